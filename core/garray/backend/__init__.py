@@ -1,0 +1,41 @@
+"""The contract between garray and a backend. `docs/writing-a-backend.md` is the guide.
+
+A backend imports this module and nothing else of garray.
+"""
+
+from garray.backend._device import DTYPES, Buffer, Device, DeviceInfo, Launch, Routine, Tensor
+from garray.backend._errors import BackendUnavailableError, CompilationError
+from garray.backend._hooks import API_VERSION, Backend, Command, hookimpl
+from garray.backend._kernel import (
+    Apply,
+    Check,
+    Constant,
+    Effect,
+    Fold,
+    Gather,
+    Geometry,
+    Index,
+    Kernel,
+    Load,
+    Node,
+    Operand,
+    Scalar,
+    Scatter,
+    Search,
+    Store,
+)
+from garray.backend._scalar_ops import SCALAR_OPS, ScalarOp
+from garray.backend._settings import Settings, settings
+
+__all__ = [
+    # plugins
+    "API_VERSION", "Backend", "Command", "hookimpl",
+    # devices
+    "DTYPES", "Buffer", "Device", "DeviceInfo", "Launch", "Routine", "Tensor", "Settings", "settings",
+    # kernels
+    "Kernel", "Geometry", "Operand", "SCALAR_OPS", "ScalarOp",
+    "Node", "Load", "Index", "Scalar", "Constant", "Apply", "Gather", "Search", "Fold",
+    "Effect", "Store", "Scatter", "Check",
+    # errors
+    "BackendUnavailableError", "CompilationError",
+]  # fmt: skip

@@ -1,0 +1,141 @@
+"""A device: what it declares, and the few things it does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garray.backend._kernel import Geometry, Kernel
+
+DTYPES: tuple[np.dtype[Any], ...] = tuple(
+    np.dtype(name)
+    for name in (
+        *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+        *("float16", "float32", "float64", "complex64", "complex128"),
+    )
+)
+"""Every dtype garray has. float16 is only loaded, stored, cast, selected and scattered by `write`."""
+
+Buffer = Any
+"""Whatever `Device.allocate` returns. Dropping the last reference frees it, once queued work is done with it."""
+
+Launch = Callable[[Sequence[Buffer], Sequence[int], Sequence[Any]], None]
+"""`launch(buffers, offsets, scalars)` queues prepared work, with one offset for each operand.
+
+If it raises, it must have changed no buffer that it also reads.
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceInfo:
+    """What a device declares. The planner obeys it and the conformance suite tests all of it."""
+
+    name: str
+    """The hardware, as its driver names it."""
+    driver: str = ""
+    priority: int = 0
+    """Automatic choice takes the highest: 200 for a CUDA GPU, 100 for an OpenCL GPU, 10 for simulation."""
+    dtypes: frozenset[np.dtype[Any]] = frozenset(DTYPES)
+    """Must hold bool, the integers and float32."""
+    memory: int | None = None
+    """Bytes in all, if known."""
+    max_allocation: int = 2**62
+    max_argument_bytes: int = 4096
+    """Kernels are cut to fit this, reckoning 8 bytes for each buffer, offset, stride, size and real scalar."""
+    max_row_length: int = 0
+    """Above 0, nodes may use a `Fold`'s result. In rows up to this long they may use it along the row."""
+    exact_division: bool = True
+    """Whether float32 division and `sqrt` are correctly rounded."""
+    subnormals: bool = True
+    """Whether float32 arithmetic keeps subnormal numbers."""
+    survives_fork: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """The layout of one of a routine's operands. Strides are in elements."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    """An optional op. The launch gets a buffer and an offset for each output and then for each input.
+
+    No operand is empty. Outputs are new and C-contiguous, and so are inputs unless this says otherwise.
+
+    - `matmul`: `(batch, m, k)` by `(batch, k, n)`. Each input matrix is row-major or column-major with a
+      leading dimension that BLAS accepts, and the batch stride is not negative.
+    - `scan`, with option `sum`, `prod`, `min` or `max`: the running fold along axis 1 of `(outer, n, inner)`.
+    - `sort`, `argsort`: stable, with NaN last, along axis 1 of `(rows, n)`.
+    - `linalg.*` and `fft.*`: see `docs/writing-a-backend.md`.
+    """
+
+    name: str
+    outputs: tuple[Tensor, ...]
+    inputs: tuple[Tensor, ...]
+    options: tuple[Any, ...] = ()
+
+
+class Device(ABC):
+    """One device. garray calls it from one thread at a time, and work takes effect in the order it is given."""
+
+    info: DeviceInfo
+    compilations: int = 0
+    """How many times a compiler has run. The backend counts; a hit in a cache does not."""
+
+    def start(self) -> None:  # noqa: B027
+        """Claim the device, or raise `BackendUnavailableError`. Called once, before any allocation."""
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Buffer:
+        """Return memory aligned for any dtype, or raise `MemoryError`. `nbytes` is a positive multiple of 16."""
+
+    @abstractmethod
+    def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
+        """Copy `host` to the start of a new buffer. The caller may change `host` as soon as this returns."""
+
+    @abstractmethod
+    def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
+        """Fill `host` from byte `start` of the buffer, after all queued work."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for all queued work."""
+
+    @abstractmethod
+    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
+        """Make a map, reduce or scatter ready to launch. garray keeps the result with its plan."""
+
+    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        """Whether `prepare_routine` takes this routine for this dtype of first input. If not, garray makes do."""
+        return False
+
+    def prepare_routine(self, routine: Routine) -> Launch:
+        """Make a routine that `has_routine` accepted ready to launch."""
+        raise NotImplementedError(routine.name)
+
+    def source(self, kernel: Kernel, geometry: Geometry) -> str:
+        """The text that people are shown for a kernel."""
+        return str(kernel)
+
+    def submit(self) -> None:  # noqa: B027
+        """Start queued work without waiting, if the driver holds it back until told."""
+
+    def free_memory(self) -> int | None:
+        """Bytes that the driver has left, if known. May be called before `start`, to choose among devices."""
+        return None
+
+    def cached_bytes(self) -> int:
+        """Bytes of freed buffers that the backend keeps for reuse."""
+        return 0
+
+    def free_cache(self) -> None:  # noqa: B027
+        """Give those bytes back to the driver."""
