@@ -1,0 +1,99 @@
+"""A look back from each instruction: what computing its result from memory would take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from garray._plan.form import Form, Instruction, Limits, Need
+
+_BROADCAST_RATIO = 8
+_CHEAP = 40
+"""The cost of a few arithmetic operations and one transcendental function."""
+_MANY_LEAVES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Cone:
+    """An instruction with all the elementwise instructions that feed it."""
+
+    leaves: dict[tuple[int, int], int]
+    """Bytes read from memory, by storage and view."""
+    members: dict[int, Form]
+    rows: frozenset[int]
+    """The sizes of the spaces of the short-rowed reductions that it reads."""
+
+    @property
+    def cost(self) -> int:
+        return sum(form.cost for form in self.members.values())
+
+    @property
+    def nodes(self) -> int:
+        return sum(form.weight for form in self.members.values())
+
+    @property
+    def bytes_read(self) -> int:
+        return sum(self.leaves.values())
+
+    def is_broadcast(self, form: Form) -> bool:
+        """Whether the instruction's space is much larger than all that it reads."""
+        from_memory = bool(self.leaves) or self.cost <= _CHEAP  # random numbers are better stored than redrawn
+        return from_memory and self.bytes_read * _BROADCAST_RATIO <= form.size * _widest(form)
+
+    def beats_storing(self, form: Form) -> bool:
+        """Whether computing the result twice is better than writing it and reading it back."""
+        return self.cost <= _CHEAP and self.bytes_read <= 1.25 * form.bytes_walked(form.accesses[0])
+
+
+def _widest(form: Form) -> int:
+    return max(4, *(access.dtype.itemsize for access in form.accesses[: form.arrays]))
+
+
+def fits_on_chip(form: Form, limits: Limits) -> bool:
+    """Whether a reduction's rows are ones that a single kernel can fold and then revisit."""
+    trailing = all(axis in form.reduced or n == 1 for axis, n in enumerate(form.shape) if axis > form.reduced[0])
+    return trailing and form.row_length <= limits.row_length
+
+
+def find_cones(instructions: Sequence[Instruction], limits: Limits) -> list[Cone]:
+    cones: list[Cone] = []
+    writer: dict[int, int] = {}
+    for number, (form, storages, views, _) in enumerate(instructions):
+        leaves: dict[tuple[int, int], int] = {}
+        members = {number: form}
+        rows: frozenset[int] = frozenset()
+        for k in range(form.outputs, form.arrays):
+            source = writer.get(storages[k])
+            if source is not None:
+                made, cone = instructions[source].form, cones[source]
+                inlines = made.is_map and made.whole and instructions[source].views[0] == views[k]
+                # A cone that no kernel could hold will be stored somewhere on the way.
+                small = len(cone.members) <= limits.nodes and len(cone.leaves) <= _MANY_LEAVES
+                if inlines and small and not form.accesses[k].scattered:
+                    leaves.update(cone.leaves)
+                    members.update(cone.members)
+                    rows |= cone.rows
+                    continue
+                if made.reduced and fits_on_chip(made, limits):
+                    rows |= {made.size}
+            leaf = storages[k], views[k]
+            leaves[leaf] = max(leaves.get(leaf, 0), form.bytes_walked(form.accesses[k]))
+        cones.append(Cone(leaves, members, rows))
+        writer.update(dict.fromkeys(storages[: form.outputs], number))
+    return cones
+
+
+def find_deferrable(
+    instructions: Sequence[Instruction], cones: Sequence[Cone], needs: Sequence[Need], limits: Limits
+) -> set[int]:
+    """The large broadcasts that could stay pending: nothing here overwrites them or what they are made from."""
+    last_write = {s: n for n, (form, storages, _, _) in enumerate(instructions) for s in storages[: form.outputs]}
+    deferrable: set[int] = set()
+    for number, ((form, storages, _, _), cone) in enumerate(zip(instructions, cones)):
+        if not (form.is_map and form.whole and form.size >= limits.broadcast and cone.is_broadcast(form)):
+            continue
+        if needs[storages[0]] == Need.WANTED or last_write[storages[0]] != number or len(form.effects) > 1:
+            continue  # an instruction with a check raises once, so it runs once
+        if all(last_write.get(storage, -1) < number for storage in storages[1:]):
+            deferrable.add(number)
+    return deferrable

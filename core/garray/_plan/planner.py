@@ -1,0 +1,37 @@
+"""The planner's one entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from garray._plan.form import Instruction, Limits, Need
+from garray._plan.fuse import Fuser
+from garray._plan.lower import Step, lower
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: tuple[Step, ...]
+    releases: tuple[tuple[int, ...], ...]
+    """For each step, the storages that nothing needs after it."""
+    kept: frozenset[int]
+    """The instructions that stay pending, because their results are large and can be made again."""
+
+    def unfinished(self, steps_done: int) -> set[int]:
+        """The instructions that are still to run if the plan stops after this many steps."""
+        return set(self.kept).union(*(step.instructions for step in self.steps[steps_done:]))
+
+
+def plan(instructions: Sequence[Instruction], needs: Sequence[Need], limits: Limits) -> Plan:
+    """Find launches that leave each storage as `needs` asks, with the values that program order gives."""
+    fuser = Fuser(instructions, needs, limits)
+    fuser.run()
+    steps = tuple(lower(group, instructions) for group in fuser.groups)
+    pinned = {storage for number in fuser.kept for storage in instructions[number].storages}
+    last_use = {storage: number for number, step in enumerate(steps) for storage in step.storages}
+    releases: list[list[int]] = [[] for _ in steps]
+    for storage, number in last_use.items():
+        if storage >= 0 and not needs[storage] and storage not in pinned:
+            releases[number].append(storage)
+    return Plan(steps, tuple(map(tuple, releases)), frozenset(fuser.kept))
