@@ -1,0 +1,1 @@
+"""Is this device right (`suite`), and how fast is it (`bench`)?"""

@@ -1,0 +1,1 @@
+"""The conformance suite: pytest modules that run on the current device."""

@@ -1,0 +1,1 @@
+"""Each of NumPy's functions against NumPy's own."""

@@ -1,0 +1,21 @@
+"""garray: plain NumPy code, fused and run on CUDA, on OpenCL or in simulation."""
+
+from numpy import bool, float32, float64, inf, int8, int64, nan
+
+from garray._array import indexing as _indexing
+from garray._array.array import garray
+from garray._array.coercion import asarray, asnumpy
+from garray._array.transfer import HostFallbackWarning
+from garray._functions.arithmetic import *
+from garray._functions.comparisons import *
+from garray._functions.creation import *
+from garray._functions.mathematical import *
+from garray._functions.products import *
+from garray._functions.reductions import *
+from garray._functions.shape import *
+from garray._functions.sorting import *
+from garray._runtime.devices import Device, device, devices, set_device
+from garray._runtime.insight import Stats, flush, free_cache, stats, status, synchronize
+from garray.backend import BackendUnavailableError, CompilationError
+
+ndarray = garray

@@ -1,0 +1,125 @@
+"""Making arrays of whatever people pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array.array import garray
+from garray._array.dtypes import DType, Kind, as_dtype, narrowed, scalar_kind
+from garray._array.instructions import common_tape, copy_as, filled
+from garray._array.transfer import download, upload
+from garray._record.layout import MAX_RANK, new_layout
+from garray._record.tape import Tape
+from garray._runtime import devices
+from garray._runtime.devices import Device
+
+
+def tape_of(device: str | Device | None) -> Tape:
+    """The tape for a `device=` argument. This is what claims a device."""
+    return devices.device(device)._start()
+
+
+def tape_among(values: Sequence[Any]) -> Tape:
+    """The device of the arrays among `values`, or the current one if there are none."""
+    arrays = [value for value in values if isinstance(value, garray)]
+    return common_tape(arrays) if arrays else tape_of(None)
+
+
+def as_arrays(*values: Any) -> list[garray]:
+    """Each value as an array, all on one device. Lists of floats take double precision if an array here has it."""
+    tape = tape_among(values)
+    kinds = [value.dtype for value in values if isinstance(value, garray | np.ndarray)]
+    return [value if isinstance(value, garray) else from_host(value, None, tape, kinds) for value in values]
+
+
+def asarray(
+    a: Any,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: str | Device | None = None,
+    copy: bool | None = None,
+) -> garray:
+    """`a` as a garray. Host data is copied to the device now; a garray is returned as it is, if it will do."""
+    if type(a) is garray and dtype is None and order is None and device is None and not copy:
+        return copy_as(a) if a._layout.is_scalar else a
+    target = None if dtype is None else as_dtype(dtype)
+    if not isinstance(a, garray):
+        if copy is False:
+            raise ValueError("copy=False cannot be honoured: data from the host is always copied")
+        if device is None and (inner := _first_array_in(a)) is not None:
+            device = inner.device
+        a, copy = from_host(a, target, tape_of(device)), None
+    elif device is not None and devices.device(device) != a.device:
+        if copy is False:
+            raise ValueError("copy=False cannot be honoured: the array is on another device")
+        host = download(a)
+        a, copy = upload(host if target is None else host.astype(target), tape_of(device)), None
+    order = order or "K"
+    in_order = {"C": a._layout.c_contiguous, "F": a._layout.f_contiguous, "A": True, "K": True}.get(order.upper())
+    if in_order and (target is None or target == a.dtype) and not copy and not a._layout.is_scalar:
+        return a
+    if copy is False and not a._layout.is_scalar:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    return copy_as(a, target, order)
+
+
+def asnumpy(a: Any) -> NDArray[Any]:
+    """A NumPy copy of a garray, running whatever it still depends on. Anything else goes to `numpy.asarray`."""
+    return download(a) if isinstance(a, garray) else np.asarray(a)
+
+
+def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind] = ()) -> garray:
+    """A new array from anything but a garray. Python floats follow the default precision; host arrays keep theirs."""
+    if isinstance(data, np.ndarray):
+        if isinstance(data, np.ma.MaskedArray):
+            raise TypeError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
+        return upload(np.asarray(data, dtype), tape)
+    if _first_array_in(data) is not None:
+        beside = [*beside, *(item.dtype for item in _nested(data) if isinstance(item, garray | np.ndarray))]
+        here = devices.started[tape.name]
+        return ga.stack(
+            [
+                asarray(x, dtype, device=here) if isinstance(x, garray) else from_host(x, dtype, tape, beside)
+                for x in data
+            ]
+        )
+    host = np.asarray(data, dtype)
+    if dtype is None and (isinstance(scalar_kind(data), type) or isinstance(data, list | tuple)):
+        with np.errstate(over="ignore"):
+            host = host.astype(narrowed(host.dtype, [*beside, *_host_dtypes_in(data)]), copy=False)
+    if not host.shape:
+        return filled(tape, new_layout((), as_dtype(host.dtype)), host[()])
+    return upload(host, tape)
+
+
+def _nested(data: Any) -> list[Any]:
+    """The things in nested lists and tuples that are not plain numbers."""
+    found: list[Any] = []
+    level = [data] if isinstance(data, list | tuple) else []
+    for _ in range(MAX_RANK + 1):
+        # A list that holds itself would grow each level; one visit to each is enough.
+        inner = {id(item): item for row in level if not _PLAIN.issuperset(map(type, row)) for item in row}.values()
+        found += [item for item in inner if not isinstance(item, list | tuple)]
+        level = [item for item in inner if isinstance(item, list | tuple)]
+        if not level:
+            return found
+    raise ValueError(f"the data is nested more than {MAX_RANK} deep, the most dimensions that an array can have")
+
+
+_PLAIN = frozenset((bool, int, float, complex))
+
+
+def _first_array_in(data: Any) -> garray | None:
+    return next((item for item in _nested(data) if isinstance(item, garray)), None)
+
+
+def _host_dtypes_in(data: Any) -> list[DType]:
+    return [
+        np.asarray(item).dtype for item in _nested(data) if scalar_kind(item) is None and hasattr(item, "__array__")
+    ]

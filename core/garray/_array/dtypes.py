@@ -1,0 +1,66 @@
+"""Which dtypes there are, and how float32 comes to be the default."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from garray.backend import DTYPES, settings
+
+DType = np.dtype[Any]
+Kind = DType | type
+"""What promotion knows of an operand: a dtype, or `int`, `float` or `complex` for a Python number."""
+
+_CANONICAL = {dtype: dtype for dtype in DTYPES}
+_NARROWER: dict[DType, DType] = {
+    np.dtype(np.float64): np.dtype(np.float32),
+    np.dtype(np.complex128): np.dtype(np.complex64),
+}
+
+
+def as_dtype(dtype: DTypeLike | None) -> DType:
+    """The dtype that a `dtype=` argument names, in native byte order. None is the default float."""
+    if dtype is None:
+        return default_float()
+    found = np.dtype(dtype)
+    try:
+        return _CANONICAL[found if found.isnative else found.newbyteorder("=")]
+    except KeyError:
+        raise TypeError(f"garray holds only bools and numbers ({', '.join(map(str, DTYPES))}), not {found}") from None
+
+
+def default_float() -> DType:
+    return narrowed(np.dtype(np.float64))
+
+
+def narrowed(dtype: DType, operands: Iterable[Kind] = ()) -> DType:
+    """NumPy's answer `dtype` as garray gives it: double precision only where an operand brings it."""
+    if settings().precision == 64 or dtype not in _NARROWER:
+        return as_dtype(dtype)
+    dtypes = [kind for kind in operands if isinstance(kind, np.dtype)]
+    mixed_signs = any(d == np.uint64 for d in dtypes) and any(d.kind == "i" for d in dtypes)
+    return dtype if mixed_signs or any(d in _NARROWER for d in dtypes) else _NARROWER[dtype]
+
+
+def scalar_kind(value: object) -> Kind | None:
+    """How a Python or NumPy scalar takes part in promotion; None if it is neither."""
+    if isinstance(value, np.number | np.bool):
+        if value.dtype.kind in "fc" and settings().precision == 32:
+            return float if value.dtype.kind == "f" else complex
+        return as_dtype(value.dtype)
+    if isinstance(value, bool):
+        return np.dtype(bool)
+    return next((kind for kind in (int, float, complex) if isinstance(value, kind)), None)
+
+
+def promote(*kinds: Kind) -> DType:
+    """`numpy.result_type` under garray's rule."""
+    return narrowed(np.result_type(*(kind if isinstance(kind, np.dtype) else kind(0) for kind in kinds)), kinds)
+
+
+def inexact(dtype: DType) -> DType:
+    """The dtype of a mean: a float's own, or the default float for integers."""
+    return dtype if dtype.kind in "fc" else default_float()

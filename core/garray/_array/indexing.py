@@ -1,0 +1,254 @@
+"""NumPy's indexing, read and write: parse a key into a view and a selection from it."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import garray as ga
+from garray._array.array import garray, new_array
+from garray._array.coercion import from_host
+from garray._array.dtypes import scalar_kind
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import assign, common_tape, copy_as, counter, fill, filled, launch_value
+from garray._array.routines import scan
+from garray._array.transfer import upload
+from garray._array.views import reshaped
+from garray._record.layout import layout_of, new_layout
+from garray._record.program import INT64
+
+_BASIC = frozenset((int, slice, type(None), type(...)))
+_NOT_AN_INDEX = (
+    "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) "
+    "and integer or boolean arrays are valid indices"
+)
+
+
+class Parsed(NamedTuple):
+    selection: Selection
+    distinct: bool
+    """Whether it is known that no element is selected twice."""
+
+
+def get_item(x: garray, key: Any) -> garray:
+    items = key if type(key) is tuple else (key,)
+    if not _BASIC.issuperset(map(type, items)):
+        items = tuple(_normalized(item) for item in items)
+        if any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
+            items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
+        if not _BASIC.issuperset(map(type, items)):
+            return gather(parse(x, items, "indexing").selection)
+    view = _basic_view(x, items)
+    return view if view._layout.shape or ... in items else copy_as(view, scalar=True)
+
+
+def set_item(x: garray, key: Any, value: Any) -> None:
+    if x._layout.is_scalar:
+        raise TypeError("this 0-d array stands for a NumPy scalar, which does not support item assignment")
+    items = key if type(key) is tuple else (key,)
+    if not _BASIC.issuperset(map(type, items)):
+        items = tuple(_normalized(item) for item in items)
+    if _BASIC.issuperset(map(type, items)):
+        view = _basic_view(x, items)
+        if not isinstance(value, garray) and scalar_kind(value) is not None:
+            fill(view, value)
+        else:
+            assign(view, as_values(value, x))
+        return
+    values = as_values(value, x)
+    mask = items[0]
+    if len(items) == 1 and _is_mask(mask) and values.size == 1 and values.ndim <= 1 and mask.ndim:
+        _require_mask_shape(mask, x.shape, 0)  # no count is needed, so nothing is read
+        mask = mask if isinstance(mask, garray) else upload(mask, x._storage.tape)
+        stretched = reshaped(mask, mask.shape + (1,) * (x.ndim - mask.ndim))
+        assign(x, ga.where(stretched, copy_as(reshaped(values, ()), x.dtype), x))
+        return
+    selection, distinct = parse(x, items, "assignment by index")
+    scatter("write", selection, values, distinct=distinct)
+
+
+def as_values(value: Any, target: garray) -> garray:
+    """What is assigned into `target`, as an array on its device."""
+    if isinstance(value, garray):
+        return value
+    tape = target._storage.tape
+    if scalar_kind(value) is not None:
+        return filled(tape, new_layout((), target.dtype), launch_value(value, target.dtype))
+    return from_host(value, target.dtype, tape)
+
+
+def selection_for(x: garray, key: Any, operation: str) -> Selection | garray:
+    """What `x[key]` names, without reading it: a selection, or a view if the key holds no array."""
+    items = tuple(_normalized(item) for item in (key if type(key) is tuple else (key,)))
+    return _basic_view(x, items) if _BASIC.issuperset(map(type, items)) else parse(x, items, operation).selection
+
+
+def flat_nonzero(mask: garray) -> garray:
+    """The flat places of a bool array's true elements. Their number is read, to give the result its shape."""
+    tape = mask._storage.tape
+    flat = reshaped(mask, (mask.size,))
+    if not mask.size:
+        return new_array(tape, new_layout((0,), INT64))
+    ranks = scan("sum", copy_as(flat, np.dtype(np.int32) if mask.size < 2**31 else INT64), 0)
+    places = new_array(tape, new_layout((int(ranks[-1]),), INT64))
+    if places.size:
+        scatter("write", Selection(places, (0,), [ranks - 1], 0), counter(tape, flat.shape), when=flat, distinct=True)
+    return places
+
+
+def nonzero(mask: garray) -> list[garray]:
+    places, indices = flat_nonzero(mask), []
+    for n in reversed(mask.shape[1:]):
+        indices.append(places % n)
+        places = places // n
+    return [places, *reversed(indices)]
+
+
+def _basic_view(x: garray, items: tuple[Any, ...]) -> garray:
+    layout = x._layout
+    sizes, steps = layout.shape, layout.strides
+    spare = len(sizes) - len(items) + items.count(None) + (ellipses := items.count(...))
+    if ellipses > 1:
+        raise IndexError("an index can only have a single ellipsis ('...')")
+    if spare < 0:
+        raise IndexError(
+            f"too many indices for array: array is {len(sizes)}-dimensional, but {len(sizes) - spare} were indexed"
+        )
+    shape: list[int] = []
+    strides: list[int] = []
+    axis = shift = 0
+    for item in items:
+        if item is None:
+            shape.append(1)
+            strides.append(0)
+        elif item is ...:
+            shape += sizes[axis : axis + spare]
+            strides += steps[axis : axis + spare]
+            axis += spare
+        elif type(item) is int:
+            if not -sizes[axis] <= item < sizes[axis]:
+                raise IndexError(f"index {item} is out of bounds for axis {axis} with size {sizes[axis]}")
+            shift += item % sizes[axis] * steps[axis]
+            axis += 1
+        else:
+            taken = range(*item.indices(sizes[axis]))
+            shape.append(len(taken))
+            strides.append(steps[axis] * taken.step if len(taken) > 1 else steps[axis])
+            shift += steps[axis] * taken.start if taken else 0
+            axis += 1
+    viewed = layout_of((*shape, *sizes[axis:]), (*strides, *steps[axis:]), layout.dtype, layout.writeable, False)
+    return x._viewed_as(viewed, shift)
+
+
+def _normalized(item: Any) -> Any:
+    """An index as a basic one, a `range`, or a host or device array of integers or bools."""
+    if type(item) in _BASIC or isinstance(item, range):
+        return item
+    if not isinstance(item, garray | np.ndarray):
+        if hasattr(item, "__index__") and not isinstance(item, bool | np.bool):
+            return operator.index(item)
+        if not isinstance(item, list | tuple | bool | np.bool) and not hasattr(item, "__array__"):
+            raise IndexError(_NOT_AN_INDEX)
+        item = np.asarray(item)
+        item = item if item.size else item.astype(np.int64)
+    if item.dtype.kind not in "biu":
+        raise IndexError("arrays used as indices must be of integer (or boolean) type")
+    return item
+
+
+def _is_mask(item: Any) -> bool:
+    return isinstance(item, garray | np.ndarray) and item.dtype.kind == "b"
+
+
+def _stands_for_integer(item: Any) -> bool:
+    return isinstance(item, garray) and item._layout.is_scalar and item.dtype.kind != "b"
+
+
+def _would_be_a_view(x: garray, items: tuple[Any, ...]) -> bool:
+    """Whether NumPy, given scalars for the 0-d arrays that stand for them, would alias `x`. So must we."""
+    integers = sum(type(item) is int or _stands_for_integer(item) for item in items)
+    basic = all(type(item) in _BASIC or _stands_for_integer(item) for item in items)
+    return basic and not integers == len(items) == x.ndim
+
+
+def _require_mask_shape(mask: Any, sizes: tuple[int, ...], axis: int) -> None:
+    if mask.shape != sizes[axis : axis + mask.ndim]:
+        raise IndexError(
+            f"boolean index of shape {mask.shape} did not match indexed array of shape {sizes} at axis {axis}"
+        )
+
+
+def parse(x: garray, items: tuple[Any, ...], operation: str) -> Parsed:
+    """Resolve a normalized key that holds at least one array."""
+    tape = common_tape([x, *(item for item in items if isinstance(item, garray))])
+    widths = [item.ndim if _is_mask(item) else int(item is not None and item is not ...) for item in items]
+    if sum(widths) > x.ndim:
+        raise IndexError(f"too many indices for array: array is {x.ndim}-dimensional, but {sum(widths)} were indexed")
+    basic: list[Any] = []
+    picks: dict[int, Any] = {}  # by axis of the view that `basic` makes
+    sources: dict[int, int] = {}
+    advanced: list[int] = []
+    axis = view_axis = place = 0
+    for position, (item, width) in enumerate(zip(items, widths)):
+        if item is ...:
+            width = x.ndim - sum(widths)
+        if type(item) in _BASIC and type(item) is not int:
+            basic.append(item)
+            view_axis += width if item is ... else 1
+        else:
+            place = place if advanced else view_axis
+            advanced.append(position)
+            if type(item) is int:
+                basic.append(item)
+            else:
+                for step, index in enumerate(_as_indices(item, x.shape, axis)):
+                    basic.append(slice(None) if width else None)
+                    picks[view_axis], sources[view_axis] = index, axis + step
+                    view_axis += 1
+        axis += width
+    view = _basic_view(x, tuple(basic))
+    if advanced[-1] - advanced[0] >= len(advanced):  # split by a slice: the picked axes go first
+        place = 0
+
+    masks_only = all(_is_mask(items[position]) or type(items[position]) is int for position in advanced)
+    on_device = any(isinstance(items[p], garray) and not _is_mask(items[p]) for p in advanced)
+    indices = []
+    for view_axis, index in picks.items():
+        if not isinstance(index, garray):
+            _require_in_range(index, view.shape[view_axis], sources[view_axis])
+            index = (
+                counter(tape, (len(index),)) * index.step + index.start
+                if isinstance(index, range)
+                else upload(index, tape)
+            )
+        indices.append(index)
+    selection = Selection(view, tuple(picks), indices, place, operation if on_device else None)
+    spanning = [
+        index for index in picks.values() if isinstance(index, range) and not (index and index[0] * index[-1] < 0)
+    ]
+    distinct = masks_only or any(
+        all(other.shape in ((), (1,), (len(r),)) for other in indices) and len(r) > 1 for r in spanning
+    )
+    return Parsed(selection, distinct)
+
+
+def _as_indices(item: Any, sizes: tuple[int, ...], axis: int) -> list[Any]:
+    """One index for each axis that an item covers. A 0-d mask covers a new axis of one element."""
+    if not _is_mask(item):
+        return [item]
+    _require_mask_shape(item, sizes, axis)
+    if isinstance(item, garray):
+        return nonzero(item if item.ndim else reshaped(item, (1,)))
+    return list(np.nonzero(np.atleast_1d(item)))
+
+
+def _require_in_range(index: Any, size: int, axis: int) -> None:
+    if isinstance(index, range):
+        extremes = [index[0], index[-1]] if index else []
+    else:
+        extremes = [index.min().item(), index.max().item()] if index.size else []
+    for extreme in extremes:
+        if not -size <= extreme < size:
+            raise IndexError(f"index {extreme} is out of bounds for axis {axis} with size {size}")

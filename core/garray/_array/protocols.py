@@ -1,0 +1,25 @@
+"""The protocols through which Python and other libraries take a garray."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import garray as ga
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+
+class Protocols:
+    __slots__ = ()
+
+    __array_priority__ = 100.0
+
+    def __array__(self: Any, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a garray cannot become a NumPy array without a copy")
+        host = ga.asnumpy(self)
+        return host if dtype is None else host.astype(dtype, copy=False)
+
+    def __repr__(self: Any) -> str:
+        return "g" + repr(ga.asnumpy(self)).replace("\n", "\n ")

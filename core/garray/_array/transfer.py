@@ -1,0 +1,68 @@
+"""Copies between the host and a device. Both happen at the call."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garray._array.array import garray, new_array
+from garray._array.dtypes import as_dtype
+from garray._array.instructions import copy_as
+from garray._record.layout import memory_order, new_layout
+from garray._record.site import user_stacklevel
+from garray._record.tape import Tape
+
+_warned: set[tuple[str, str]] = set()
+
+
+class HostFallbackWarning(RuntimeWarning):
+    """An operation ran on the host, because the device has no routine for it."""
+
+    __module__ = "garray"
+
+
+def upload(host: NDArray[Any], tape: Tape) -> garray:
+    """A copy of a host array, with its dtype and its order of axes."""
+    dtype = as_dtype(host.dtype)
+    tape.require([dtype])
+    order = memory_order(host.shape, [host.strides])
+    array = new_array(tape, new_layout(host.shape, dtype, order))
+    if host.size:
+        packed = np.require(host.transpose(order), dtype, ["C", "A", "E"])
+        tape.upload(array._storage, packed.reshape(-1).view(np.uint8))
+    return array
+
+
+def download(array: garray) -> NDArray[Any]:
+    if not array._layout.dense:
+        array = copy_as(array)
+    layout = array._layout
+    flat = np.empty(layout.size, layout.dtype)
+    if layout.size:
+        array._storage.tape.download(array._storage, array._offset * flat.itemsize, flat.view(np.uint8))
+    if len(layout.shape) == 1:
+        return flat
+    if len(layout.shape) == 0 or layout.c_contiguous:
+        return flat.reshape(layout.shape)
+    return np.ndarray(layout.shape, layout.dtype, flat, 0, array.strides)
+
+
+def through_host(name: str, function: Callable[..., Any], *arrays: garray) -> Any:
+    """Run `function` on host copies and upload the array, or tuple of arrays, that it returns. Counted, and warned of."""
+    tape = arrays[0]._storage.tape
+    with tape.lock:
+        tape.host_fallbacks += 1
+    if (tape.name, name) not in _warned:
+        _warned.add((tape.name, name))
+        message = (
+            f"{name} runs on the host, because {tape.name} has no routine for it. stats().host_fallbacks counts these."
+        )
+        warnings.warn(message, HostFallbackWarning, stacklevel=user_stacklevel())
+    result = function(*map(download, arrays))
+    if isinstance(result, tuple):
+        return tuple(upload(np.asarray(part), tape) for part in result)
+    return upload(np.asarray(result), tape)

@@ -1,0 +1,186 @@
+"""Run a list of tape entries: find their plan in the cache, then allocate and launch each step.
+
+This is on the path of every read, so it trades elegance for microseconds.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enum conversions that cost more than a launch
+import threading
+from collections.abc import Callable, Collection, Sequence
+from itertools import chain, count
+from typing import Any, Literal
+
+from garray._plan.form import Instruction, Limits, Need
+from garray._plan.lower import FAULT_FLAG, Step
+from garray._plan.planner import Plan, plan
+from garray._record.faults import Faults
+from garray._record.select import Entry
+from garray._record.storage import Memory, Storage
+from garray.backend import Device, Launch, Routine
+
+_MAX_PLANNED_INSTRUCTIONS = 50_000
+
+Goal = Storage | Literal["store referenced", "keep referenced"]
+"""What a run must put in memory: one storage, every referenced one, or every one that cannot stay pending."""
+
+
+class Prepared:
+    """A step of a cached plan, with its launch once the backend has made it."""
+
+    __slots__ = ("checks", "displaced", "in_place", "launch", "releases", "step")
+
+    def __init__(self, step: Step, releases: tuple[int, ...]) -> None:
+        self.step, self.releases = step, releases
+        self.launch: Launch | None = None
+        self.checks = FAULT_FLAG in step.storages
+        self.displaced = any(step.displacements)
+        self.in_place = not step.reads.isdisjoint(step.writes)
+
+
+class Run:
+    """A plan bound to entries, and how far it has got."""
+
+    __slots__ = ("done", "entries", "offsets", "plan", "scalars", "steps", "storages")
+
+    entries: Sequence[Entry]
+    plan: Plan
+    steps: list[Prepared]
+    storages: list[Storage]
+    offsets: list[int] | None
+    """None when all are zero."""
+    scalars: list[Any]
+    done: int
+
+    def finished(self) -> set[int]:
+        """The identities of the entries that are no longer pending."""
+        unfinished = self.plan.unfinished(self.done)
+        return {id(entry) for number, entry in enumerate(self.entries) if number not in unfinished}
+
+
+class Runner:
+    """One device's plan cache and launch loop."""
+
+    def __init__(self, device: Device, memory: Memory, faults: Faults) -> None:
+        self.device, self.memory, self.faults = device, memory, faults
+        self.limits = Limits(device.info.max_argument_bytes, device.info.max_row_length)
+        self.launches = 0
+        self.plans_made = 0
+        self.wrap_launch: Callable[[Run, Step, Launch], Launch] | None = None
+        """Set by a profiler."""
+        self._plans: dict[object, tuple[Plan, list[Prepared]]] = {}
+        self._planned_instructions = 0
+
+    def set_limits(self, limits: Limits) -> None:
+        self.limits = limits
+        self._plans.clear()
+        self._planned_instructions = 0
+
+    def bind(self, entries: Sequence[Entry], goal: Goal, also_referenced: Collection[Storage] = ()) -> Run:
+        forms, operands, offsets, scalars = zip(*entries)
+        run = Run()
+        run.storages = flat = [*chain.from_iterable(operands)]
+        starts = [*chain.from_iterable(offsets), 0]
+        # An operand's storage, and its view, are numbered by the place of the first operand to have them.
+        first: dict[Storage, int] = {}
+        numbers = views = tuple(map(first.setdefault, flat, count()))
+        run.offsets = None
+        if any(starts):
+            run.offsets = starts
+            views = tuple(map({}.setdefault, zip(flat, starts), count()))
+        referenced = tuple([storage.owner() is not None or storage in also_referenced for storage in first])
+        target = goal if isinstance(goal, str) else first.get(goal)
+        key = forms, numbers, views is numbers or views, referenced, target
+        found = self._plans.get(key)
+        if found is None:
+            needs = [Need.DEAD] * len(flat)
+            for number, alive in zip(first.values(), referenced):
+                if alive:
+                    needs[number] = Need.WANTED if target in (number, "store referenced") else Need.REFERENCED
+            found = self._remember(key, plan(_numbered(entries, numbers, views), needs, self.limits))
+        flat.append(self.faults.flag)
+        run.plan, run.steps = found
+        run.entries, run.scalars, run.done = entries, [*chain.from_iterable(scalars)], 0
+        return run
+
+    def _remember(self, key: tuple[Any, ...], made: Plan) -> tuple[Plan, list[Prepared]]:
+        self.plans_made += 1
+        self._planned_instructions += len(key[0]) + 10 * len(made.steps)
+        if self._planned_instructions > _MAX_PLANNED_INSTRUCTIONS:
+            self.set_limits(self.limits)
+        found = self._plans[key] = made, [Prepared(*pair) for pair in zip(made.steps, made.releases)]
+        return found
+
+    def execute(self, run: Run) -> None:
+        storages, offsets, scalars = run.storages, run.offsets, run.scalars
+        for prepared in run.steps:
+            step = prepared.step
+            launch = prepared.launch
+            if launch is None:
+                launch = prepared.launch = self._prepare(step)
+            if prepared.checks:
+                self.faults.arm()
+            buffers = []
+            for number in step.storages:
+                storage = storages[number]
+                if storage.buffer is None:
+                    if storage.error is not None and number in step.reads:
+                        raise storage.error.with_traceback(None)
+                    self.memory.allocate(storage)
+                buffers.append(storage.buffer)
+            starts: Sequence[int] = step.displacements
+            if offsets:
+                starts = [offsets[view] for view in step.views]
+                if prepared.displaced:
+                    starts = [start + more for start, more in zip(starts, step.displacements)]
+            if self.wrap_launch:
+                launch = self.wrap_launch(run, step, launch)
+            # Any other step that Ctrl-C catches between launch and commit can be launched again unnoticed.
+            held = _hold_interrupts() if prepared.in_place else None
+            try:
+                launch(buffers, starts, [scalars[number] for number in step.scalars])
+                run.done += 1
+                self.launches += 1
+            finally:
+                if held:
+                    _deliver_interrupts(held)
+            for number in prepared.releases:
+                storages[number].release()
+
+    def _prepare(self, step: Step) -> Launch:
+        if isinstance(step.op, Routine):
+            return self.device.prepare_routine(step.op)
+        assert step.geometry
+        return self.device.prepare(step.op, step.geometry)
+
+
+def _numbered(entries: Sequence[Entry], storages: tuple[int, ...], views: tuple[int, ...]) -> list[Instruction]:
+    instructions = []
+    operand = scalar = 0
+    for form, operands, _, scalars in entries:
+        end = operand + len(operands)
+        instructions.append(Instruction(form, storages[operand:end], views[operand:end], scalar))
+        operand, scalar = end, scalar + len(scalars)
+    return instructions
+
+
+_interrupts: list[tuple[Any, ...]] = []
+
+
+def _note_interrupt(*signal_and_frame: Any) -> None:
+    _interrupts.append(signal_and_frame)
+
+
+def _hold_interrupts() -> Any:
+    """Put off Python's handler for Ctrl-C and return it. Only the main thread ever runs it."""
+    if threading.current_thread() is threading.main_thread() and callable(_signal.getsignal(_signal.SIGINT)):
+        return _signal.signal(_signal.SIGINT, _note_interrupt)
+    return None
+
+
+def _deliver_interrupts(handler: Any) -> None:
+    _signal.signal(_signal.SIGINT, handler)
+    if _interrupts:
+        signal_and_frame = _interrupts[-1]
+        _interrupts.clear()
+        handler(*signal_and_frame)

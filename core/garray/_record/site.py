@@ -1,0 +1,31 @@
+"""Where the user's code called garray."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import FrameType
+
+_PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+INTERNAL = tuple(os.path.join(_PACKAGES, package) + os.sep for package in ("garray", "gnumpy"))
+"""The folders whose frames are not the user's."""
+
+
+def user_frame() -> FrameType:
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(INTERNAL):
+        frame = frame.f_back
+    return frame
+
+
+def user_line() -> str:
+    frame = user_frame()
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def user_stacklevel() -> int:
+    """The `stacklevel` with which the caller's `warnings.warn` names the user's line."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(INTERNAL):
+        frame, level = frame.f_back, level + 1
+    return level

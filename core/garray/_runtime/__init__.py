@@ -1,0 +1,1 @@
+"""Finding backends, choosing devices, and reporting on them."""

@@ -1,0 +1,188 @@
+"""Devices as users name and choose them."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from contextvars import ContextVar
+
+from garray import backend
+from garray._record.site import user_stacklevel
+from garray._record.tape import Tape
+from garray._runtime.plugins import plugins
+from garray.backend import BackendUnavailableError, DeviceInfo, settings
+
+_lock = threading.RLock()
+_listed: dict[str, list[Device] | str] = {}
+"""For each backend that has been asked, its devices or why it has none."""
+_default: Device | None = None
+_entered: ContextVar[tuple[Device, ...]] = ContextVar("garray_device", default=())
+started: dict[str, Device] = {}
+
+
+class Device:
+    """A place for arrays, such as `cuda:0`. In a `with` block, new arrays are made on it."""
+
+    def __init__(self, name: str, implementation: backend.Device) -> None:
+        self._name, self._implementation = name, implementation
+        self._tape: Tape | None = None
+
+    @property
+    def backend(self) -> str:
+        """The backend's name, such as `cuda`."""
+        return self._name.partition(":")[0]
+
+    @property
+    def info(self) -> DeviceInfo:
+        """What the device declares: its hardware, dtypes and limits."""
+        return self._implementation.info
+
+    def _start(self) -> Tape:
+        if self._tape is None:
+            with _lock:
+                if self._tape is None:
+                    self._implementation.start()
+                    self._tape = Tape(self._implementation, self._name)
+                    started[self._name] = self
+        return self._tape
+
+    def __enter__(self) -> Device:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"garray.device({self._name!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device | str) and self._name == str(other)
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return device, (self._name,)
+
+
+def devices() -> list[Device]:
+    """Every device of every backend that works here, best first. None is claimed by being listed."""
+    found = [found for name in plugins().backends if not isinstance(listed := probe(name), str) for found in listed]
+    return sorted(found, key=lambda found: -found.info.priority)
+
+
+def device(name: str | Device | None = None) -> Device:
+    """The device that `name` means, such as `"opencl"` or `"cuda:1"`; by default, the one that new arrays go to."""
+    if name is None:
+        entered = _entered.get()
+        return entered[-1] if entered else _default or _choose_default()
+    if isinstance(name, Device):
+        return name
+    if not isinstance(name, str):
+        raise TypeError(f"a device is a garray.Device or a name such as 'cuda:0', not {name!r}")
+    return _named(name, f"The device {name!r} was asked for")
+
+
+def set_device(name: str | Device) -> None:
+    """Make new arrays on this device from now on, in every thread, except inside a `with device(...)` block."""
+    global _default
+    _default = device(name)
+
+
+def probe(name: str) -> list[Device] | str:
+    """A backend's devices, or why it has none."""
+    with _lock:
+        if name not in _listed:
+            provider = plugins().backends[name]
+            try:
+                found = [
+                    Device(f"{name}:{n}" if provider.numbered else name, d) for n, d in enumerate(provider.devices())
+                ]
+                _listed[name] = found or "it found no device."
+            except BackendUnavailableError as error:
+                _listed[name] = str(error)
+            except Exception as error:
+                _listed[name] = f"listing its devices failed with {type(error).__name__}: {error}"
+        return _listed[name]
+
+
+def _named(text: str, asked: str) -> Device:
+    name, colon, index = (part.strip() for part in text.lower().partition(":"))
+    if name not in plugins().backends:
+        if problem := dict(plugins().problems).get(name):
+            raise BackendUnavailableError(f"{asked}, but its plugin did not load: {problem}\n{_choices()}")
+        raise ValueError(f"{asked}, but there is no such backend. The backends are: {', '.join(plugins().backends)}.")
+    listed = probe(name)
+    if isinstance(listed, str):
+        raise BackendUnavailableError(f"{asked}, but {listed}\n{_choices()}")
+    if not colon:
+        return _best(listed)
+    if not index.isdecimal() or int(index) >= len(listed):
+        raise BackendUnavailableError(f"{asked}, but {name} has no device {index!r}.\n{_choices()}")
+    return listed[int(index)]
+
+
+def _choices() -> str:
+    return f"The devices here are: {', '.join(map(str, devices()))}."
+
+
+def _best(candidates: list[Device]) -> Device:
+    """The device of highest priority; among equals, one that is in use already, else the emptiest."""
+    top = max(found.info.priority for found in candidates)
+    equals = [found for found in candidates if found.info.priority == top]
+    equals = [found for found in equals if found._tape] or equals
+    return equals[0] if len(equals) == 1 else max(equals, key=lambda found: found._implementation.free_memory() or 0)
+
+
+def _choose_default() -> Device:
+    global _default
+    with _lock:
+        if _default is None:
+            name = settings().backend
+            _default = _named(name, f"GARRAY_BACKEND={name}") if name and name != "auto" else _choose_automatically()
+        return _default
+
+
+def _choose_automatically() -> Device:
+    failures = {n: why for n, b in plugins().backends.items() if isinstance(why := probe(n), str) and b.installed()}
+    candidates = devices()
+    while candidates:
+        chosen = _best(candidates)
+        try:
+            chosen._start()
+        except BackendUnavailableError as error:
+            failures[str(chosen)] = str(error)
+            candidates.remove(chosen)
+            continue
+        for name, why in failures.items():
+            message = f"garray is using {chosen}. {name} is installed, but {why} Set GARRAY_BACKEND to silence this."
+            warnings.warn(message, RuntimeWarning, stacklevel=user_stacklevel())
+        return chosen
+    raise BackendUnavailableError("garray found no device. Its backends are entry points: install it with pip.")
+
+
+def _before_fork() -> None:
+    _lock.acquire()
+    for found in started.values():
+        found._start().lock.acquire()
+
+
+def _after_fork(in_child: bool) -> None:
+    for found in started.values():
+        tape = found._start()
+        tape.forked |= in_child and not found.info.survives_fork
+        if tape.forked:
+            tape.recipes.clear()  # so that recording takes the slow path, which raises
+        tape.lock.release()
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=lambda: _after_fork(False), after_in_child=lambda: _after_fork(True)
+    )

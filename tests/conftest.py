@@ -1,0 +1,24 @@
+"""`device` runs a test on each device named in GARRAY_TEST_DEVICES. One that cannot start is a failure."""
+
+import os
+
+import pytest
+
+import garray as ga
+
+DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,opencl").split(",")
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    ga.flush()
+    with ga.device(request.param) as chosen:
+        yield chosen
+
+
+@pytest.fixture
+def simulation():
+    """For tests of the front-end alone, which no backend can change."""
+    ga.flush()
+    with ga.device("numpy") as chosen:
+        yield chosen
