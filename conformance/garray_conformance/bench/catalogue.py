@@ -1,0 +1,93 @@
+"""Every row of the benchmark: the reference workloads, awkward variants of them, and probes of overheads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from garray_conformance.bench.workloads import (
+    WORKLOADS,
+    Array,
+    Arrays,
+    Workload,
+    black_scholes,
+    layer_norm,
+    normal,
+    softmax,
+    uniform,
+)
+
+
+def unaligned_views(xp: Any, a: Array, b: Array) -> Arrays:
+    return (2 * a[1:-2] + b[3:] * a[:-3],)
+
+
+def standardise_columns(xp: Any, x: Array) -> Arrays:
+    centred = x - xp.mean(x, axis=0, keepdims=True)
+    return (centred / xp.sqrt(xp.mean(centred * centred, axis=0, keepdims=True)),)
+
+
+def unit_vectors(xp: Any, x: Array) -> Arrays:
+    return (x / xp.sqrt(xp.sum(x * x, axis=1, keepdims=True)),)
+
+
+def laplacian_3d(xp: Any, u: Array) -> Arrays:
+    i = slice(1, -1)
+    return (u[:-2, i, i] + u[2:, i, i] + u[i, :-2, i] + u[i, 2:, i] + u[i, i, :-2] + u[i, i, 2:] - 6 * u[i, i, i],)
+
+
+def chain_of_ten(xp: Any, x: Array, y: Array) -> Arrays:
+    for _ in range(5):
+        x = x * y + 0.5
+    return (x,)
+
+
+def _relaxation(steps: int) -> Workload:
+    def run(xp: Any, x: Array, y: Array) -> Arrays:
+        for step in range(steps):
+            x = 0.5 * x + y * (1 + step / steps)
+        return (x,)
+
+    return Workload("growth", _small_pair, run)
+
+
+def _options(rng: np.random.Generator, count: float) -> Arrays:
+    return 5 + 25 * uniform(rng, count), 1 + 99 * uniform(rng, count), 0.25 + 9 * uniform(rng, count)
+
+
+def _small_pair(rng: np.random.Generator, scale: float) -> Arrays:
+    return uniform(rng, 1000), uniform(rng, 1000)
+
+
+def _odd(size: float) -> int:
+    return int(size) | 1
+
+
+def _doubles(*arrays: Array) -> Arrays:
+    return tuple(array.astype(np.float64) for array in arrays)
+
+
+CATALOGUE: dict[str, Workload] = {
+    **WORKLOADS,
+    "odd_black_scholes": Workload("variants", lambda r, s: _options(r, _odd(2e7 * s)), black_scholes),
+    "odd_softmax": Workload("variants", lambda r, s: (normal(r, _odd(30_000 * s), 1001),), softmax),
+    "unaligned_views": Workload("variants", lambda r, s: (normal(r, 2**25 * s), normal(r, 2**25 * s)), unaligned_views),
+    "short_softmax": Workload("variants", lambda r, s: (normal(r, 3e6 * s, 10),), softmax),
+    "short_layer_norm": Workload(
+        "variants", lambda r, s: (normal(r, 2**19 * s, 64), normal(r, 64), normal(r, 64)), layer_norm
+    ),
+    "long_softmax": Workload("variants", lambda r, s: (normal(r, 64, 500_000 * s),), softmax),
+    "unit_vectors": Workload("variants", lambda r, s: (normal(r, 1e7 * s, 3),), unit_vectors),
+    "tall_columns": Workload("variants", lambda r, s: (uniform(r, 2**22 * s, 8),), standardise_columns, widen=True),
+    "wide_columns": Workload("variants", lambda r, s: (normal(r, 8, 2**22 * s),), lambda xp, a: (xp.sum(a, axis=0),)),
+    "laplacian_3d": Workload("variants", lambda r, s: (normal(r, *[322 * s ** (1 / 3)] * 3),), laplacian_3d),
+    "float64_black_scholes": Workload("variants", lambda r, s: _doubles(*_options(r, 1e7 * s)), black_scholes),
+    "float64_softmax": Workload("variants", lambda r, s: _doubles(normal(r, 8192 * s, 2048)), softmax),
+    "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10),
+    "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True),
+    "elements_1x": Workload("growth", lambda r, s: _options(r, 3e6 * s), black_scholes),
+    "elements_10x": Workload("growth", lambda r, s: _options(r, 3e7 * s), black_scholes),
+    "steps_1x": _relaxation(1_000),
+    "steps_10x": _relaxation(10_000),
+}

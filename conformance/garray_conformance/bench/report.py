@@ -1,0 +1,111 @@
+"""The results as text, and the figures that sum them up."""
+
+from __future__ import annotations
+
+from statistics import geometric_mean
+from typing import Any
+
+Results = dict[str, Any]
+"""What `--json` writes. Times are in seconds, and bandwidth is in bytes a second."""
+
+_NAME_WIDTH = 22
+_DETAILS = ("vs best", "launches", "first s", "peak MB", "of copy")
+
+
+def seconds(row: dict[str, Any], column: str) -> float | None:
+    """The time of a call, if it ran and gave NumPy's results."""
+    cell = row["cells"].get(column, {})
+    return None if "wrong" in cell else cell.get("seconds")
+
+
+def split_columns(results: Results) -> tuple[list[str], list[str]]:
+    """The names of garray's columns, and of the peers'."""
+    columns = results["columns"]
+    return [name for name in columns if not columns[name]["peer"]], [name for name in columns if columns[name]["peer"]]
+
+
+def speedup(row: dict[str, Any], column: str, rivals: list[str]) -> float | None:
+    """How many times as fast the column is as the best of the rivals."""
+    ours, theirs = seconds(row, column), [time for rival in rivals if (time := seconds(row, rival))]
+    return min(theirs) / ours if ours and theirs else None
+
+
+def means(results: Results) -> dict[str, dict[str, dict[str, float]]]:
+    """By group and column of garray's: the geometric mean speed-up over each rival, on the rows that both ran."""
+    ours, peers = split_columns(results)
+    rivals = {name: [name] for name in peers} | {"best peer": peers, ours[0]: ours[:1]}
+    found: dict[str, dict[str, dict[str, float]]] = {}
+    for group in dict.fromkeys(row["group"] for row in results["rows"] if row["group"] not in ("host", "growth")):
+        rows = [row for row in results["rows"] if row["group"] == group]
+        for column in ours:
+            for label, names in rivals.items():
+                ratios = [ratio for row in rows if (ratio := speedup(row, column, names))]
+                if ratios and label != column:
+                    found.setdefault(group, {}).setdefault(column, {})[label] = geometric_mean(ratios)
+    return found
+
+
+def growth(results: Results) -> dict[str, dict[str, float]]:
+    """By column: what ten times the elements, or the steps, multiplies the time by."""
+    rows = {row["name"]: row for row in results["rows"]}
+    found: dict[str, dict[str, float]] = {}
+    for column in results["columns"]:
+        for what in ("elements", "steps"):
+            once, tenfold = (seconds(rows.get(f"{what}_{n}x", {"cells": {}}), column) for n in (1, 10))
+            if once and tenfold:
+                found.setdefault(column, {})[what] = tenfold / once
+    return found
+
+
+def heading(results: Results) -> str:
+    first = next(iter(results["columns"]))
+    return (
+        f"\n{results['host']}. A copy moves {results['copy_bandwidth'] / 1e9:,.1f} GB/s.\n"
+        f"Milliseconds a call; ! marks results that differ from NumPy's. The last five columns are for {first}.\n\n"
+        + _line(results, "", [*results["columns"], *_DETAILS])
+    )
+
+
+def last_row(results: Results) -> str:
+    *earlier, row = results["rows"]
+    ours, peers = split_columns(results)
+    cell = row["cells"][ours[0]]
+    texts = [cell_text(row["cells"].get(column, {})) for column in results["columns"]]
+    if "seconds" in cell:
+        ratio, bandwidth = speedup(row, ours[0], peers), results["copy_bandwidth"]
+        texts += [
+            f"{ratio:.2f}x" if ratio else "",
+            f"{cell['launches']:,}",
+            f"{cell['first_call']:.2f}",
+            f"{cell['peak_bytes'] / 1e6:,.1f}",
+            f"{row['bytes'] / cell['seconds'] / bandwidth:.0%}" if bandwidth and row["group"] != "host" else "",
+        ]
+    title = "" if earlier and earlier[-1]["group"] == row["group"] else f"{row['group']}\n"
+    return title + _line(results, f"  {row['name']}", texts)
+
+
+def cell_text(cell: dict[str, Any]) -> str:
+    if "seconds" not in cell:
+        return "failed" if "error" in cell else "-"
+    milliseconds = cell["seconds"] * 1e3
+    return (f"{milliseconds:,.0f}" if milliseconds >= 99.95 else f"{milliseconds:#.3g}") + "!" * ("wrong" in cell)
+
+
+def summary(results: Results) -> str:
+    lines = ["", "Times as fast (geometric means):"] if results["means"] else []
+    for group, columns in results["means"].items():
+        for column, ratios in columns.items():
+            lines.append(f"  {group:9}{column:17}" + ", ".join(f"{x:.2f}x {name}" for name, x in ratios.items()))
+    for column, ratios in results["growth"].items():
+        lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
+    for row in results["rows"]:
+        for column, cell in row["cells"].items():
+            notes = [cell[kind][:500] for kind in ("error", "wrong", "skipped") if kind in cell]
+            notes += [f"{cell['host_fallbacks']} operations ran on the host"] if cell.get("host_fallbacks") else []
+            lines += [f"{row['name']}, {column}: {note}" for note in notes]
+    return "\n".join(lines)
+
+
+def _line(results: Results, name: str, texts: list[str]) -> str:
+    widths = [max(len(title), 7) + 2 for title in (*results["columns"], *_DETAILS)]
+    return f"{name:{_NAME_WIDTH + 2}}" + "".join(text.rjust(width) for text, width in zip(texts, widths))

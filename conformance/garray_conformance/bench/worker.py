@@ -1,0 +1,106 @@
+"""The process in which one contender is measured: a line of JSON in for each case, and a line of JSON out."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from garray_conformance.bench.catalogue import CATALOGUE
+from garray_conformance.bench.libraries import PEER_LIBRARIES, Garray, Library
+from garray_conformance.bench.reference import Case, disagreement, load
+from garray_conformance.bench.workloads import Arrays, Workload
+
+_SAMPLE_SECONDS = 0.02
+_SLOW_SECONDS = 0.1
+_COPY = Workload("single", lambda rng, scale: (np.ones(int(2**26 * scale), np.float32),), lambda xp, a: (a.copy(),))
+
+
+def measure(library: Library, case: Case) -> dict[str, Any]:
+    """Check the first call's results against NumPy's, then time further calls."""
+    workload = CATALOGUE[case.name]
+    call = _bind(library, workload, load(case.inputs))
+    before, start = library.counts(), time.perf_counter()
+    results = call()
+    library.wait(results)
+    cell: dict[str, Any] = {"first_call": time.perf_counter() - start}
+    cell |= {name: count - before[name] for name, count in library.counts().items()}
+    if wrong := disagreement(workload, tuple(map(library.download, results)), load(case.results)):
+        cell["wrong"] = wrong
+    del results
+    cell["peak_bytes"] = library.peak_bytes(lambda: library.wait(call()))
+    cell["seconds"] = _seconds_per_call(library, call) / workload.operations
+    return cell
+
+
+def copy_bandwidth(library: Library, scale: float) -> float:
+    """Bytes read and written each second by a copy within the device."""
+    (data,) = _COPY.inputs(np.random.default_rng(), scale)
+    call = _bind(library, _COPY, (data,))
+    library.wait(call())
+    return 2 * data.nbytes / _seconds_per_call(library, call)
+
+
+def _bind(library: Library, workload: Workload, inputs: Arrays) -> Callable[[], Arrays]:
+    arrays = tuple(map(library.upload, inputs))
+    library.wait(arrays)
+    program = library.program(workload)
+
+    def call() -> Arrays:
+        results = program(*arrays)
+        if workload.reads:
+            for result in results:
+                library.download(result)
+        else:
+            library.flush()
+        return results
+
+    return call
+
+
+def _seconds_per_call(library: Library, call: Callable[[], Arrays]) -> float:
+    """The median of several samples, each of which is calls back to back and then one wait."""
+
+    def sample(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            results = call()
+        library.wait(results)
+        return (time.perf_counter() - start) / calls
+
+    estimate = sample(1)
+    if estimate > _SLOW_SECONDS:
+        return statistics.median([estimate, sample(1), sample(1)])
+    calls = math.ceil(_SAMPLE_SECONDS / sample(3))
+    return statistics.median(sample(calls) for _ in range(5))
+
+
+def _serve(contender: dict[str, Any]) -> None:
+    with os.fdopen(os.dup(1), "w") as replies:
+        os.dup2(2, 1)  # drivers and compilers print
+        try:
+            name = contender["library"]
+            library = Garray(contender["device"]) if name == "garray" else PEER_LIBRARIES[name](contender["gpu"])
+            library.wait((library.upload(np.zeros(1, np.float32)),))
+            print(json.dumps({"description": library.describe()}), file=replies, flush=True)
+            for request in map(json.loads, sys.stdin):
+                if "case" in request:
+                    reply = measure(library, Case(**request["case"]))
+                else:
+                    reply = {"bandwidth": copy_bandwidth(library, request["scale"])}
+                library.release()
+                print(json.dumps(reply), file=replies, flush=True)
+        except Exception as error:
+            # The process ends, since a GPU context may be unusable after a failure.
+            print(json.dumps({"error": " ".join(f"{type(error).__name__}: {error}".split())}), file=replies)
+
+
+if __name__ == "__main__":
+    _serve(json.loads(sys.argv[1]))
