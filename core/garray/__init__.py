@@ -2,6 +2,7 @@
 
 from numpy import bool, float32, float64, inf, int8, int64, nan
 
+from garray import random
 from garray._array import indexing as _indexing
 from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy

@@ -1,0 +1,208 @@
+"""Recording a draw: from a scalar program of random bits to an instruction that fuses like any other.
+
+Element `i` of a draw uses Philox's counter `start + i`. Its further words, and its further attempts, come from the
+keys that follow the stream's, so a draw uses one counter an element whatever its distribution.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from garray._array.array import garray
+from garray._array.coercion import from_host, tape_among
+from garray._array.dtypes import DType, default_float, promote, scalar_kind
+from garray._array.instructions import broadcast_shapes, emit, launch_value, recipe_for
+from garray._plan.form import Shape
+from garray._record.layout import Layout, dense_strides, new_layout
+from garray._record.program import Program, Recipe, Value
+from garray._record.tape import Tape
+from garray.random._stream import Stream
+
+Size = int | Sequence[int] | None
+
+_INT32, _SINGLE = np.dtype(np.int32), np.dtype(np.float32)
+_KEYS_AN_ATTEMPT = 16
+
+
+class Source:
+    """The random numbers of one element. Each call gives a new one, in the draw's float dtype."""
+
+    def __init__(self, counter: Value, key: Value, dtype: DType) -> None:
+        self.dtype = dtype
+        self.accepted: Value | None = None
+        """A rejection sampler sets this to whether its proposal stands."""
+        self._counter, self._key, self._words = counter, key, 0
+        self._spare: Value | None = None
+
+    def bits(self) -> Value:
+        """A uint64."""
+        key = self._key + self._words if self._words else self._key
+        self._words += 1
+        return self._counter.apply("philox", key)
+
+    def uniform(self) -> Value:
+        """In [0, 1), evenly spaced."""
+        word, kept = self._word(), np.finfo(self.dtype).nmant + 1
+        return word.apply("right_shift", 8 * word.dtype.itemsize - kept).astype(self.dtype) * 2.0**-kept
+
+    def positive(self) -> Value:
+        """In (0, 1), and finer towards 0, where a logarithm makes a tail of it."""
+        word = self._word()
+        unit = (word.astype(self.dtype) + 0.5) * 2.0 ** (-8 * word.dtype.itemsize)
+        return unit.apply("minimum", 1 - float(np.finfo(self.dtype).epsneg))
+
+    def exponential(self) -> Value:
+        return -self.positive().apply("log")
+
+    def normal(self) -> Value:
+        """By the Box-Muller transform."""
+        return (self.exponential() * 2).apply("sqrt") * ((self.uniform() - 0.5) * math.tau).apply("cos")
+
+    def _word(self) -> Value:
+        """As many bits as the float has."""
+        if self.dtype != _SINGLE:
+            return self.bits()
+        word, self._spare = self._spare, None
+        if word is None:
+            bits = self.bits()
+            word, self._spare = bits, bits.apply("right_shift", 32)
+        return word.astype(np.uint32)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What the parameters at `places` must satisfy. `holds` takes numbers, NumPy arrays or `Value`s alike."""
+
+    message: str
+    holds: Callable[..., Any]
+    places: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """A distribution, as `compute(source, *parameters)` for one element.
+
+    Parameters have the draw's float dtype, except the first few if `dtypes` names theirs. A kernel has no loop, so
+    a rejection sampler tries `attempts` proposals side by side and then computes the first that stood once more.
+    If none did it keeps the last: `attempts` must make that too rare to measure.
+    """
+
+    name: str
+    compute: Callable[..., Value]
+    rules: Sequence[Rule] = ()
+    attempts: int = 1
+    dtypes: Sequence[DType] = ()
+
+    def draw(
+        self, stream: Stream, size: Size, *parameters: Any, dtype: DType | None = None, tape: Tape | None = None
+    ) -> garray:
+        """A broken rule raises now if its parameters are on the host, and else at the next read."""
+        tape = tape or tape_among(parameters)
+        late = tuple([rule for rule in self.rules if not checked_on_host(self.name, rule, parameters)])
+        dtype = dtype or float_among(parameters)
+        arrays: list[garray] = []
+        numbers: list[Any] = []
+        layouts: list[Layout | None] = []
+        for parameter, wanted in zip(parameters, self._dtypes(len(parameters), dtype)):
+            if _is_number(parameter):
+                numbers.append(launch_value(parameter, wanted))
+                layouts.append(None)
+            else:
+                arrays.append(parameter if isinstance(parameter, garray) else from_host(parameter, wanted, tape))
+                layouts.append(arrays[-1]._layout)
+        shape = shape_of(size, *[x.shape for x in arrays])
+        scalars = (*stream.take(math.prod(shape)), *numbers)
+        if self.attempts > 1:
+            choice = recipe_for(tape, _first_accepted, self, shape, dtype, tuple(layouts))
+            arrays = [emit(tape, choice, arrays, scalars), *arrays]
+        recipe = recipe_for(tape, _sample, self, shape, dtype, tuple(layouts), late, size is None)
+        codes = [tape.faults.code(ValueError, f"{self.name}: {rule.message}") for rule in late]
+        return emit(tape, recipe, arrays, (*scalars, *codes))
+
+    def _dtypes(self, count: int, dtype: DType) -> list[DType]:
+        return [*self.dtypes, *[dtype] * (count - len(self.dtypes))]
+
+
+def checked_on_host(name: str, rule: Rule, parameters: Sequence[Any]) -> bool:
+    """Raise if the rule is broken; false if only the device can tell."""
+    values = [parameters[place] for place in rule.places]
+    if any(isinstance(value, garray) for value in values):
+        return False
+    holds = rule.holds(*[value if _is_number(value) else np.asarray(value) for value in values])
+    if holds is not True and not np.all(holds):
+        raise ValueError(f"{name}: {rule.message}")
+    return True
+
+
+def float_among(parameters: Sequence[Any]) -> DType:
+    """The default float, or float64 if an array among the parameters has it."""
+    dtypes = [x.dtype for x in parameters if isinstance(x, garray | np.ndarray)]
+    if any(dtype.kind == "c" for dtype in dtypes):
+        raise TypeError("the parameters of a distribution must be real")
+    return promote(default_float(), *dtypes) if dtypes else default_float()
+
+
+def shape_of(size: Size, *shapes: Shape) -> Shape:
+    """The shape of a draw with parameters of these shapes."""
+    if size is None:
+        return broadcast_shapes(*shapes)
+    shape = tuple(map(operator.index, size)) if np.iterable(size) else (operator.index(size),)  # type: ignore[arg-type]
+    if min(shape, default=0) < 0:
+        raise ValueError("negative dimensions are not allowed")
+    if shapes and broadcast_shapes(shape, *shapes) != shape:
+        raise ValueError(f"size {shape} is not compatible with parameters of shape {broadcast_shapes(*shapes)}")
+    return shape
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (float, int) or scalar_kind(value) is not None
+
+
+def _begin(
+    sampler: Sampler, program: Program, shape: Shape, dtype: DType, layouts: Sequence[Layout | None], attempt: Any
+) -> tuple[Source, list[Value]]:
+    """The source and the parameters, in a program over `shape` and perhaps one more axis."""
+    still = (0,) * (len(program.shape) - len(shape))
+    place = program.counter(dense_strides(shape, range(len(shape))) + still).astype(np.uint64)
+    counter, key = program.scalar(np.uint64) + place, program.scalar(np.uint64)
+    if attempt is not None:
+        key += attempt.astype(np.uint64) * _KEYS_AN_ATTEMPT
+    parameters = [
+        program.scalar(wanted) if x is None else program.walk(x.dtype, x.strides_in(shape) + still).astype(wanted)
+        for x, wanted in zip(layouts, sampler._dtypes(len(layouts), dtype))
+    ]
+    return Source(counter, key, dtype), parameters
+
+
+def _first_accepted(sampler: Sampler, shape: Shape, dtype: DType, layouts: tuple[Layout | None, ...]) -> Recipe:
+    program = Program(sampler.name, (*shape, sampler.attempts))
+    attempt = program.counter((0,) * len(shape) + (1,)).astype(_INT32)
+    source, parameters = _begin(sampler, program, shape, dtype, layouts, attempt)
+    sampler.compute(source, *parameters)
+    assert source.accepted is not None
+    first = program.fold("min", source.accepted.where(attempt, sampler.attempts - 1))
+    layout = new_layout(shape, _INT32)
+    return program.reduce(first, layout, (*layout.strides, 0), (len(shape),))
+
+
+def _sample(
+    sampler: Sampler,
+    shape: Shape,
+    dtype: DType,
+    layouts: tuple[Layout | None, ...],
+    rules: tuple[Rule, ...],
+    scalar: bool,
+) -> Recipe:
+    program = Program(sampler.name, shape)
+    attempt = program.load(new_layout(shape, _INT32)) if sampler.attempts > 1 else None
+    source, parameters = _begin(sampler, program, shape, dtype, layouts, attempt)
+    value = sampler.compute(source, *parameters)
+    for rule in rules:
+        program.check(rule.holds(*(parameters[place] for place in rule.places)))
+    return program.store(value, new_layout(shape, value.dtype, scalar=scalar))

@@ -1,0 +1,57 @@
+"""A stream of random bits: a key for Philox, and the next counter that no draw has used."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any
+
+import numpy as np
+
+from garray._array.array import garray
+from garray._array.coercion import asnumpy
+
+_lock = threading.Lock()
+_process = os.getpid()
+
+
+class Stream:
+    """It holds no device memory, so it serves every device and it pickles."""
+
+    def __init__(self, seed: Any) -> None:
+        self._seed(seed)
+
+    def _seed(self, seed: Any) -> None:
+        self.process = _process if seed is None else None
+        """Where an unseeded stream drew its entropy. In any other process it draws afresh."""
+        if not isinstance(seed, np.random.SeedSequence):
+            seed = np.random.SeedSequence(asnumpy(seed).tolist() if isinstance(seed, garray) else seed)
+        self.seeds: np.random.SeedSequence = seed
+        self.key, self.counter = map(int, seed.generate_state(2, np.uint64))
+
+    def take(self, count: int) -> tuple[int, int]:
+        """Reserve `count` counters, and return the first with the key."""
+        with _lock:
+            if self.process is not None and self.process != _process:
+                self._seed(None)
+            start = self.counter
+            self.counter = (start + count) % 2**64
+            return start, self.key
+
+    def spawn(self, count: int) -> list[np.random.SeedSequence]:
+        self.take(0)
+        with _lock:
+            return self.seeds.spawn(count)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.take(0)
+        return {**vars(self), "process": None}  # a saved stream resumes wherever it is loaded
+
+
+def _after_fork() -> None:
+    global _lock, _process
+    _lock, _process = threading.Lock(), os.getpid()
+
+
+if hasattr(os, "register_at_fork"):  # Windows does not fork
+    os.register_at_fork(after_in_child=_after_fork)
