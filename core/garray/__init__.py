@@ -9,12 +9,17 @@ from garray._array.coercion import asarray, asnumpy
 from garray._array.transfer import HostFallbackWarning
 from garray._functions.arithmetic import *
 from garray._functions.comparisons import *
+from garray._functions.complex_numbers import *
 from garray._functions.creation import *
+from garray._functions.floating import *
+from garray._functions.logic import *
 from garray._functions.mathematical import *
 from garray._functions.products import *
 from garray._functions.reductions import *
 from garray._functions.shape import *
 from garray._functions.sorting import *
+from garray._functions.special import *
+from garray._functions.ufunc import *
 from garray._runtime.devices import Device, device, devices, set_device
 from garray._runtime.insight import Stats, flush, free_cache, stats, status, synchronize
 from garray.backend import BackendUnavailableError, CompilationError

@@ -1,71 +1,119 @@
-"""The ufuncs behind the arithmetic and bitwise operators, and `where`."""
+"""Arithmetic and bitwise ufuncs, with `where` and `clip`."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, overload
 
 import numpy as np
 
+import garray as ga
 from garray._array.array import garray
 from garray._array.dtypes import DType, Kind, promote, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
-from garray._functions.ufunc import ufunc
+from garray._functions.ufunc import like_numpy, numpy_ufunc, replayed, ufunc
 from garray._record.program import Value
-from garray.backend import SCALAR_OPS
 
 __all__ = [
     "add",
     "subtract",
     "multiply",
     "divide",
+    "true_divide",
     "floor_divide",
     "remainder",
+    "mod",
+    "fmod",
+    "divmod",
     "negative",
     "positive",
     "absolute",
     "abs",
+    "fabs",
+    "sign",
+    "square",
+    "reciprocal",
+    "power",
+    "pow",
+    "float_power",
     "minimum",
     "maximum",
+    "fmin",
+    "fmax",
+    "gcd",
+    "lcm",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
     "invert",
+    "bitwise_not",
+    "bitwise_invert",
     "left_shift",
+    "bitwise_left_shift",
     "right_shift",
-    "power",
+    "bitwise_right_shift",
+    "bitwise_count",
     "where",
+    "clip",
 ]
 
+_ABSENT: Any = object()
 
-def numpy_ufunc(name: str, compute: Callable[..., Value] | None = None) -> ufunc:
-    """NumPy's ufunc of this name: `compute`, or by default the scalar table's op, under NumPy's choice of loop."""
-    model = getattr(np, name)
-    if compute is None:
-        assert name in SCALAR_OPS
-        compute = lambda x, *others: x.apply(name, *others)  # noqa: E731
-    return ufunc(name, model.nin, Elementwise(name, compute, loops_of(model)))
+
+def _reciprocal(x: Value) -> Value:
+    return 1 / x if x.dtype.kind in "fc" else x.apply("absolute").apply("equal", 1).where(x, 0)
+
+
+def _magnitude(x: Value) -> Value:
+    """Unsigned, since the most negative integer has no opposite."""
+    return x.apply("absolute").astype(f"u{x.dtype.itemsize}")
+
+
+def _lcm(x: Value, y: Value) -> Value:
+    a, b = _magnitude(x), _magnitude(y)
+    return (a.apply("floor_divide", a.apply("gcd", b)) * b).astype(x.dtype)
+
+
+def _bitwise_count(x: Value) -> Value:
+    """Add neighbouring fields of 1, 2 and 4 bits, then all the bytes with one product."""
+    bits = _magnitude(x)
+    ones = int(np.iinfo(bits.dtype).max)
+    for width in (1, 2, 4):
+        alternate = ones // ((1 << width) + 1)
+        bits = (bits & alternate) + (bits.apply("right_shift", width) & alternate)
+    return (bits * (ones // 255)).apply("right_shift", 8 * x.dtype.itemsize - 8).astype(np.uint8)
 
 
 add = numpy_ufunc("add")
 subtract = numpy_ufunc("subtract")
 multiply = numpy_ufunc("multiply")
-divide = numpy_ufunc("divide")
+divide = true_divide = numpy_ufunc("divide")
 floor_divide = numpy_ufunc("floor_divide")
-remainder = numpy_ufunc("remainder")
+remainder = mod = numpy_ufunc("remainder")
+fmod = numpy_ufunc("fmod")
+divmod: ufunc[tuple[garray, garray]] = like_numpy("divmod", floor_divide, remainder)
 negative = numpy_ufunc("negative")
 positive = numpy_ufunc("positive", lambda x: x)
-absolute = numpy_ufunc("absolute", lambda x: x if x.dtype.kind == "b" else x.apply("absolute"))
-abs = absolute
+absolute = abs = numpy_ufunc("absolute", lambda x: x if x.dtype.kind == "b" else x.apply("absolute"))
+fabs = numpy_ufunc("fabs", lambda x: x.apply("absolute"))
+sign = numpy_ufunc("sign")
+square = numpy_ufunc("square", lambda x: x * x)
+reciprocal = numpy_ufunc("reciprocal", _reciprocal)
+float_power = numpy_ufunc("float_power", lambda x, y: x.apply("power", y))
 minimum = numpy_ufunc("minimum")
 maximum = numpy_ufunc("maximum")
+fmin = numpy_ufunc("fmin")
+fmax = numpy_ufunc("fmax")
+gcd = numpy_ufunc("gcd")
+lcm = numpy_ufunc("lcm", _lcm)
 bitwise_and = numpy_ufunc("bitwise_and")
 bitwise_or = numpy_ufunc("bitwise_or")
 bitwise_xor = numpy_ufunc("bitwise_xor")
-invert = numpy_ufunc("invert")
-left_shift = numpy_ufunc("left_shift")
-right_shift = numpy_ufunc("right_shift")
+invert = bitwise_not = bitwise_invert = numpy_ufunc("invert")
+left_shift = bitwise_left_shift = numpy_ufunc("left_shift")
+right_shift = bitwise_right_shift = numpy_ufunc("right_shift")
+bitwise_count = numpy_ufunc("bitwise_count", _bitwise_count)
 
 _NEGATIVE_POWER = "Integers to negative integer powers are not allowed."
 
@@ -76,7 +124,7 @@ def _general_power(x: Value, y: Value) -> Value:
     return x.apply("power", y)
 
 
-def _fixed_power(exponent: float, x: Value, unused: Value) -> Value:
+def _fixed_power(exponent: float, x: Value, *unused: Value) -> Value:
     wide = x.astype(np.float32) if x.dtype == np.float16 else x
     if exponent == 0.5:
         return x.apply("sqrt")
@@ -97,9 +145,14 @@ _POWER = Elementwise("power of a scalar exponent", lambda x, y: x.apply("power",
 _FIXED_POWERS = {
     n: Elementwise(f"power {n}", functools.partial(_fixed_power, n), _POWER_LOOPS) for n in (-1, 0.5, *range(9))
 }
+# A float array keeps its dtype under a Python exponent, so these take the short way of a unary function.
+_FLOAT_POWERS = {n: Elementwise(f"float power {n}", fixed.compute) for n, fixed in _FIXED_POWERS.items()}
 
 
 def _power(x: Any, y: Any, **options: Any) -> garray:
+    plain = type(x) is garray and (type(y) is int or type(y) is float) and not options
+    if plain and x._layout.dtype.kind == "f" and y in _FLOAT_POWERS:
+        return _FLOAT_POWERS[y](x)
     kind = type(y) if type(y) in (int, float) else scalar_kind(y)
     if kind is None or kind is complex or isinstance(y, np.complexfloating):
         return _CHECKED_POWER(x, y, **options)
@@ -110,7 +163,8 @@ def _power(x: Any, y: Any, **options: Any) -> garray:
     return _FIXED_POWERS.get(y, _POWER)(x, y, **options)
 
 
-power = ufunc("power", 2, _power)
+power: ufunc[garray] = like_numpy("power", _power)
+pow = power
 
 
 def _choice_signature(kinds: Sequence[Kind], dtype: DType | None) -> Sequence[DType]:
@@ -120,6 +174,45 @@ def _choice_signature(kinds: Sequence[Kind], dtype: DType | None) -> Sequence[DT
 _WHERE = Elementwise("where", Value.where, _choice_signature)
 
 
-def where(condition: Any, x: Any, y: Any, /) -> garray:
-    """`x` where `condition` holds, else `y`."""
-    return _WHERE(condition, x, y)
+@overload
+def where(condition: Any, /) -> tuple[garray, ...]: ...
+@overload
+def where(condition: Any, x: Any, y: Any, /) -> garray: ...
+def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> garray | tuple[garray, ...]:
+    """`x` where `condition` holds, else `y`. With neither, the indices at which it holds."""
+    if y is _ABSENT:
+        if x is not _ABSENT:
+            raise ValueError("either both or neither of x and y should be given")
+        return ga.nonzero(condition)
+    result = replayed("where", (condition, x, y))
+    return _WHERE(condition, x, y) if result is None else result
+
+
+_CLIP: ufunc[garray] = ufunc(
+    "clip", 3, Elementwise("clip", lambda x, low, high: x.apply("maximum", low).apply("minimum", high)), doc="clip"
+)
+
+
+def clip(
+    a: Any,
+    a_min: Any = _ABSENT,
+    a_max: Any = _ABSENT,
+    out: garray | None = None,
+    *,
+    min: Any = _ABSENT,
+    max: Any = _ABSENT,
+    **options: Any,
+) -> garray:
+    """`a`, raised to a lower bound and then lowered to an upper one. Either may be None."""
+    if (a_min is not _ABSENT and min is not _ABSENT) or (a_max is not _ABSENT and max is not _ABSENT):
+        raise ValueError("a bound of clip was given twice, as a_min or a_max and as min or max")
+    low, high = (min if a_min is _ABSENT else a_min), (max if a_max is _ABSENT else a_max)
+    if isinstance(a, garray | np.ndarray) and a.dtype.kind in "iu":
+        limits = np.iinfo(a.dtype)
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
+    if out is not None:
+        options["out"] = out
+    if low is None or low is _ABSENT:
+        return positive(a, **options) if high is None or high is _ABSENT else minimum(a, high, **options)
+    return maximum(a, low, **options) if high is None or high is _ABSENT else _CLIP(a, low, high, **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.dtypes import DType, Kind, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
-from garray._functions.ufunc import ufunc
+from garray._functions.ufunc import like_numpy, ufunc
 from garray._record.program import Value
 from garray.backend import settings
 
@@ -56,10 +57,7 @@ def _signature(name: str, kinds: Sequence[Kind], dtype: DType | None) -> Sequenc
 
 
 _PLAIN = {
-    name: Elementwise(
-        name, lambda a, b, name=name: _compare(name, a, b), lambda k, d, name=name: _signature(name, k, d)
-    )  # type: ignore[misc]
-    for name in _TESTS
+    name: Elementwise(name, functools.partial(_compare, name), functools.partial(_signature, name)) for name in _TESTS
 }
 _CONSTANT = Elementwise("comparison", lambda x, answer: answer, lambda kinds, dtype: kinds)  # type: ignore[arg-type, return-value]
 
@@ -83,8 +81,8 @@ def _is_whole(x: Any) -> bool:
     return isinstance(x, garray | np.ndarray | np.generic) and x.dtype.kind in "biu"
 
 
-def _comparison(name: str) -> ufunc:
-    return ufunc(name, 2, lambda a, b, **options: _apply(name, a, b, **options))
+def _comparison(name: str) -> ufunc[garray]:
+    return like_numpy(name, functools.partial(_apply, name))
 
 
 equal = _comparison("equal")

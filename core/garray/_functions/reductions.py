@@ -1,52 +1,336 @@
-"""Sums, extremes and their running forms."""
+"""Sums, extremes, moments and their running forms."""
 
 from __future__ import annotations
 
+import builtins
 import math
+from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
 
+import garray as ga
 from garray._array import routines
-from garray._array.coercion import asarray
-from garray._array.dtypes import inexact
-from garray._array.folds import axes_of, fold
-from garray._array.views import reshaped
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import DType, as_dtype, inexact, promote
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, FoldOp, axes_of, fold
+from garray._array.instructions import copy_as, filled
+from garray._array.views import broadcast, reshaped
+from garray._functions.arguments import BOOL, as_mask, cast, deliver, operand, warn
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
 
-__all__ = ["sum", "mean", "max", "min", "any", "argmax", "argmin", "cumsum"]
+__all__ = [
+    "sum",
+    "prod",
+    "min",
+    "amin",
+    "max",
+    "amax",
+    "ptp",
+    "any",
+    "all",
+    "count_nonzero",
+    "argmin",
+    "argmax",
+    "mean",
+    "var",
+    "std",
+    "cumsum",
+    "cumprod",
+    "cumulative_sum",
+    "cumulative_prod",
+]
 
-
-def _total(dtype):
-    return dtype if dtype.kind in "fc" else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
-
-
-def sum(x, axis=None, keepdims=False):
-    return fold("sum", x, axis, keepdims, _total(x.dtype))
-
-
-def mean(x, axis=None, keepdims=False):
-    return fold("sum", x, axis, keepdims, inexact(x.dtype)) / math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
-
-
-def max(x, axis=None, keepdims=False):
-    return fold("max", x, axis, keepdims)
-
-
-def min(x, axis=None, keepdims=False):
-    return fold("min", x, axis, keepdims)
-
-
-def any(x, axis=None, keepdims=False):
-    return fold("sum", x, axis, keepdims, np.dtype(bool))
-
-
-def argmax(x, axis=None):
-    return fold("argmax", x, axis)
-
-
-def argmin(x, axis=None):
-    return fold("argmin", x, axis)
+_HALF, _SINGLE, _UINT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.uint64)
+_IDENTITY = {"sum": 0, "prod": 1}
+_UFUNC = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
 
 
-def cumsum(x, axis=None):
-    x = asarray(x, _total(x.dtype))
-    return routines.scan("sum", reshaped(x, (x.size,)), 0) if axis is None else routines.scan("sum", x, axis % x.ndim)
+def total_dtype(dtype: DType) -> DType:
+    """The dtype of a sum or a product."""
+    return dtype if dtype.kind in "fc" else _UINT64 if dtype.kind == "u" else INT64
+
+
+def accumulator(dtype: DType) -> DType:
+    """The dtype in which a mean is worked out."""
+    return _SINGLE if dtype == _HALF else inexact(dtype)
+
+
+def reduction(
+    op: routines.ScanOp, a: Any, axis: Axes, dtype: DTypeLike | None, out: Any, keepdims: bool, initial: Any, where: Any
+) -> garray:
+    """A fold with all of NumPy's arguments."""
+    x = a if type(a) is garray else asarray(a)
+    if dtype is not None:
+        loop = as_dtype(dtype)
+    elif isinstance(out, garray):
+        loop = promote(x.dtype, out.dtype)
+    else:
+        loop = total_dtype(x._layout.dtype) if op in _IDENTITY else x._layout.dtype
+    if out is None and initial is None and where is True:
+        return fold(op, x, axis, keepdims, loop)
+
+    start = None if initial is None else asarray(initial, loop, device=x.device)
+    if start is not None and start.ndim:
+        raise ValueError("initial must be a scalar")
+    if where is not True:
+        if start is None and op not in _IDENTITY:
+            raise ValueError(
+                f"reduction operation {_UFUNC[op]!r} does not have an identity, "
+                "so to use a where mask one has to specify 'initial'"
+            )
+        neutral = loop.type(_IDENTITY[op]) if op in _IDENTITY else start
+        x = ga.where(broadcast(as_mask(where, x._storage.tape), x.shape), cast(x, loop), neutral)
+    if start is None:
+        return deliver(fold(op, x, axis, keepdims, loop), out)
+    if not x.size:
+        return deliver(copy_as(broadcast(start, fold("sum", x, axis, keepdims).shape), scalar=True), out)
+    return deliver(getattr(ga, _UFUNC[op])(start, fold(op, x, axis, keepdims, loop)), out)
+
+
+def sum(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> garray:
+    """The sum over axes."""
+    return reduction("sum", a, axis, dtype, out, keepdims, initial, where)
+
+
+def prod(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> garray:
+    """The product over axes."""
+    return reduction("prod", a, axis, dtype, out, keepdims, initial, where)
+
+
+def min(
+    a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
+) -> garray:
+    """The least element over axes, or NaN if there is one."""
+    return reduction("min", a, axis, None, out, keepdims, initial, where)
+
+
+def max(
+    a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
+) -> garray:
+    """The greatest element over axes, or NaN if there is one."""
+    return reduction("max", a, axis, None, out, keepdims, initial, where)
+
+
+amin, amax = min, max
+
+
+def ptp(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False) -> garray:
+    """The greatest element less the least."""
+    x = operand(a)
+    return deliver(fold("max", x, axis, keepdims) - fold("min", x, axis, keepdims), out)
+
+
+def any(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, *, where: Any = True) -> garray:
+    """Whether any element is true, over axes."""
+    return reduction("sum", a, axis, BOOL, out, keepdims, None, where)
+
+
+def all(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, *, where: Any = True) -> garray:
+    """Whether every element is true, over axes."""
+    return reduction("prod", a, axis, BOOL, out, keepdims, None, where)
+
+
+def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> garray:
+    """How many elements are not zero, over axes."""
+    return fold("sum", cast(operand(a), BOOL), axis, keepdims, INT64)
+
+
+def _place_of(op: FoldOp, a: Any, axis: int | None, out: garray | None, keepdims: bool) -> garray:
+    if isinstance(axis, tuple | list):
+        raise TypeError(f"{op} takes one axis, not {axis}")
+    if isinstance(out, garray) and not np.can_cast(out.dtype, INT64):
+        raise TypeError(f"{op} cannot write places into an array of {out.dtype}")
+    return deliver(fold(op, operand(a), axis, keepdims), out)
+
+
+def argmin(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
+    """The place of the first least element, or of the first NaN."""
+    return _place_of("argmin", a, axis, out, keepdims)
+
+
+def argmax(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
+    """The place of the first greatest element, or of the first NaN."""
+    return _place_of("argmax", a, axis, out, keepdims)
+
+
+def _count(x: garray, axis: Axes, keepdims: bool, where: Any) -> Any:
+    """How many elements each fold takes: an int, or under a mask an array."""
+    if where is not True:
+        return fold("sum", broadcast(as_mask(where, x._storage.tape), x.shape), axis, keepdims, INT64)
+    shape = x._layout.shape
+    return math.prod([shape[a] for a in axes_of(axis, len(shape))])
+
+
+def _divided(total: garray, count: Any) -> garray:
+    """The quotient, in the dtype of `total`."""
+    dtype = total._layout.dtype
+    if dtype.kind in "fc" and dtype.itemsize > 2:
+        return total / (cast(count, dtype) if type(count) is garray else count)
+    return cast(_divided(cast(total, accumulator(dtype)), count), dtype)
+
+
+def mean(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> garray:
+    """The mean over axes."""
+    x = a if type(a) is garray else asarray(a)
+    final = inexact(x._layout.dtype) if dtype is None else as_dtype(dtype)
+    loop = _SINGLE if final == _HALF else final
+    count = _count(x, axis, keepdims, where)
+    if where is True and not count:
+        warn("Mean of empty slice")
+    total = fold("sum", x, axis, keepdims, loop) if where is True else sum(x, axis, loop, None, keepdims, None, where)
+    result = _divided(total, count)
+    return result if out is None and loop is final else deliver(cast(result, final), out)
+
+
+def _squared_distance(x: Value, centre: Value) -> Value:
+    gap = x - centre
+    if gap.dtype.kind != "c":
+        return gap * gap
+    real, imag = gap.apply("real"), gap.apply("imag")
+    return real * real + imag * imag
+
+
+_SQUARED_DISTANCE = Elementwise("squared distance", _squared_distance)
+
+
+def variance(
+    a: Any, axis: Axes, dtype: DTypeLike | None, ddof: float, keepdims: bool, where: Any, centre: Any, correction: Any
+) -> tuple[garray, Any, DType]:
+    """The variance before any rounding to float16, its degrees of freedom, and the dtype to give it in."""
+    if correction is not None:
+        if ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        ddof = correction
+    x = operand(a)
+    asked = inexact(x.dtype) if dtype is None else as_dtype(dtype)
+    loop = _SINGLE if asked == _HALF else asked
+    if centre is None:
+        centre = _divided(sum(x, axis, loop, None, True, None, where), _count(x, axis, True, where))
+    squares = _SQUARED_DISTANCE(cast(x, _SINGLE) if x.dtype == _HALF else x, as_arrays(x, centre)[1])
+    total = sum(squares, axis, None if dtype is None else loop, None, keepdims, None, where)
+    freedom = _count(x, axis, keepdims, where) - ddof
+    if type(freedom) is not garray and freedom <= 0:
+        warn("Degrees of freedom <= 0 for slice")
+    freedom = ga.maximum(freedom, 0) if type(freedom) is garray else builtins.max(freedom, 0)
+    return _divided(total, freedom), freedom, _HALF if asked == _HALF else total.dtype
+
+
+def var(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> garray:
+    """The variance over axes, from the deviations about the mean."""
+    result, _, final = variance(a, axis, dtype, ddof, keepdims, where, mean, correction)
+    return deliver(cast(result, final), out)
+
+
+def std(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> garray:
+    """The standard deviation over axes."""
+    result, _, final = variance(a, axis, dtype, ddof, keepdims, where, mean, correction)
+    return deliver(cast(ga.sqrt(result), final), out)
+
+
+def _running(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None) -> garray:
+    x = operand(a)
+    x = cast(x, total_dtype(x.dtype) if dtype is None else as_dtype(dtype))
+    if axis is None or not x.ndim:
+        x = reshaped(x, (x.size,))
+    return routines.scan(op, x, normalize_axis_index(axis or 0, x.ndim))
+
+
+def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
+    """The running sum along an axis, or of the flattened array."""
+    return deliver(_running("sum", a, axis, dtype), out)
+
+
+def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
+    """The running product along an axis, or of the flattened array."""
+    return deliver(_running("prod", a, axis, dtype), out)
+
+
+def _cumulative(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None, with_initial: bool) -> garray:
+    x = operand(a)
+    if axis is None and x.ndim > 1:
+        raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
+    running = _running(op, x, axis, dtype)
+    if not with_initial:
+        return running
+    axis = (axis or 0) % running.ndim
+    shape = tuple(n + (other == axis) for other, n in enumerate(running.shape))
+    result = filled(x._storage.tape, new_layout(shape, running.dtype), _IDENTITY[op])
+    result[(*(slice(None),) * axis, slice(1, None))] = running
+    return result
+
+
+def cumulative_sum(
+    x: Any,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    include_initial: bool = False,
+) -> garray:
+    """The running sum along an axis, from zero if `include_initial`."""
+    return deliver(_cumulative("sum", x, axis, dtype, include_initial), out)
+
+
+def cumulative_prod(
+    x: Any,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    include_initial: bool = False,
+) -> garray:
+    """The running product along an axis, from one if `include_initial`."""
+    return deliver(_cumulative("prod", x, axis, dtype, include_initial), out)

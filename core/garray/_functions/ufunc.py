@@ -1,32 +1,245 @@
-"""Ufuncs as objects."""
+"""Ufuncs as objects: NumPy's calling conventions around an elementwise function."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
+import numpy as np
 from numpy.typing import DTypeLike
 
-from garray._array.array import garray
-from garray._array.dtypes import as_dtype
-from garray._array.indexed import scatter
-from garray._array.indexing import as_values, selection_for
+import garray as ga
+from garray._array.array import garray, record
+from garray._array.coercion import as_arrays, asarray, from_host, tape_among
+from garray._array.dtypes import DType, as_dtype
+from garray._array.elementwise import Elementwise, Signature, loops_of
+from garray._array.folds import Axes
+from garray._array.instructions import broadcast_shapes, copy_as
+from garray._functions import ufunc_methods
+from garray._functions.arguments import as_mask, require_out
+from garray._record.program import Value
+
+__all__ = ["ufunc"]
+
+Result = TypeVar("Result", garray, tuple[garray, garray])
+_OPTIONS = frozenset(("out", "where", "dtype", "casting", "order", "subok"))
 
 
-class ufunc:
-    """An elementwise function with NumPy's calling conventions."""
+def replayed(name: str, operands: Sequence[Any]) -> garray | None:
+    """Record an `Elementwise` from its cached recipe, if the operands are plain and it has met their like before.
+
+    This is the record path, so it reads the cache directly.
+    """
+    key: list[Any] = [name]
+    storages, offsets, scalars = [], [0], []
+    tape = None
+    for x in operands:
+        if type(x) is garray:
+            storage = x._storage
+            if storage.tape is not tape and tape is not None:
+                return None
+            tape = storage.tape
+            key.append(x._layout)
+            storages.append(storage)
+            offsets.append(x._offset)
+        else:
+            key.append(type(x))
+            scalars.append(x)
+    if tape is None or (recipe := tape.recipes.get(tuple(key))) is None:
+        return None
+    for x in scalars:
+        if not recipe.low <= x <= recipe.high:
+            return None
+    return record(tape, recipe, tuple(storages), tuple(offsets), tuple(scalars))
+
+
+class ufunc(Generic[Result]):
+    """An elementwise function with NumPy's calling conventions.
+
+    A call takes `out`, `where`, `dtype`, `casting`, `order` and `subok`.
+    """
 
     __module__ = "garray"
 
-    def __init__(self, name: str, nin: int, apply: Callable[..., garray]) -> None:
-        self.__name__, self.nin, self._apply = name, nin, apply
+    __name__: str
+    nin: int
+    nout: int
+    identity: Any
+    signature = None
 
-    def __call__(self, *args: Any, out: garray | None = None, dtype: DTypeLike | None = None) -> garray:
-        return self._apply(*args, out=out, dtype=None if dtype is None else as_dtype(dtype))
+    def __init__(self, name: str, nin: int, *parts: Callable[..., garray], doc: str, identity: Any = None) -> None:
+        """There is a part for each output, called as an `Elementwise` is."""
+        self.__name__, self.__doc__, self.nin, self.nout, self.identity = name, doc, nin, len(parts), identity
+        self._parts = parts
 
-    def at(self, a: garray, indices: Any, b: Any = None) -> None:
-        selection = selection_for(a, indices, f"{self.__name__}.at")
-        if isinstance(selection, garray):
-            self(selection, b, out=selection)
+    @property
+    def nargs(self) -> int:
+        return self.nin + self.nout
+
+    def __repr__(self) -> str:
+        return f"<ufunc {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __call__(self, *args: Any, **options: Any) -> Result:
+        result: Any
+        if options or len(args) != self.nin or self.nout != 1:
+            result = self._call(args, options)
+        elif len(args) == 1:
+            result = self._parts[0](args[0])
+        elif (result := replayed(self.__name__, args)) is None:
+            result = self._parts[0](*args)
+        return result
+
+    def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        for unknown in options.keys() - _OPTIONS:
+            raise TypeError(f"{self.__name__}() got an unexpected keyword argument {unknown!r}")
+        inputs, outs = args[: self.nin], self._outputs(args, options)
+        where, order = options.get("where", True), options.get("order") or "K"
+        dtype = None if options.get("dtype") is None else as_dtype(options["dtype"])
+        casting = options.get("casting", "same_kind")
+        if where is True and self.nout == 1 and outs[0] is not None:
+            return self._parts[0](*inputs, out=outs[0], dtype=dtype, casting=casting)
+
+        tape = tape_among((*inputs, *outs, where))
+        if not any(isinstance(x, garray) for x in inputs):
+            with ga.device(tape.name):
+                results = [part(*inputs, dtype=dtype, casting=casting) for part in self._parts]
         else:
-            scatter(self.__name__, selection, as_values(b, a))  # type: ignore[arg-type]
+            results = [part(*self._masked(inputs, where), dtype=dtype, casting=casting) for part in self._parts]
+        mask = None if where is True else as_mask(where, tape)
+        if mask is not None and self.nout > 1:
+            mask = copy_as(mask)  # it may be the first output
+        for place, (result, out) in enumerate(zip(results, outs)):
+            if out is not None:
+                results[place] = self._store(result, out, mask, casting)
+                continue
+            if mask is not None:
+                result = ga.where(mask, result, result.dtype.type(0))
+            results[place] = asarray(result, order=order) if result.ndim or options.get("out") is ... else result
+        return results[0] if self.nout == 1 else tuple(results)
+
+    def _masked(self, inputs: tuple[Any, ...], where: Any) -> tuple[Any, ...]:
+        """An element that `where` leaves out must raise nothing, and only a negative integer exponent can."""
+        if where is True or self.__name__ != "power" or np.isscalar(inputs[1]):
+            return inputs
+        tape = tape_among(inputs)
+        exponent = inputs[1] if isinstance(inputs[1], garray) else from_host(inputs[1], None, tape)
+        return (inputs[0], ga.where(where, exponent, 0)) if exponent.dtype.kind == "i" else inputs
+
+    def _outputs(self, args: tuple[Any, ...], options: dict[str, Any]) -> list[garray | None]:
+        if not self.nin <= len(args) <= self.nargs:
+            raise TypeError(
+                f"{self.__name__}() takes from {self.nin} to {self.nargs} positional arguments "
+                f"but {len(args)} were given"
+            )
+        outs = args[self.nin :]
+        if "out" in options:
+            if outs:
+                raise TypeError("cannot specify 'out' as both a positional and keyword argument")
+            out = options["out"]
+            if isinstance(out, tuple):
+                if len(out) != self.nout:
+                    raise ValueError("The 'out' tuple must have exactly one entry per ufunc output")
+                outs = out
+            elif out is not None and out is not ...:
+                if self.nout > 1:
+                    raise TypeError("'out' must be a tuple of arrays")
+                outs = (out,)
+        return [None if out is None else require_out(out) for out in outs] + [None] * (self.nout - len(outs))
+
+    def _store(self, result: garray, out: garray, mask: garray | None, casting: Any) -> garray:
+        if not np.can_cast(result.dtype, out.dtype, casting):
+            raise TypeError(
+                f"Cannot cast ufunc {self.__name__!r} output from {result.dtype!r} to {out.dtype!r} "
+                f"with casting rule {casting!r}"
+            )
+        shape = broadcast_shapes(result.shape, out.shape, () if mask is None else mask.shape)
+        if shape != out.shape:
+            raise ValueError(
+                f"non-broadcastable output operand with shape {out.shape} doesn't match the broadcast shape {shape}"
+            )
+        out[...] = result if mask is None else ga.where(mask, copy_as(result, out.dtype), out)
+        return out
+
+    def _require_binary(self, method: str) -> None:
+        if self.nin != 2:
+            raise ValueError(f"{method} only supported for binary functions")
+        if self.nout != 1 and method != "outer":
+            raise ValueError(f"{method} only supported for functions returning a single value")
+
+    def reduce(
+        self,
+        array: Any,
+        axis: Axes = 0,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> garray:
+        """Combine the elements along axes."""
+        self._require_binary("reduce")
+        return ufunc_methods.reduce(self, array, axis, dtype, out, keepdims, initial, where)
+
+    def accumulate(self, array: Any, axis: int = 0, dtype: DTypeLike | None = None, out: Any = None) -> garray:
+        """The running combination along an axis."""
+        self._require_binary("accumulate")
+        return ufunc_methods.accumulate(self, array, axis, dtype, out)
+
+    def reduceat(
+        self, array: Any, indices: Any, axis: int = 0, dtype: DTypeLike | None = None, out: Any = None
+    ) -> garray:
+        """Combine the slices that run from each index to the next."""
+        self._require_binary("reduceat")
+        return ufunc_methods.reduceat(self, array, indices, axis, dtype, out)
+
+    def outer(self, A: Any, B: Any, /, **options: Any) -> Result:
+        """Apply to every pair of an element of `A` and one of `B`."""
+        self._require_binary("outer")
+        a, b = as_arrays(A, B)
+        return self(a[(..., *(None,) * b.ndim)], b, **options)
+
+    def at(self, a: garray, indices: Any, b: Any = None, /) -> None:
+        """Apply in place to `a[indices]`, once for each time that an element is named."""
+        ufunc_methods.at(self, a, indices, b)
+
+
+def numpy_ufunc(
+    name: str, compute: Callable[..., Value] | None = None, signature: Signature | None = None
+) -> ufunc[garray]:
+    """NumPy's ufunc of this name: `compute`, or by default the scalar table's op, under NumPy's choice of loop."""
+    compute = compute or (lambda x, *others: x.apply(name, *others))
+    return like_numpy(name, Elementwise(name, compute, signature or loops_of(getattr(np, name))))
+
+
+def like_numpy(name: str, *parts: Callable[..., garray]) -> ufunc[Any]:
+    model = getattr(np, name)
+    doc = f"`numpy.{name}`, element by element, on the device."
+    return ufunc(name, model.nin, *parts, doc=doc, identity=model.identity)
+
+
+def in_single(compute: Callable[..., Value]) -> Callable[..., Value]:
+    """`compute`, with float16 carried in float32 throughout and rounded once."""
+
+    def widened(*values: Value) -> Value:
+        result = compute(*(x.astype(np.float32) if x.dtype == np.float16 else x for x in values))
+        return result.astype(np.float16) if values[0].dtype == np.float16 and result.dtype.kind == "f" else result
+
+    return widened
+
+
+def by_parts(compute: Callable[..., Value]) -> Callable[..., Value]:
+    """`compute`, applied to the real and imaginary parts of a complex first argument in turn."""
+
+    def either(x: Value, *others: Value) -> Value:
+        if x.dtype.kind != "c":
+            return compute(x, *others)
+        return compute(x.apply("real"), *others).apply("complex", compute(x.apply("imag"), *others))
+
+    return either
+
+
+def real_dtype(dtype: DType) -> DType:
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
