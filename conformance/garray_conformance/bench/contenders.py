@@ -7,6 +7,8 @@ import json
 import os
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -48,7 +50,7 @@ class Contender:
             text=True,
         )
 
-    def ask(self, **request: Any) -> dict[str, Any]:
+    def ask(self, timeout: float, **request: Any) -> dict[str, Any]:
         if self._process is None:
             self.start()
             if "error" in (greeting := self.receive()):
@@ -56,7 +58,14 @@ class Contender:
         assert self._process
         with contextlib.suppress(BrokenPipeError):  # `receive` reports it
             print(json.dumps(request), file=self._process.stdin, flush=True)
-        return self.receive()
+        start, deadline = time.monotonic(), threading.Timer(timeout, self._process.kill)
+        deadline.start()
+        try:
+            reply = self.receive()
+            late = "error" in reply and time.monotonic() - start >= timeout
+            return {"error": f"it took more than {timeout:g} s (see --timeout)"} if late else reply
+        finally:
+            deadline.cancel()
 
     def receive(self) -> dict[str, Any]:
         assert self._process

@@ -132,6 +132,8 @@ class Torch(Library):
         self._device = torch.device("cuda", gpu) if self._on_gpu else torch.device("cpu")
         torch.set_float32_matmul_precision("highest")
         torch.Tensor.copy, torch.Tensor.astype = torch.Tensor.clone, torch.Tensor.to
+        if compiled:
+            import torch._inductor.compile_fx  # takes seconds, which are no part of any workload's first call
 
     def describe(self) -> str:
         return f"PyTorch {self._torch.__version__} on {self._device}"

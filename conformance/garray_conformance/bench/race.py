@@ -42,7 +42,7 @@ def main(arguments: Namespace) -> int:
             contender.start()
         print(f"Making inputs and NumPy's results for {len(names)} workloads at scale {scale:g}.\n", flush=True)
         cases = prepare(names, scale, Path(folder))
-        results = _race(entrants, cases, scale, arguments.json)
+        results = _race(entrants, cases, scale, arguments.timeout, arguments.json)
     print(report.summary(results))
     cells = [row["cells"].get(one.name, {}) for row in results["rows"] for one in ours]
     return int(any("error" in cell or "wrong" in cell for cell in cells))
@@ -60,7 +60,9 @@ def _choose(patterns: Sequence[str], groups: Sequence[str]) -> list[str]:
     ]
 
 
-def _race(entrants: list[Contender], cases: list[Case], scale: float, path: Path | None) -> report.Results:
+def _race(
+    entrants: list[Contender], cases: list[Case], scale: float, timeout: float, path: Path | None
+) -> report.Results:
     contenders, columns = [], {}
     for contender, greeting in [(contender, contender.receive()) for contender in entrants]:
         description = greeting.get("description") or f"cannot start: {greeting['error']}"
@@ -74,14 +76,14 @@ def _race(entrants: list[Contender], cases: list[Case], scale: float, path: Path
         "command": " ".join(["garray", *sys.argv[1:]]),
         "host": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}",
         "scale": scale,
-        "copy_bandwidth": max(contender.ask(scale=scale).get("bandwidth", 0) for contender in copiers),
+        "copy_bandwidth": max(contender.ask(timeout, scale=scale).get("bandwidth", 0) for contender in copiers),
         "columns": columns,
         "rows": [],
     }
     print(report.heading(results), flush=True)
     for case in cases:
         workload = CATALOGUE[case.name]
-        cells = {one.name: _cell(one, case) for one in contenders if one.enters(workload)}
+        cells = {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
         results["rows"].append({"name": case.name, "group": workload.group, "bytes": case.nbytes, "cells": cells})
         results["means"], results["growth"] = report.means(results), report.growth(results)
         print(report.last_row(results), flush=True)
@@ -90,8 +92,8 @@ def _race(entrants: list[Contender], cases: list[Case], scale: float, path: Path
     return results
 
 
-def _cell(contender: Contender, case: Case) -> dict[str, Any]:
+def _cell(contender: Contender, case: Case, timeout: float) -> dict[str, Any]:
     for array in load(case.inputs):
         if contender.device and array.dtype not in contender.device.info.dtypes:
             return {"skipped": f"the device has no {array.dtype}"}
-    return contender.ask(case=dataclasses.asdict(case))
+    return contender.ask(timeout, case=dataclasses.asdict(case))
