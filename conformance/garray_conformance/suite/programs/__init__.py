@@ -1,0 +1,1 @@
+"""The program level: the promises of the design, tested through the front-end."""

@@ -1,0 +1,154 @@
+"""Hold a random program to one result under NumPy, fused and unfused, and shrink it if that fails."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import random
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+import garray as ga
+from garray._plan.lower import Step
+from garray._record import tape as tapes
+from garray.backend import DTYPES, Check, Gather, Kernel, Launch, Search, Store
+from garray_conformance.suite.programs.exact import Oracle, data
+from garray_conformance.suite.programs.generator import generate
+
+__all__ = ["check", "conditions", "data", "program_for", "run"]
+
+_TIGHT = {
+    "nodes": (1, 3, 8, 20),
+    "operands": (2, 3, 6),
+    "argument_bytes": (200, 300, 500),
+    "row_length": (0, 1, 4),
+    "broadcast": (1, 1, 16),
+    "recompute": (0, 30),
+    "tape_bound": (1, 2, 5),
+}
+
+
+def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
+    """A seed's lines, over the current device's dtypes, and the tight bounds to run them under."""
+    rng = random.Random(f"bounds {seed}")
+    bounds = {name: rng.choice(values) for name, values in _TIGHT.items() if rng.random() < 0.2}
+    if rng.random() < 0.4:
+        bounds["broadcast"] = 1
+    return generate(seed, [str(dtype) for dtype in DTYPES if dtype in ga.device().info.dtypes]), bounds
+
+
+@contextlib.contextmanager
+def conditions(fusion: bool = True, tape_bound: int | None = None, **limits: int) -> Iterator[None]:
+    """Run on the current device with bounds tighter than its own, so that small programs reach them."""
+    tape = ga.device()._start()
+    usual = tape.runner.limits
+    with contextlib.ExitStack() as stack:
+        if limits:
+            stack.callback(tape.runner.set_limits, usual)
+            tighter = {name: min(value, getattr(usual, name)) for name, value in limits.items()}
+            tape.runner.set_limits(dataclasses.replace(usual, **tighter))
+        if tape_bound:
+            stack.callback(setattr, tape, "bound", tape.bound)
+            stack.enter_context(mock.patch.multiple(tapes, SOFT_BOUND=tape_bound, HARD_BOUND=2 * tape_bound))
+            tape.bound = min(tape.bound, tape_bound)
+        if not fusion:
+            tape.watch(tapes.run_at_once)
+            stack.callback(tape.unwatch, tapes.run_at_once)
+        yield
+
+
+def run(lines: Sequence[str], on_step: Callable[[Step], None] | None = None) -> list[np.ndarray[Any, Any]]:
+    """What the lines read under garray."""
+    tape, reads = ga.device()._start(), []
+
+    def observed(_: object, step: Step, launch: Launch) -> Launch:
+        _require_contract(step)
+        if on_step:
+            on_step(step)
+        return launch
+
+    names = {"xp": ga, "data": data, "read": lambda x: reads.append(ga.asnumpy(x)), "flush": ga.flush}
+    # After a failure the tape tries again piece by piece, which would hide a fault in fusing.
+    with mock.patch.object(tape.runner, "wrap_launch", observed), mock.patch.object(tape, "_isolate", _raise_again):
+        try:
+            exec("\n".join(lines), names)
+        finally:
+            names.clear()
+    return reads
+
+
+def _raise_again(*_: object) -> None:
+    raise
+
+
+def _require_contract(step: Step) -> None:
+    """A device that runs indices in order would hide a race, so look for one in the kernel itself."""
+    kernel, geometry = step.op, step.geometry
+    if not isinstance(kernel, Kernel) or geometry is None:
+        return
+    buffers = [operand.buffer for operand in kernel.operands]
+    anywhere = {buffers[node.operand] for node in kernel.nodes if isinstance(node, Gather | Search)}
+    for effect in kernel.effects:
+        buffer = buffers[effect.operand]
+        assert buffers.count(buffer) == 1, f"a written buffer has two operands in\n{kernel}"
+        assert buffer not in anywhere, f"a written buffer is gathered from in\n{kernel}"
+        if not isinstance(effect, Check):
+            shifts = [getattr(node, "shift", 0) for node in kernel.nodes if getattr(node, "operand", -1) == effect.operand]
+            assert not any(shifts), f"a written buffer is read at another index in\n{kernel}"
+        if isinstance(effect, Store):
+            moves = [bool(stride) or n == 1 for n, stride in zip(geometry.shape, geometry.strides[effect.operand])]
+            assert all(moves[: geometry.kept]), f"two rows store to one place in\n{kernel}\n{geometry}"
+            assert len(set(moves[geometry.kept :])) < 2, f"a store moves along part of a row in\n{kernel}\n{geometry}"
+
+
+def _fault(lines: Sequence[str], options: dict[str, Any]) -> str | None:
+    expected = Oracle(lines).reads
+    try:
+        with conditions(**options):
+            actual = run(lines)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
+        if got.dtype != wanted.dtype or not np.array_equal(got, wanted):
+            return f"read {number} gave\n{got!r}\nwhere NumPy gives\n{wanted!r}"
+    return None
+
+
+def _still_fails(lines: Sequence[str], options: dict[str, Any]) -> bool:
+    try:
+        return _fault(lines, options) is not None
+    except Exception:  # NumPy refuses what is left
+        return False
+
+
+def _shrink(lines: list[str], options: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+    while True:
+        before = len(lines) + len(options)
+        for width in (4, 2, 1):
+            for start in reversed(range(len(lines))):
+                if _still_fails(fewer := lines[:start] + lines[start + width :], options):
+                    lines = fewer
+        for name in list(options):
+            if _still_fails(lines, others := {key: value for key, value in options.items() if key != name}):
+                options = others
+        if len(lines) + len(options) == before:
+            return lines, options
+
+
+def check(seed: int, unfused: bool = True) -> None:
+    """Raise `AssertionError`, with a short program to run, if the seed's program differs from NumPy."""
+    lines, bounds = program_for(seed)
+    for options in (bounds, {"fusion": False})[: 1 + unfused]:
+        if _fault(lines, options):
+            lines, fewest = _shrink(lines, options)
+            arguments = ", ".join(f"{name}={value}" for name, value in fewest.items())
+            raise AssertionError(
+                f"seed {seed} on {ga.device()}: {_fault(lines, fewest)}\n\n"
+                f"import garray as xp\nfrom {__name__} import conditions, data\n"
+                f"read, flush = print, xp.flush\nwith conditions({arguments}):\n"
+                + textwrap.indent("\n".join(lines), "    ")
+            )
