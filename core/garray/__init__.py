@@ -7,6 +7,9 @@ from garray._array import indexing as _indexing
 from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy
 from garray._array.transfer import HostFallbackWarning
+from garray._debug.conversion import ImplicitConversionWarning, implicit_conversion
+from garray._debug.memory import memory_holders, set_memory_limit, track_memory
+from garray._debug.numbers import BadNumberError, check_numbers, set_number_check
 from garray._functions.arithmetic import *
 from garray._functions.comparisons import *
 from garray._functions.complex_numbers import *

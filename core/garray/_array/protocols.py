@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import garray as ga
+from garray._debug.conversion import vet_conversion
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -18,6 +19,7 @@ class Protocols:
     def __array__(self: Any, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a garray cannot become a NumPy array without a copy")
+        vet_conversion()
         host = ga.asnumpy(self)
         return host if dtype is None else host.astype(dtype, copy=False)
 

@@ -20,7 +20,7 @@ class Storage:
     The record path fills in the three slots itself, which is quicker than calling a constructor.
     """
 
-    __slots__ = ("__dict__", "nbytes", "owner", "tape")
+    __slots__ = ("__dict__", "__weakref__", "nbytes", "owner", "tape")
 
     tape: Tape
     nbytes: int

@@ -39,6 +39,7 @@ class Tape:
         self.runner = Runner(device, self.memory, self.faults)
         self.bytes_uploaded = self.bytes_downloaded = self.host_fallbacks = 0
         self.forked = False
+        self.upload_watchers: list[Callable[[Storage], None]] = []
         self._watchers: list[Callable[[Tape, Entry], None]] = []
         self._cut_site: object = None
         self._allocated_at_last_look = 0
@@ -208,6 +209,8 @@ class Tape:
                 self.memory.allocate(storage)
             self.device.upload(storage.buffer, host)
             self.bytes_uploaded += host.size
+            for watcher in self.upload_watchers[:]:
+                watcher(storage)
 
     def download(self, storage: Storage, start: int, host: NDArray[np.uint8]) -> None:
         with self.lock:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 import warnings
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
 from garray import backend
@@ -19,6 +21,9 @@ _listed: dict[str, list[Device] | str] = {}
 _default: Device | None = None
 _entered: ContextVar[tuple[Device, ...]] = ContextVar("garray_device", default=())
 started: dict[str, Device] = {}
+before_start: list[Callable[[], None]] = []
+on_start: list[Callable[[Tape], None]] = []
+"""Each gets a new tape before anything is recorded on it."""
 
 
 class Device:
@@ -38,12 +43,28 @@ class Device:
         """What the device declares: its hardware, dtypes and limits."""
         return self._implementation.info
 
+    def free_memory(self) -> int | None:
+        """Bytes that can still be allocated, within the driver's means and the memory limit; None if neither is known.
+
+        Memory that is cached for reuse does not count as free. Claims the device.
+        """
+        tape = self._start()
+        with tape.lock:
+            held = tape.memory.in_use + tape.device.cached_bytes()
+            caps = (cap - held for cap in (tape.memory.limit, self.info.memory) if cap is not None)
+            return min((max(0, n) for n in (tape.device.free_memory(), *caps) if n is not None), default=None)
+
     def _start(self) -> Tape:
         if self._tape is None:
             with _lock:
                 if self._tape is None:
+                    for prepare in before_start:
+                        prepare()
                     self._implementation.start()
-                    self._tape = Tape(self._implementation, self._name)
+                    tape = Tape(self._implementation, self._name)
+                    for configure in on_start:
+                        configure(tape)
+                    self._tape = tape
                     started[self._name] = self
         return self._tape
 
@@ -92,6 +113,13 @@ def set_device(name: str | Device) -> None:
     """Make new arrays on this device from now on, in every thread, except inside a `with device(...)` block."""
     global _default
     _default = device(name)
+
+
+@contextlib.contextmanager
+def configuring() -> Iterator[list[Tape]]:
+    """The tapes so far. No device starts during the block, so what it adds to `on_start` reaches all the others."""
+    with _lock:
+        yield [found._start() for found in started.values()]
 
 
 def probe(name: str) -> list[Device] | str:

@@ -1,0 +1,85 @@
+"""Limit device memory, and find the lines that hold it."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from garray._debug.switch import Switch
+from garray._record.select import Entry
+from garray._record.site import user_line
+from garray._record.storage import Storage
+from garray._record.tape import Tape
+from garray._runtime import devices, insight
+from garray._runtime.devices import Device
+
+_limit: int | None = None
+_origins: defaultdict[str, WeakKeyDictionary[Storage, str]] = defaultdict(WeakKeyDictionary)
+"""For each device, the line that made each storage. Used under that device's lock."""
+
+
+class MemoryHolder(NamedTuple):
+    """The live arrays that one line of the program made."""
+
+    line: str
+    """As `path:number`."""
+    nbytes: int
+    arrays: int
+    pending_bytes: int
+    """The part of `nbytes` that belongs to results not yet computed, and so is not allocated."""
+
+
+def set_memory_limit(nbytes: float | None) -> None:
+    """Let garray hold at most this much on each device, cache included; None lifts the limit.
+
+    Overrides `GARRAY_MEMORY_LIMIT`.
+    """
+    global _limit
+    if nbytes is not None and not nbytes >= 0:
+        raise ValueError(f"the memory limit must be a number of bytes or None, not {nbytes!r}")
+    with devices.configuring() as tapes:
+        _limit = None if nbytes is None or math.isinf(nbytes) else int(nbytes)
+        if _apply_limit not in devices.on_start:
+            devices.on_start.append(_apply_limit)
+        for tape in tapes:
+            _apply_limit(tape)
+
+
+def _apply_limit(tape: Tape) -> None:
+    with tape.lock:
+        tape.memory.limit = _limit
+
+
+def track_memory(on: bool = True) -> None:
+    """Note which line makes each array from now on, for `memory_holders`; or stop. Fusion is unchanged."""
+    _switch.set("tracking", on)
+
+
+def memory_holders(device: str | Device | None = None) -> list[MemoryHolder]:
+    """The lines that made the live arrays while `track_memory` was on, largest first. Runs nothing."""
+    held: defaultdict[str, list[tuple[int, bool]]] = defaultdict(list)
+    for tape in insight.tapes(device):
+        with tape.lock:
+            for storage, line in _origins[tape.name].items():
+                if storage.buffer is not None or (storage.owner() is not None and storage.error is None):
+                    held[line].append((storage.nbytes, storage.buffer is None))
+    holders = [
+        MemoryHolder(line, sum(n for n, _ in sizes), len(sizes), sum(n for n, pending in sizes if pending))
+        for line, sizes in held.items()
+    ]
+    return sorted(holders, key=lambda holder: (-holder.nbytes, holder.line))
+
+
+def _note_entry(tape: Tape, entry: Entry) -> None:
+    for storage in entry[1][: entry[0].outputs]:
+        if storage.buffer is None:
+            _note(storage)
+
+
+def _note(storage: Storage) -> None:
+    _origins[storage.tape.name].setdefault(storage, user_line())
+
+
+_switch = Switch(_note_entry, _note)
