@@ -1,1 +1,26 @@
-"""."""
+"""NVIDIA GPUs: kernels compiled by NVRTC and launched through CuPy, with its memory pool and libraries."""
+
+from importlib.util import find_spec
+
+from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
+
+_CURE = 'Install this package\'s "cuda13" extra, or "cuda12" if the driver is older than version 580.'
+
+
+@hookimpl
+def garray_backend() -> Backend:
+    return Backend(name="cuda", api_version=1, devices=_devices, installed=_installed)
+
+
+def _installed() -> bool:
+    return find_spec("cupy") is not None
+
+
+def _devices() -> list[Device]:
+    if not _installed():
+        raise BackendUnavailableError(f"CuPy is not installed. {_CURE}")
+    try:
+        from garray_cuda._device import find_devices
+    except ImportError as error:
+        raise BackendUnavailableError(f"a library that it needs did not load ({error}). {_CURE}") from error
+    return list(find_devices())

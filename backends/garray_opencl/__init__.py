@@ -1,1 +1,24 @@
-"""."""
+"""Any OpenCL 1.2 device, through pyopencl."""
+
+from importlib.util import find_spec
+
+from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
+
+
+@hookimpl
+def garray_backend() -> Backend:
+    return Backend(name="opencl", api_version=1, devices=_devices, installed=_installed)
+
+
+def _installed() -> bool:
+    return find_spec("pyopencl") is not None
+
+
+def _devices() -> list[Device]:
+    if not _installed():
+        raise BackendUnavailableError(
+            'pyopencl is not installed. Install this package\'s "opencl" extra, or "opencl-cpu" to run with no GPU.'
+        )
+    from garray_opencl._device import find_devices
+
+    return list(find_devices())

@@ -1,0 +1,150 @@
+"""A device that compiles generated source: all that the compiled backends have in common."""
+
+from __future__ import annotations
+
+import struct
+from abc import abstractmethod
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from garray.backend import Buffer, Device, Geometry, Kernel, Launch, settings
+from garray_codegen._cache import DiskCache
+from garray_codegen._dialect import Dialect
+from garray_codegen._indices import number_value
+from garray_codegen._source import Source, generate
+from garray_codegen._split import split_reduction
+from garray_codegen._work_shape import Work, share_out
+
+Launcher = Callable[[Sequence[Buffer], bytes], None]
+"""`launcher(buffers, args)` queues one run of a loaded kernel. `args` is the `Args` struct, laid out as C does."""
+
+_MAX_LOADED = 1024
+
+
+class _Stages(NamedTuple):
+    """The one or two sources that run a kernel, and the scratch memory between two."""
+
+    stages: list[tuple[Source, Work]]
+    scratch_bytes: int = 0
+    scratch_offsets: tuple[int, ...] = ()
+
+
+class CompiledDevice(Device):
+    """Subclasses set `info` and `dialect`, and implement the methods below and `Device`'s memory and transfers."""
+
+    dialect: Dialect
+    compiler: str = ""
+    """The compiler's version and options, and whatever else beside `info` decides the binary. It keys the disk cache."""
+
+    @abstractmethod
+    def compile(self, source: str) -> bytes:
+        """Return a binary, or raise `CompilationError`. Unless `settings().fast_math`, no FMA and no flush to zero."""
+
+    @abstractmethod
+    def load(self, binary: bytes) -> Any:
+        """Return a handle to the binary's `run`."""
+
+    @abstractmethod
+    def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+        """Return a function that launches a handle in this shape."""
+
+    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
+        work = share_out(kernel, geometry, self.dialect, aligned=True)
+        packed, mask = tuple(work.shape.packed), work.shape.width - 1
+        if not packed:
+            return self._launch(kernel, geometry, work)
+        launches: dict[bool, Launch] = {}
+
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+            aligned = not any(offsets) or not any(offsets[operand] & mask for operand in packed)
+            if aligned not in launches:
+                launches[aligned] = self._launch(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned))
+            launches[aligned](buffers, offsets, scalars)
+
+        return launch
+
+    def source(self, kernel: Kernel, geometry: Geometry) -> str:
+        stages = self._stages(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned=True)).stages
+        return "\n".join(source.text for source, _ in stages)
+
+    def _stages(self, kernel: Kernel, geometry: Geometry, work: Work) -> _Stages:
+        dialect = self.dialect
+        if not work.shape.split:
+            return _Stages([(generate(kernel, work.shape, dialect, frozenset()), work)])
+        split = split_reduction(kernel, geometry, work.numbers["splits"], work.shape.by_rows)
+        first = work.with_operands(split.first_geometry)
+        first.numbers["split_stride"] = split.split_stride
+        second = share_out(split.second, split.second_geometry, dialect, aligned=False, may_split=False)
+        partials = frozenset(range(len(kernel.operands), len(split.first.operands)))
+        stages = [
+            (generate(split.first, first.shape, dialect, partials), first),
+            (generate(split.second, second.shape, dialect, frozenset()), second),
+        ]
+        return _Stages(stages, split.scratch_bytes, split.offsets)
+
+    def _launch(self, kernel: Kernel, geometry: Geometry, work: Work) -> Launch:
+        stages, scratch_bytes, scratch_offsets = self._stages(kernel, geometry, work)
+        launches = [self._stage_launch(source, work) for source, work in stages]
+        if not scratch_bytes:
+            return launches[0]
+
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+            buffers, offsets = [*buffers, self.allocate(scratch_bytes)], [*offsets, *scratch_offsets]
+            for stage in launches:
+                stage(buffers, offsets, scalars)
+
+        return launch
+
+    def _stage_launch(self, source: Source, work: Work) -> Launch:
+        values = [number_value(work.numbers, name) for name in source.numbers]
+        numbers = struct.pack(f"{len(values)}{'q' if work.shape.wide else 'i'}", *values)
+        dtypes = {number: dtype for number, dtype in enumerate(source.scalars) if dtype is not None}
+        codes = "".join(
+            2 * dtype.char.lower() if dtype.kind == "c" else _CODES[dtype.str[1:]] for dtype in dtypes.values()
+        )
+        layout = struct.Struct(f"{len(numbers)}s{len(work.shape.walk_of)}q{codes}0q")
+        run = self.launcher(self._loaded(source.text), work.groups, work.shape.group_size, source.buffers, layout.size)
+        pack = layout.pack
+        plain = len(source.scalars) if len(codes) == len(dtypes) == len(source.scalars) else -1
+
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+            if len(scalars) != plain:
+                scalars = [
+                    part
+                    for number, dtype in dtypes.items()
+                    for part in (
+                        (scalars[number].real, scalars[number].imag) if dtype.kind == "c" else (scalars[number],)
+                    )
+                ]
+            run(buffers, pack(numbers, *offsets, *scalars))
+
+        return launch
+
+    def _loaded(self, source: str) -> Any:
+        handles = self._handles
+        if source in handles:
+            handles.move_to_end(source)
+            return handles[source]
+        key = "\0".join((self.info.name, self.info.driver, self.compiler, str(settings().fast_math), source))
+        binary = self._disk.get(key)
+        if binary is None:
+            binary = self.compile(source)
+            self.compilations += 1
+            self._disk.put(key, binary)
+        handles[source] = handle = self.load(binary)
+        if len(handles) > _MAX_LOADED:
+            handles.popitem(last=False)
+        return handle
+
+    @cached_property
+    def _handles(self) -> OrderedDict[str, Any]:
+        return OrderedDict()
+
+    @cached_property
+    def _disk(self) -> DiskCache:
+        return DiskCache(settings().cache_dir / "kernels")
+
+
+_CODES = dict(zip(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"), "?bhiqBHIQfd"))

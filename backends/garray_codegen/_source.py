@@ -1,0 +1,119 @@
+"""Assemble a whole source for a kernel and a work shape."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from garray.backend import Kernel, Scalar
+from garray_codegen._analysis import operand_of
+from garray_codegen._dialect import Dialect
+from garray_codegen._indices import quotient, write_indices
+from garray_codegen._library import type_name, with_helpers
+from garray_codegen._reduction import ReductionWriter
+from garray_codegen._work_shape import WorkShape
+from garray_codegen._writer import Writer
+
+
+class Source(NamedTuple):
+    text: str
+    buffers: int
+    numbers: tuple[str, ...]
+    """`Args` holds these as indices, then an int64 offset for each operand, then the scalars."""
+    scalars: tuple[np.dtype[Any] | None, ...]
+    """By number; None for one that the kernel does not use."""
+
+
+def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group_size: int) -> str:
+    entry = dialect.entry(buffers, group_size, textwrap.indent(body, "  "))
+    return f"{dialect.prelude.strip()}\n\n{with_helpers(f'{declarations}{chr(10) * 2}{entry}', dialect.functions)}\n"
+
+
+@functools.lru_cache(maxsize=1024)
+def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: frozenset[int]) -> Source:
+    out = Writer(kernel, shape, dialect, partials)
+    written = {effect.operand for effect in kernel.effects}
+    used = written | {operand_of(node) for node in kernel.nodes}
+    for number, operand in enumerate(kernel.operands):
+        if operand.buffer is not None and number in used:
+            pointer = f"GLOBAL {'' if number in written else 'const '}{type_name(operand.dtype)}*"
+            out.line(f"{pointer} x{number} = ({pointer})b{operand.buffer} + a.offset{number};")
+    shared = _write_reduction(out) if shape.kept < shape.rank else _write_map(out)
+    macros = out.lane_macros()
+
+    scalars = {node.number: node.dtype for node in kernel.nodes if isinstance(node, Scalar)}
+    fields = [
+        *(f"idx {name};" for name in out.numbers),
+        *(f"i64 offset{number};" for number in range(len(kernel.operands))),
+        *(f"{type_name(scalars[number])} scalar{number};" for number in sorted(scalars)),
+    ]
+    declarations = [
+        f"typedef {'i64' if shape.wide else 'i32'} idx;",
+        "typedef struct {",
+        *textwrap.wrap(
+            " ".join(field.replace(" ", "\0") for field in fields), 110, initial_indent="  ", subsequent_indent="  "
+        ),
+        "} Args;",
+        *macros,
+    ]
+    buffers = 1 + max(operand.buffer for operand in kernel.operands if operand.buffer is not None)
+    text = assemble(
+        dialect, "\n".join(declarations).replace("\0", " "), "\n".join(shared + out.lines), buffers, shape.group_size
+    )
+    return Source(text, buffers, tuple(out.numbers), tuple(map(scalars.get, range(max(scalars, default=-1) + 1))))
+
+
+def _stretch_loop(out: Writer, tile: str) -> str:
+    stretch, items = out.number("stretch"), out.number("items")
+    out.line(f"const idx last = {items} - {tile} * {stretch} < {stretch} ? {items} : ({tile} + 1) * {stretch};")
+    return f"for (idx t = {tile} * {stretch}; t < last; t++)"
+
+
+def _write_map(out: Writer) -> list[str]:
+    shape = out.shape
+    if shape.group_size == 1:
+        head = _stretch_loop(out, "(idx)group")
+    else:
+        out.line(f"const idx t = (idx)group * {shape.group_size} + item;")
+        head = f"if (t < {out.number('items')})"
+    with out.block(head), out.when(write_indices(out, "t", range(shape.rank))):
+        out.compute(arg for effect in out.kernel.effects for arg in effect.args)
+        out.perform(out.kernel.effects)
+    return []
+
+
+def _write_reduction(out: Writer) -> list[str]:
+    """Returns the declarations of shared arrays, which OpenCL wants outermost."""
+    shape, rows = out.shape, ReductionWriter(out)
+    if shape.split:
+        chunk, turns = out.number("chunk"), out.number("turns")
+        out.line(
+            f"const idx split = {quotient(out, '(idx)group', 'tiles')}, tile = (idx)group - split * {out.number('tiles')};"
+        )
+        start, end = f"split * {chunk}", f"{turns} - split * {chunk} < {chunk} ? {turns} : (split + 1) * {chunk}"
+    else:
+        out.line("const idx tile = (idx)group;")
+        start, end = "0", out.number("turns")
+    if shape.group_size == 1:
+        out.line(f"const idx first = {start}, end = {end};")
+        with out.block(_stretch_loop(out, "tile")):
+            write_indices(out, "t", range(shape.kept))
+            rows.write()
+        return []
+    items, slot_bits = out.number("items"), out.number("slot_bits")
+    if shape.by_rows:
+        out.line(f"const int part = item & ({out.number('parts')} - 1), slot = item >> {out.number('part_bits')};")
+    else:
+        out.line(f"const int part = item >> {slot_bits}, slot = item - (part << {slot_bits});")
+    out.line(
+        "// An item with no row of its own must still meet the barriers. It shadows the last row, and makes no turns."
+    )
+    out.line(f"const b8 active = (tile << {slot_bits}) + slot < {items};")
+    out.line(f"const idx t = active ? (tile << {slot_bits}) + slot : {items} - 1;")
+    out.line(f"const idx first = {start} + part, end = active ? ({end}) : 0;")
+    write_indices(out, "t", range(shape.kept))
+    rows.write()
+    return list(rows.shared.values())

@@ -1,0 +1,296 @@
+"""Write a kernel's values and effects as C, for one work item's lanes.
+
+Names in the source: `v3` is node 3, `x1` points at operand 1's offset, `i0` is the index on axis 0 (of lane 0, on
+the lane axis), `l` counts lanes, and `a` holds the launch's numbers and scalars.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from garray.backend import Apply, Check, Constant, Effect, Gather, Index, Kernel, Load, Scalar, Scatter, Search, Store
+from garray_codegen import _expressions as c
+from garray_codegen._analysis import ancestors, varying
+from garray_codegen._dialect import Dialect
+from garray_codegen._library import type_name
+from garray_codegen._work_shape import VARIES, WorkShape
+
+
+class Writer:
+    def __init__(self, kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: Collection[int]) -> None:
+        """`partials` are the operands that have a place for each split of a row."""
+        self.kernel, self.shape, self.dialect, self.partials = kernel, shape, dialect, partials
+        self.lines: list[str] = []
+        self.numbers: dict[str, None] = {}
+        """The launch's numbers that the source has asked for."""
+        self.names: dict[int, str] = {}
+        """The nodes in scope. Those that differ between lanes end in `[l]`."""
+        self.declared: dict[int, str] = {}
+        """Arrays that already exist for nodes yet to be computed."""
+        axes = [shape.lane_axis] if shape.width > 1 else []
+        self.laned = varying(kernel, shape.strides, axes, folds_vary=bool(axes) and not shape.by_rows)
+        self._depth = 0
+
+    # Text
+
+    def line(self, text: str) -> None:
+        self.lines.append("  " * self._depth + text)
+
+    @contextlib.contextmanager
+    def block(self, head: str) -> Iterator[None]:
+        self.line(f"{head} {{".lstrip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line("}")
+
+    def when(self, condition: str) -> contextlib.AbstractContextManager[None]:
+        return self.block(f"if ({condition})") if condition else contextlib.nullcontext()
+
+    def each_lane(self, hint: str = "LANE_LOOP ") -> contextlib.AbstractContextManager[None]:
+        width = self.shape.width
+        return self.block(f"{hint}for (int l = 0; l < {width}; l++)") if width > 1 else contextlib.nullcontext()
+
+    def each_odd_lane(self) -> contextlib.AbstractContextManager[None]:
+        """A loop over lanes that does not pay to vectorise."""
+        return self.each_lane("UNROLL " if self.dialect.group_size > 1 else "")
+
+    def number(self, name: str) -> str:
+        self.numbers[name] = None
+        return f"a.{name}"
+
+    # Places
+
+    def lane_macros(self) -> list[str]:
+        """A dead lane, past the end of the axis, repeats the loads of lane 0 and has no effects."""
+        shape = self.shape
+        if shape.width == 1:
+            return []
+        first, n = f"i{shape.lane_axis}", self.number(f"n{shape.lane_axis}")
+        index = f"{first} + l" if shape.adjacent else f"{first} + l * {self.number('step')}"
+        if shape.exact:
+            return [f"#define LANE ({index})"]
+        return [
+            f"#define LANE_LIVE ({index} < {n})",
+            f"#define LANE (LANE_LIVE ? {index} : {first})",
+            *([f"#define ALL_LIVE ({first} + {shape.width} <= {n})"] if shape.adjacent else []),
+        ]
+
+    def position(self, operand: int, lane: str | None = "LANE", shift: int = 0) -> str:
+        """An operand's position from its offset. `lane` is the index on the lane axis; None for that of lane 0."""
+        walk = self.shape.walk_of[operand]
+        terms = []
+        for axis, stride in enumerate(self.shape.walks[walk]):
+            index = lane if lane and axis == self.shape.lane_axis and self.shape.width > 1 else f"i{axis}"
+            if stride:
+                terms.append(f"{index} * {self.number(f's{walk}_{axis}')}" if stride == VARIES else index)
+        if operand in self.partials:
+            terms.append(f"split * {self.number('split_stride')}")
+        return " + ".join([*terms, *([str(shift)] if shift else [])]) or "0"
+
+    def moves_across_lanes(self, operand: int) -> bool:
+        return self.shape.width > 1 and bool(self.shape.strides[operand][self.shape.lane_axis])
+
+    def live_or_not(self, all_live: Callable[[str], None], some_live: Callable[[], None]) -> None:
+        """Write code for when every lane is known to be live, given the lane's index, and code for when it is not."""
+        if self.shape.exact:
+            all_live("LANE")
+        elif not self.shape.adjacent:
+            some_live()
+        else:
+            with self.block("if (ALL_LIVE)"):
+                all_live(f"(i{self.shape.lane_axis} + l)")
+            self.lines.pop()
+            with self.block("} else"):
+                some_live()
+
+    # Values
+
+    def compute(self, roots: Iterable[int]) -> None:
+        """Bring the roots into scope, with whatever they need that is not in it."""
+        roots = set(roots)
+        todo = ancestors(self.kernel, roots, self.names)
+        nodes = self.kernel.nodes
+        for number in todo:
+            if number not in self.laned:
+                self._define(number)
+        self._load([number for number in todo if number in self.laned and isinstance(nodes[number], Load)])
+
+        rest = [number for number in todo if number not in self.names]
+        loop_of, loops = {}, 0
+        for number in rest:  # a call on vectors sits between two loops over lanes
+            loops += self._is_vector_call(number)
+            loop_of[number] = loops
+            loops += self._is_vector_call(number)
+        roots.update(arg for number in rest for arg in nodes[number].args if loop_of.get(arg) != loop_of[number])
+        roots.update(self.declared)
+        self._declare(number for number in rest if number in roots)
+        for loop in sorted(set(loop_of.values())):
+            members = [number for number in rest if loop_of[number] == loop]
+            if self._is_vector_call(members[0]):
+                self._call_on_vectors(members[0])
+                continue
+            with self.each_lane():
+                for number in members:
+                    self._define(number)
+        for number in rest:
+            if number not in roots:
+                del self.names[number]
+
+    def _declare(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            if number not in self.declared:
+                self.line(f"{type_name(self.kernel.nodes[number].dtype)} v{number}[{self.shape.width}];")
+            self.names[number] = self.declared.get(number, f"v{number}") + "[l]"
+
+    def _define(self, number: int) -> None:
+        expression = self._expression(number)
+        if number in self.declared and number not in self.laned:
+            self.names[number] = self.declared[number]
+        if number in self.names:
+            self.line(f"{self.names[number]} = {expression};")
+        else:
+            self.names[number] = f"v{number}"
+            self.line(f"const {type_name(self.kernel.nodes[number].dtype)} v{number} = {expression};")
+
+    def _expression(self, number: int) -> str:
+        node = self.kernel.nodes[number]
+        args = [self.names[arg] for arg in node.args]
+        match node:
+            case Load():
+                return f"x{node.operand}[{self.position(node.operand, shift=node.shift)}]"
+            case Index():
+                return f"a.offset{node.operand} + ({self.position(node.operand)})"
+            case Scalar():
+                return f"a.scalar{node.number}"
+            case Constant():
+                return c.literal(node.value, node.dtype)
+            case Gather():
+                return f"{args[1]} ? x{node.operand}[{self.position(node.operand)} + {args[0]}] : {c.literal(0, node.dtype)}"
+            case Search():
+                run = f"x{node.operand} + ({self.position(node.operand)} + {args[1]})"
+                dtype = type_name(self.kernel.operands[node.operand].dtype)
+                return f"search_{dtype}({run}, {args[2]}, {args[0]}, {int(node.side == 'right')})"
+        assert isinstance(node, Apply), "a fold is brought into scope by its loop"
+        source = self.kernel.nodes[node.args[-1]].dtype
+        return c.cast(args[0], source, node.dtype) if node.op == "cast" else c.operation(node.op, source, args)
+
+    def _load(self, numbers: Sequence[int]) -> None:
+        if not numbers:
+            return
+        self._declare(numbers)
+        loads = [(self.names[n], node) for n in numbers if isinstance(node := self.kernel.nodes[n], Load)]
+
+        def one_by_one(lane: str, chosen: Sequence[tuple[str, Load]]) -> None:
+            for name, node in chosen:
+                self.line(f"{name} = x{node.operand}[{self.position(node.operand, lane, node.shift)}];")
+
+        def all_live(lane: str) -> None:
+            for name, node in loads:
+                if node.operand in self.shape.packed:
+                    pack, members = self._pack(node.operand, name)
+                    place = f"x{node.operand} + {self.position(node.operand, None, node.shift)}"
+                    copies = " ".join(f"{lane} = p.{member};" for member, lane in members)
+                    self.line(f"{{ const {pack} p = *(GLOBAL const {pack}*)({place}); {copies} }}")
+            if single := [(name, node) for name, node in loads if node.operand not in self.shape.packed]:
+                with self.each_lane():
+                    one_by_one(lane, single)
+
+        def some_live() -> None:
+            with self.each_odd_lane():
+                one_by_one("LANE", loads)
+
+        self.live_or_not(all_live, some_live)
+
+    def _pack(self, operand: int, name: str) -> tuple[str, list[tuple[str, str]]]:
+        """An operand's vector type, and each member beside the lane of `name` that it goes with."""
+        dtype, width = self.kernel.operands[operand].dtype, self.shape.width
+        element = type_name(dtype) if dtype.kind != "b" and dtype != np.float16 else f"u{8 * dtype.itemsize}"
+        return f"{element}x{width}", [("xyzw"[lane], name.replace("[l]", f"[{lane}]")) for lane in range(width)]
+
+    def _is_vector_call(self, number: int) -> bool:
+        node = self.kernel.nodes[number]
+        return (
+            bool(self.dialect.vector_math) and isinstance(node, Apply) and node.op in c.MATH and node.dtype.kind == "f"
+        )
+
+    def _call_on_vectors(self, number: int) -> None:
+        node, n = self.kernel.nodes[number], self.dialect.vector_math
+        assert isinstance(node, Apply)
+        vector = f"{'float' if node.dtype == np.float32 else 'double'}{n}"
+        args = [
+            f"vload{n}(0, &{self.names[arg]})" if arg in self.laned else f"({vector})({self.names[arg]})"
+            for arg in node.args
+        ]
+        with self.block(f"for (int l = 0; l < {self.shape.width}; l += {n})"):
+            self.line(f"vstore{n}({c.MATH[node.op]}({', '.join(args)}), 0, &{self.names[number]});")
+
+    # Effects
+
+    def perform(self, effects: Sequence[Effect]) -> None:
+        """Carry out effects whose arguments are in scope."""
+        # A scatter counts once for every index, even where nothing about it varies.
+        laned = [
+            effect
+            for effect in effects
+            if self.moves_across_lanes(effect.operand)
+            or isinstance(effect, Scatter)
+            or self.laned.intersection(effect.args)
+        ]
+        for effect in effects:
+            if effect not in laned:
+                self._effect(effect, "LANE")
+        if not laned:
+            return
+
+        def all_live(lane: str) -> None:
+            single = []
+            for effect in laned:
+                if isinstance(effect, Store) and effect.operand in self.shape.packed:
+                    pack, members = self._pack(effect.operand, self.names[effect.args[0]])
+                    copies = " ".join(f"p.{member} = {lane};" for member, lane in members)
+                    place = f"x{effect.operand} + {self.position(effect.operand, None)}"
+                    self.line(f"{{ {pack} p; {copies} *(GLOBAL {pack}*)({place}) = p; }}")
+                else:
+                    single.append(effect)
+            if single:
+                with self.each_lane() if all(isinstance(e, Store) for e in single) else self.each_odd_lane():
+                    for effect in single:
+                        self._effect(effect, lane)
+
+        def some_live() -> None:
+            with self.each_odd_lane(), self.when("LANE_LIVE"):
+                for effect in laned:
+                    self._effect(effect, "LANE")
+
+        self.live_or_not(all_live, some_live)
+
+    def _effect(self, effect: Effect, lane: str) -> None:
+        args = [self.names[arg] for arg in effect.args]
+        pointer, place = f"x{effect.operand}", self.position(effect.operand, lane)
+        if isinstance(effect, Store):
+            self.line(f"{pointer}[{place}] = {args[0]};")
+        elif isinstance(effect, Check):
+            self.line(f"if (!{args[0]}) {pointer}[0] = {args[1]};")
+        else:
+            dtype = self.kernel.operands[effect.operand].dtype
+            with self.when(args[2]):
+                self.line(f"GLOBAL {type_name(dtype)}* target = {pointer} + ({place} + {args[1]});")
+                if effect.op == "write":
+                    self.line(f"*target = {args[0]};")
+                elif not self.shape.atomic:
+                    self.line(f"*target = {c.operation(effect.op, dtype, ['target[0]', args[0]])};")
+                elif dtype.kind == "c":
+                    for part in ("re", "im"):
+                        self._combine_atomically("add", np.finfo(dtype).dtype, f"&target->{part}", f"{args[0]}.{part}")
+                else:
+                    self._combine_atomically(effect.op, dtype, "target", args[0])
+
+    def _combine_atomically(self, op: str, dtype: c.DType, pointer: str, value: str) -> None:
+        name = type_name(dtype)
+        with self.block(f"if (!add_natively_{name}({pointer}, {value}))" if op == "add" else ""):
+            self.line(f"{name} seen = 0;  // a guess: the first swap corrects it")
+            self.line(f"while (!swap_{name}({pointer}, &seen, {c.operation(op, dtype, ['seen', value])})) {{}}")

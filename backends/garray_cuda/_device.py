@@ -1,0 +1,129 @@
+"""A CUDA device. All its work goes to the legacy default stream, which other libraries order themselves with."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy.cuda import driver, runtime
+from numpy.typing import NDArray
+
+from garray.backend import BackendUnavailableError, Buffer, DeviceInfo, Launch, Routine
+from garray_codegen import CompiledDevice, Launcher
+from garray_cuda import _routines
+from garray_cuda._compiler import Compiler, cuda_dialect
+
+
+def find_devices() -> list[CudaDevice]:
+    try:
+        return [CudaDevice(index) for index in range(runtime.getDeviceCount())]
+    except runtime.CUDARuntimeError as error:
+        raise BackendUnavailableError(
+            f"CUDA found no GPU that it can use ({error}). Check the NVIDIA driver with nvidia-smi, "
+            'and use the "cuda12" extra if it is older than version 580.'
+        ) from error
+
+
+class CudaDevice(CompiledDevice):
+    def __init__(self, index: int) -> None:
+        self.index = index
+        properties = runtime.getDeviceProperties(index)
+        self._capability = 10 * properties["major"] + properties["minor"]
+        version = runtime.driverGetVersion()
+        self.info = DeviceInfo(
+            name=properties["name"].decode(),
+            driver=f"CUDA {version // 1000}.{version % 1000 // 10}",
+            priority=200,
+            memory=properties["totalGlobalMem"],
+            max_allocation=properties["totalGlobalMem"],
+            max_row_length=2**15,
+        )
+        self.dialect = cuda_dialect(properties["multiProcessorCount"])
+
+    def start(self) -> None:
+        try:
+            self._compiler = Compiler(self._capability)
+            with cupy.cuda.Device(self.index):
+                runtime.free(0)  # makes the context
+                self._context = driver.ctxGetCurrent()
+        except RuntimeError as error:
+            raise BackendUnavailableError(
+                f'{self.info.name} could not be started: {error}. The "cuda13" and "cuda12" extras bring the libraries.'
+            ) from error
+        if not self._compiler.supports_card:
+            raise BackendUnavailableError(
+                f'{self._compiler.version} is too new for {self.info.name}. Use the "cuda12" extra.'
+            )
+        self.compiler = " ".join((self._compiler.version, *self._compiler.options))
+        self.pool = cupy.cuda.MemoryPool()
+
+    def here(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Call a function with this device current, and leave the thread's own choice of device as it was."""
+        if driver.ctxGetCurrent() == self._context:
+            return function(*args)
+        with cupy.cuda.Device(self.index):
+            runtime.setDevice(self.index)  # a new thread has no context, even on its default device
+            return function(*args)
+
+    @contextlib.contextmanager
+    def for_cupy(self) -> Iterator[None]:
+        """Make CuPy's functions use this device, our stream and our pool."""
+        with cupy.cuda.Device(self.index), cupy.cuda.Stream.null, cupy.cuda.using_allocator(self.pool.malloc):
+            yield
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return self.here(self.pool.malloc, nbytes)  # its OutOfMemoryError is a MemoryError
+
+    def free_memory(self) -> int:
+        with cupy.cuda.Device(self.index):
+            return runtime.memGetInfo()[0]
+
+    def cached_bytes(self) -> int:
+        return self.here(self.pool.free_bytes)
+
+    def free_cache(self) -> None:
+        self.here(self.pool.free_all_blocks)
+
+    def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
+        self.here(runtime.memcpy, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice)
+
+    def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
+        self.here(runtime.memcpy, host.ctypes.data, buffer.ptr + start, host.size, runtime.memcpyDeviceToHost)
+
+    def synchronize(self) -> None:
+        self.here(runtime.streamSynchronize, 0)
+
+    def compile(self, source: str) -> bytes:
+        return self._compiler.compile(source)
+
+    def load(self, binary: bytes) -> Any:
+        module = cupy.cuda.Module()
+        self.here(module.load, binary)
+        return self.here(module.get_function, "run")
+
+    def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+        # CuPy's kernel objects convert each argument anew. Packing them all in one call is several times quicker.
+        layout = struct.Struct(f"{buffers}P{args_bytes}s")
+        values = ctypes.create_string_buffer(layout.size)
+        addresses = (ctypes.c_void_p * (buffers + 1))(*(ctypes.addressof(values) + 8 * k for k in range(buffers + 1)))
+        call = (handle.ptr, groups, 1, 1, group_size, 1, 1, 0, 0, ctypes.addressof(addresses), 0)
+        pack_into, here, launch_kernel = layout.pack_into, self.here, driver.launchKernel
+
+        def launch(memory: Sequence[Buffer], args: bytes, keep_alive: object = (handle, addresses)) -> None:
+            pack_into(values, 0, *[pointer.ptr for pointer in memory], args)
+            here(launch_kernel, *call)
+
+        return launch
+
+    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        return _routines.has_routine(name, dtype) or super().has_routine(name, dtype)
+
+    def prepare_routine(self, routine: Routine) -> Launch:
+        if _routines.has_routine(routine.name, routine.inputs[0].dtype):
+            return _routines.prepare_routine(self, routine)
+        return super().prepare_routine(routine)

@@ -1,0 +1,113 @@
+"""The optional ops that CUDA's libraries do: cuBLAS, Thrust, and through `_libraries`, cuSOLVER and cuFFT."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import cupy
+import numpy as np
+from cupy.cuda import cublas, thrust
+
+from garray.backend import Apply, Buffer, Geometry, Kernel, Launch, Load, Operand, Routine, Scalar, Store, Tensor
+from garray_cuda import _libraries
+
+if TYPE_CHECKING:
+    from garray_cuda._device import CudaDevice
+
+_BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
+
+
+def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
+    if name == "matmul":
+        return dtype.char in _BLAS_PREFIX
+    return name in ("sort", "argsort") or (name in _libraries.ROUTINES and dtype in _libraries.DTYPES)
+
+
+def prepare_routine(device: CudaDevice, routine: Routine) -> Launch:
+    if routine.name == "matmul":
+        return _matmul(device, *routine.outputs, *routine.inputs)
+    if routine.name in ("sort", "argsort"):
+        return _sort(device, routine.name, *routine.inputs)
+    return _on_cupy_arrays(device, routine, _libraries.ROUTINES[routine.name])
+
+
+def _on_cupy_arrays(device: CudaDevice, routine: Routine, function: Callable[..., None]) -> Launch:
+    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+        with device.for_cupy():
+            arrays = [
+                cupy.ndarray(tensor.shape, tensor.dtype, buffer + offset * tensor.dtype.itemsize)
+                for tensor, buffer, offset in zip(routine.outputs + routine.inputs, buffers, offsets)
+            ]
+            function(*arrays, *routine.options)
+
+    return launch
+
+
+@functools.cache
+def _blas_handle(device: CudaDevice) -> int:
+    """Our own, so that no other library's choice of TF32 or pointer mode reaches it."""
+    return device.here(cublas.create)
+
+
+def _matmul(device: CudaDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
+    """cuBLAS is column-major, so it is asked for the transpose, b' a'."""
+    (batch, m, n), k, itemsize = out.shape, a.shape[2], out.dtype.itemsize
+    (a_flipped, a_leading), (b_flipped, b_leading) = map(_as_blas_sees_transpose, (a, b))
+    factors = np.array([1, 0], out.dtype)
+    one, zero = factors.ctypes.data, factors.ctypes.data + itemsize
+    head = (_blas_handle(device), b_flipped, a_flipped, n, m, k, one)
+    gemm = getattr(cublas, f"{_BLAS_PREFIX[out.dtype.char]}gemm{'StridedBatched' * (batch > 1)}")
+
+    def launch(
+        buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], keep: object = factors
+    ) -> None:
+        c_at, a_at, b_at = [buffer.ptr + offset * itemsize for buffer, offset in zip(buffers, offsets)]
+        tail: tuple[int, ...] = (b_at, b_leading, a_at, a_leading, zero, c_at, n)
+        if batch > 1:
+            tail = (b_at, b_leading, b.strides[0], a_at, a_leading, a.strides[0], zero, c_at, n, m * n, batch)
+        if cupy.cuda.get_current_stream(device.index).ptr:  # CuPy hands cuBLAS the current stream
+            with device.for_cupy():
+                gemm(*head, *tail)
+        else:
+            device.here(gemm, *head, *tail)
+
+    return launch
+
+
+def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
+    _, rows, columns = matrix.strides
+    if columns == 1 and rows >= matrix.shape[2]:
+        return cublas.CUBLAS_OP_N, rows
+    return cublas.CUBLAS_OP_T, columns
+
+
+def _sort(device: CudaDevice, name: str, keys: Tensor) -> Launch:
+    """Thrust sorts in place, and takes rows as a second key."""
+    (rows, n), dtype = keys.shape, keys.dtype
+    copy = device.prepare(_copy_of_keys(dtype), Geometry((rows * n,), ((1,), (1,))))
+    shape = (rows, n) if rows > 1 else (n,)
+
+    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+        out, source = buffers
+        with device.for_cupy():
+            work = out if name == "sort" else device.allocate(rows * n * dtype.itemsize)
+            row_keys = device.allocate(8 * rows * n if rows > 1 else 16)
+            copy([work, source], [0, offsets[1]], [math.nan])
+            if name == "sort":
+                thrust.sort(dtype, work.ptr, row_keys.ptr, shape)
+            else:
+                thrust.argsort(dtype, out.ptr, work.ptr, row_keys.ptr, shape)
+
+    return launch
+
+
+def _copy_of_keys(dtype: np.dtype[Any]) -> Kernel:
+    """Thrust orders real floats by their bits, which would put a negative NaN first. So all NaNs are made one."""
+    operands, value = (Operand(0, dtype), Operand(1, dtype)), Load(dtype, 1)
+    if dtype.kind != "f":
+        return Kernel(operands, (value,), (Store(0, (0,)),))
+    nodes = (value, Apply(np.dtype(bool), "isnan", (0,)), Scalar(dtype, 0), Apply(dtype, "where", (1, 2, 0)))
+    return Kernel(operands, nodes, (Store(0, (3,)),))

@@ -1,0 +1,22 @@
+//: add_natively iu
+INLINE int add_natively_T(T* p, T value) {
+#if BITS >= 32
+  atomicAdd((U*)p, (U)value);
+#endif
+  return BITS >= 32;
+}
+
+//: add_natively f
+// The float32 instruction flushes subnormals. Beside a term this large none can matter, or come of cancellation.
+INLINE int add_natively_T(T* p, T value) {
+  if (BITS == 32 && fabs(value) < 0x1p-100) return 0;
+  atomicAdd(p, value);
+  return 1;
+}
+
+//: widen h
+INLINE f32 widen_T(T h) {
+  f32 x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
+  return x;
+}

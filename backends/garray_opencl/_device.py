@@ -1,0 +1,149 @@
+"""An OpenCL device: one context, one in-order queue."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from garray.backend import DTYPES, BackendUnavailableError, Buffer, CompilationError, DeviceInfo, settings
+from garray_codegen import CompiledDevice, Launcher
+from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
+from garray_opencl._pool import Pool
+
+_MAX_GROUP = 256
+_MAX_QUEUED = 4096
+
+
+def find_devices() -> Iterator[OpenCLDevice]:
+    """GPUs first."""
+    found = []
+    for platform in _none_if_not_found(cl.get_platforms):
+        found += [device for device in _none_if_not_found(platform.get_devices) if _is_usable(device)]
+    if not found:
+        raise BackendUnavailableError(
+            "no OpenCL 1.2 device was found. Install your GPU's OpenCL driver, "
+            'or this package\'s "opencl-cpu" extra to run on the CPU.'
+        )
+    return map(OpenCLDevice, sorted(found, key=_is_cpu))
+
+
+def _none_if_not_found(query: Any) -> list[Any]:
+    try:
+        return query()
+    except cl.Error as error:
+        if error.code in (cl.status_code.PLATFORM_NOT_FOUND_KHR, cl.status_code.DEVICE_NOT_FOUND):
+            return []
+        raise
+
+
+def _is_usable(device: Any) -> bool:
+    modern = not device.version.startswith(("OpenCL 1.0", "OpenCL 1.1"))
+    has_long = device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions
+    return bool(device.available and device.compiler_available and device.endian_little and modern and has_long)
+
+
+def _is_cpu(device: Any) -> bool:
+    return not device.type & (cl.device_type.GPU | cl.device_type.ACCELERATOR)
+
+
+class OpenCLDevice(CompiledDevice):
+    def __init__(self, device: Any, cpu_shapes: bool | None = None) -> None:
+        """`cpu_shapes=False` gives a CPU the work shapes of a GPU, so that they can be tested without one."""
+        self.cl_device = device
+        self.on_cpu = _is_cpu(device) if cpu_shapes is None else cpu_shapes
+        extensions = device.extensions.split()
+        exact = bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        doubles = (np.dtype(np.float64), np.dtype(np.complex128))
+        self.info = DeviceInfo(
+            name=device.name.strip(),
+            driver=f"{device.platform.name.strip()} {device.driver_version.strip()}",
+            priority=0 if _is_cpu(device) else 100,
+            dtypes=frozenset(dtype for dtype in DTYPES if "cl_khr_fp64" in extensions or dtype not in doubles),
+            memory=device.global_mem_size,
+            max_allocation=device.max_mem_alloc_size,
+            max_argument_bytes=min(4096, device.max_parameter_size),
+            max_row_length=2**15,
+            exact_division=exact,
+            subnormals=bool(device.single_fp_config & cl.device_fp_config.DENORM),
+        )
+        largest = min(_MAX_GROUP, device.max_work_group_size, device.max_work_item_sizes[0])
+        self.dialect = opencl_dialect(
+            group_size=1 if self.on_cpu else 1 << (largest.bit_length() - 1),
+            units=device.max_compute_units,
+            long_atomics="cl_khr_int64_base_atomics" in extensions,
+        )
+        fast = ["-cl-mad-enable", "-cl-denorms-are-zero"]
+        self._options = [
+            "-cl-std=CL1.2",
+            "-w",
+            *(fast if settings().fast_math else exact * ["-cl-fp32-correctly-rounded-divide-sqrt"]),
+        ]
+        self.compiler = " ".join([device.platform.version, *self._options])
+        self._queued = 0
+        self._milestone: Any = None
+
+    def start(self) -> None:
+        try:
+            self.context = cl.Context([self.cl_device])
+            self.queue = cl.CommandQueue(self.context)
+        except cl.Error as error:
+            raise BackendUnavailableError(
+                f"{self.info.name} could not be started: {error}. Check its driver."
+            ) from error
+        self.pool = Pool(self.queue, cap=self.cl_device.global_mem_size // 4)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return self.pool.allocate(nbytes)
+
+    def cached_bytes(self) -> int:
+        return self.pool.held_bytes()
+
+    def free_cache(self) -> None:
+        self.pool.clear()
+
+    def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
+        cl.enqueue_copy(self.queue, buffer.memory, host, is_blocking=True)
+
+    def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
+        cl.enqueue_copy(self.queue, host, buffer.memory, src_offset=start, is_blocking=True)
+
+    def submit(self) -> None:
+        self.queue.flush()
+
+    def synchronize(self) -> None:
+        self.queue.finish()
+
+    def compile(self, source: str) -> bytes:
+        source = with_doubles_if_used(source)
+        try:
+            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                program = cl.Program(self.context, source).build(self._options, cache_dir=False)
+        except cl.Error as error:
+            raise CompilationError(f"{error}\n\n{source}") from error
+        return bytes(program.get_info(cl.program_info.BINARIES)[0])
+
+    def load(self, binary: bytes) -> Any:
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            return cl.Kernel(cl.Program(self.context, [self.cl_device], [binary]).build(self._options), "run")
+
+    def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+        queue, enqueue, set_arg = self.queue, cl.enqueue_nd_range_kernel, handle.set_arg
+        total, local = (groups * group_size,), (group_size,)
+
+        def launch(leases: Sequence[Buffer], args: bytes) -> None:
+            for number, lease in enumerate(leases):
+                set_arg(number, lease.memory)
+            set_arg(buffers, args)
+            event = enqueue(queue, handle, total, local)
+            self._queued += 1
+            if self._queued == _MAX_QUEUED:  # a driver's queue has no bound, and each command holds host memory
+                self._queued, earlier, self._milestone = 0, self._milestone, event
+                if earlier:
+                    earlier.wait()
+
+        return launch

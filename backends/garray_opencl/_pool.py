@@ -1,0 +1,70 @@
+"""A pool of OpenCL buffers with a cap, which pyopencl's own pool lacks."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from typing import Any
+
+import pyopencl as cl
+
+
+class Lease:
+    """A buffer on loan. Work is queued in order, so it can be lent again as soon as this dies."""
+
+    __slots__ = ("memory", "returns", "size")
+
+    def __init__(self, memory: Any, size: int, returns: deque[tuple[int, Any]]) -> None:
+        self.memory, self.size, self.returns = memory, size, returns
+
+    def __del__(self) -> None:
+        self.returns.append((self.size, self.memory))
+
+
+class Pool:
+    def __init__(self, queue: Any, cap: int) -> None:
+        self._queue, self._cap = queue, cap
+        self._largest = queue.device.max_mem_alloc_size
+        self._returns: deque[tuple[int, Any]] = deque()
+        self._free: defaultdict[int, list[Any]] = defaultdict(list)
+        self._held = 0
+
+    def allocate(self, nbytes: int) -> Lease:
+        grain = 1 << max(4, nbytes.bit_length() - 4)  # eight sizes to each doubling
+        size = min(-(-nbytes // grain) * grain, max(nbytes, self._largest))
+        self._collect()
+        if free := self._free.get(size):
+            self._held -= size
+            return Lease(free.pop(), size, self._returns)
+        if self._held > self._cap:
+            self.clear()
+        try:
+            memory = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size)
+            # Drivers allocate at first use. Use it now, so that a failure is raised for the array that it belongs to.
+            cl.enqueue_migrate_mem_objects(self._queue, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED)
+        except cl.Error as error:
+            if error.code not in _OUT_OF_MEMORY:
+                raise
+            raise MemoryError(str(error)) from error
+        return Lease(memory, size, self._returns)
+
+    def held_bytes(self) -> int:
+        return self._held + sum(size for size, _ in self._returns.copy())
+
+    def clear(self) -> None:
+        self._collect()
+        self._free.clear()
+        self._held = 0
+
+    def _collect(self) -> None:
+        while self._returns:
+            size, memory = self._returns.popleft()
+            self._free[size].append(memory)
+            self._held += size
+
+
+_OUT_OF_MEMORY = (
+    cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE,
+    cl.status_code.OUT_OF_RESOURCES,
+    cl.status_code.OUT_OF_HOST_MEMORY,
+    cl.status_code.INVALID_BUFFER_SIZE,
+)
