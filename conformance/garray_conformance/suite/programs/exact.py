@@ -60,6 +60,10 @@ class _GuardedNumPy:
         _require_exact_total(_sizes(a) @ _sizes(b), np.result_type(a, b))
         return np.matmul(a, b)
 
+    def where(self, condition: Any, a: Any, b: Any) -> Any:
+        np.add(a, b)  # `where` alone wraps a Python integer that is out of range
+        return np.where(condition, a, b)
+
     def astype(self, x: Any, dtype: str) -> Any:
         if x.dtype.kind == "f" and np.dtype(dtype).kind in "iu" and (x.astype(np.int64).astype(dtype) != x).any():
             raise Inexact  # C leaves this cast undefined

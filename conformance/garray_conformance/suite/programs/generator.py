@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -52,8 +53,11 @@ class _Generator:
             self.play(move if self.names() else self.create)
         names = self.names()
         self.rng.shuffle(names)
-        kept = self.rng.randint(1, 4)
-        return [*self.lines, *(f"del {name}" for name in names[kept:]), *(f"read({name})" for name in names[:kept])]
+        # A result that nothing has used is read, or its work would never run.
+        mentions = Counter(VARIABLE.findall("\n".join(self.lines)))
+        kept = [name for name in names if mentions[name] == 1 or self.chance(0.6)] or names
+        ending = [f"del {name}" for name in names if name not in kept] + ["flush()"] * self.chance(0.4)
+        return [*self.lines, *ending, *(f"read({name})" for name in kept)]
 
     def play(self, move: Callable[[], Lines]) -> None:
         for line in move():
@@ -74,6 +78,8 @@ class _Generator:
     def pick(self) -> tuple[str, Any]:
         names = self.names()
         name = names[-1] if self.chance(0.55) else self.rng.choice(names)
+        if self.oracle.arrays[name].size < 2:  # or folds would soon leave nothing but scalars
+            name = self.rng.choice(names)
         return name, self.oracle.arrays[name]
 
     def chance(self, p: float) -> bool:
@@ -163,7 +169,7 @@ class _Generator:
     # Moves
 
     def create(self) -> Lines:
-        shape = self.rng.choices(self.sizes, k=self.rng.choice((0, 1, 1, 2, 2, 2, 2, 3, 3, 4)))
+        shape = self.rng.choices(self.sizes, k=self.rng.choice((0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4)))
         if shape and len(shape) < 3 and self.chance(0.06):
             shape[self.rng.randrange(len(shape))] = self.rng.choice((0, *_LARGE_SIZES))
         dtype = self.rng.choice(self.dtypes)
@@ -177,7 +183,7 @@ class _Generator:
 
     def view(self) -> Lines:
         name, x = self.pick()
-        if self.chance(0.3):
+        if x.ndim and self.chance(0.3):
             yield from self.define(f"xp.transpose({name}, {self.rng.sample(range(x.ndim), x.ndim)})", name)
         else:
             yield from self.define(self.part(name, x), name)
@@ -197,7 +203,7 @@ class _Generator:
         forms = [f"{name} {op} {other}" for op in _OPERATORS] + [f"{other} - {name}", f"-{name}", f"{name}.copy()"]
         if x.dtype.kind != "c":
             forms += [f"xp.maximum({name}, {other})", f"{name} < {other}", f"{name} % 5", f"{name} // 2"]
-            forms += [f"abs({name})", f"xp.where({name} > 0, {third}, {other})"]
+            forms += [f"abs({name})", *[f"xp.where({name} > 0, {third}, {other})"] * bool(x.ndim)]
         if x.dtype.kind in "biu":
             forms += [f"{name} ^ {other}"]
         yield from self.define(self.rng.choice(forms), name)
@@ -258,7 +264,7 @@ class _Generator:
         shape = self.shape_of(f"{name}[{self.key}]")
         value = self.value_for(x, shape)
         # NumPy's own ufunc.at misreads values that broadcast against an index of several axes.
-        spread = f"xp.full({shape}, 1, {str(x.dtype)!r}) * {value}"
+        spread = f"xp.astype(xp.full({shape}, 1, {str(x.dtype)!r}) * {value}, {str(x.dtype)!r})"
         forms = [f"{name}[{self.key}] {op} {value}" for op in ("=", "=", "+=")]
         key = f"xp.s_[{self.key}]"
         forms += [f"xp.{op}.at({name}, {key}, {spread})" for op in ("add", "maximum") if x.dtype != np.float16]
