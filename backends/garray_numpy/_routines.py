@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray.backend import Buffer, Launch, Routine
+from garray_numpy import _libraries
 from garray_numpy._folds import COMBINE
 
 Array = NDArray[Any]
@@ -45,7 +46,13 @@ def _matmul(out: Array, a: Array, b: Array) -> None:
     np.matmul(a, b, out=out)
 
 
-_ROUTINES: dict[str, Callable[..., None]] = {"scan": _scan, "sort": _sort, "argsort": _argsort, "matmul": _matmul}
+_ROUTINES: dict[str, Callable[..., None]] = {
+    "scan": _scan,
+    "sort": _sort,
+    "argsort": _argsort,
+    "matmul": _matmul,
+    **_libraries.ROUTINES,
+}
 
 
 def has_routine(name: str) -> bool:
