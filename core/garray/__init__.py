@@ -1,7 +1,5 @@
 """garray: plain NumPy code, fused and run on CUDA, on OpenCL or in simulation."""
 
-from numpy import bool, float32, float64, inf, int8, int64, nan
-
 from garray import random
 from garray._array import indexing as _indexing
 from garray._array.array import garray
@@ -13,12 +11,20 @@ from garray._debug.numbers import BadNumberError, check_numbers, set_number_chec
 from garray._functions.arithmetic import *
 from garray._functions.comparisons import *
 from garray._functions.complex_numbers import *
+from garray._functions.constants import *
 from garray._functions.creation import *
+from garray._functions.datatypes import *
 from garray._functions.floating import *
+from garray._functions.joining import *
 from garray._functions.logic import *
 from garray._functions.mathematical import *
+from garray._functions.matrices import *
+from garray._functions.printing import *
 from garray._functions.products import *
+from garray._functions.ranges import *
 from garray._functions.reductions import *
+from garray._functions.repeating import *
+from garray._functions.selecting import *
 from garray._functions.shape import *
 from garray._functions.sorting import *
 from garray._functions.special import *

@@ -22,6 +22,3 @@ class Protocols:
         vet_conversion()
         host = ga.asnumpy(self)
         return host if dtype is None else host.astype(dtype, copy=False)
-
-    def __repr__(self: Any) -> str:
-        return "g" + repr(ga.asnumpy(self)).replace("\n", "\n ")

@@ -2,14 +2,187 @@
 
 from __future__ import annotations
 
-from garray._array import routines
+from typing import Any, Literal
 
-__all__ = ["sort", "argsort"]
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+import garray as ga
+from garray._array import indexing, routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import promote
+from garray._array.indexed import search
+from garray._array.instructions import copy_as
+from garray._functions.arguments import BOOL
+from garray._functions.conventions import as_integers, beside, flat_or_along
+from garray._functions.shape import with_rank
+from garray._record.program import INT64
+from garray.backend import settings
+
+__all__ = [
+    "sort",
+    "argsort",
+    "sort_complex",
+    "lexsort",
+    "partition",
+    "argpartition",
+    "searchsorted",
+    "nonzero",
+    "flatnonzero",
+    "argwhere",
+]
+
+Side = Literal["left", "right"]
 
 
-def sort(x, axis=-1):
-    return routines.sort("sort", x, axis % x.ndim)
+def _check_options(kind: str | None, order: None, stable: bool | None) -> None:
+    """One stable sort serves for every `kind`."""
+    if order is not None:
+        raise ValueError("Cannot specify order when the array has no fields.")
+    if kind is not None and stable is not None:
+        raise ValueError("`kind` and `stable` parameters can't be provided at the same time. Use only one of them.")
+    if kind is not None and kind[:1].lower() not in ("q", "h", "m", "s"):
+        raise ValueError(f"sort kind must be one of 'quick', 'heap', or 'stable' (got {kind!r})")
 
 
-def argsort(x, axis=-1):
-    return routines.sort("argsort", x, axis % x.ndim)
+def _mirrored(x: garray) -> garray:
+    """Values in the opposite order. Doing it twice gives them back."""
+    return -x if x.dtype.kind in "fc" else ~x
+
+
+def sort(
+    a: Any,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> garray:
+    """A sorted copy. The sort is always stable, with NaN last."""
+    _check_options(kind, order, stable)
+    x, axis = flat_or_along(asarray(a), axis)
+    return _mirrored(routines.sort("sort", _mirrored(x), axis)) if descending else routines.sort("sort", x, axis)
+
+
+def argsort(
+    a: Any,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> garray:
+    """The indices that would sort the array. The sort is always stable, with NaN last."""
+    _check_options(kind, order, stable)
+    x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
+    return routines.sort("argsort", _mirrored(x) if descending else x, axis)
+
+
+def sort_complex(a: Any) -> garray:
+    """A sorted copy, as complex numbers."""
+    x = sort(a)
+    small = x.dtype.kind in "iu" and x.itemsize <= 2
+    return x if x.dtype.kind == "c" else copy_as(x, promote(x.dtype if small else promote(x.dtype, INT64), complex))
+
+
+def lexsort(keys: Any, axis: int = -1) -> garray:
+    """The indices that sort by the last key, then by the one before it, and so on."""
+    if not len(keys):
+        raise TypeError("need sequence of keys with len > 0 in lexsort")
+    first, *others = as_arrays(*keys)
+    if any(key.shape != first.shape for key in others):
+        raise ValueError("all keys need to be the same shape")
+    if not first.ndim:
+        return ga.zeros_like(first, INT64)[()]
+    order = argsort(first, normalize_axis_index(axis, first.ndim))
+    for key in others:
+        order = ga.take_along_axis(order, argsort(ga.take_along_axis(key, order, axis), axis), axis)
+    return order
+
+
+def _check_partition(x: garray, kth: Any, axis: int | None, kind: str) -> None:
+    if kind != "introselect":
+        raise ValueError(f"select kind must be 'introselect' (got {kind!r})")
+    n = x.size if axis is None else x.shape[normalize_axis_index(axis, x.ndim)]
+    for k in as_integers(kth):
+        if x.size and not -n <= k < n:
+            raise ValueError(f"kth(={k}) out of bounds ({n})")
+
+
+def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> garray:
+    """A copy with element `kth` in its sorted place, and none greater before it. It is sorted throughout."""
+    x = asarray(a)
+    _check_partition(x, kth, axis, kind)
+    return sort(x, axis, order=order)
+
+
+def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> garray:
+    """The indices that would partition the array. They sort it throughout."""
+    x = with_rank(asarray(a), 1)
+    _check_partition(x, kth, axis, kind)
+    return argsort(x, axis, order=order)
+
+
+def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> garray:
+    """Where each of `v` would go in the sorted vector `a`."""
+    if side not in ("left", "right"):
+        raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
+    x, values = as_arrays(a, v)
+    if x.ndim != 1:
+        raise ValueError(f"searchsorted needs a sorted array of one dimension, not of {x.ndim}")
+    if sorter is not None:
+        if ga.shape(sorter) != x.shape:
+            raise ValueError("sorter.size must equal a.size")
+        x = ga.take(x, sorter)
+    dtype = promote(x.dtype, values.dtype)
+    if dtype.kind == "f" and settings().precision == 32:
+        if x.dtype.kind in "iu" and values.dtype.kind == "f":
+            return _floats_among_integers(x, values if isinstance(v, garray) else np.asarray(v, np.float64), side)
+        if values.dtype.kind in "iu" and x.dtype.kind == "f" and values.itemsize >= dtype.itemsize:
+            return _integers_among_floats(asarray(x, dtype), values, side)
+    return _search(asarray(x, dtype), asarray(values, dtype), side)
+
+
+def _search(x: garray, values: garray, side: Side) -> garray:
+    if not x.size:
+        return copy_as(ga.zeros_like(values, INT64), scalar=True)
+    return search(x, values, side, beside(x, 0), beside(x, x.size))
+
+
+def _floats_among_integers(x: garray, values: Any, side: Side) -> garray:
+    """Search for the integer that has the same place, since float32 cannot hold every integer."""
+    xp: Any = ga if isinstance(values, garray) else np
+    whole = (xp.ceil if side == "left" else xp.floor)(values.astype(promote(values.dtype, np.dtype(np.float32))))
+    limits = np.iinfo(x.dtype)
+    below, above = whole < float(limits.min), ~(whole < float(limits.max + 1))
+    found = _search(x, beside(x, xp.where(below | above, 0, whole).astype(x.dtype)), side)
+    return ga.where(above, x.size, ga.where(below, 0, found))
+
+
+def _integers_among_floats(x: garray, values: garray, side: Side) -> garray:
+    """No float lies between an integer and its rounding, so the direction of rounding picks the side."""
+    rounded = copy_as(values, x.dtype)
+    after = rounded < values if side == "left" else rounded <= values
+    return ga.where(after, _search(x, rounded, "right"), _search(x, rounded, "left"))
+
+
+def nonzero(a: Any) -> tuple[garray, ...]:
+    """The indices of the elements that are not zero, an array for each axis. Reads their number."""
+    mask = asarray(a, BOOL)
+    if not mask.ndim:
+        raise ValueError("Calling nonzero on 0d arrays is not allowed. Use atleast_1d(scalar).nonzero() instead.")
+    return tuple(indexing.nonzero(mask))
+
+
+def flatnonzero(a: Any) -> garray:
+    """The flat indices of the elements that are not zero. Reads their number."""
+    return indexing.flat_nonzero(asarray(a, BOOL))
+
+
+def argwhere(a: Any) -> garray:
+    """The indices of the elements that are not zero, a row for each element. Reads their number."""
+    x = asarray(a)
+    return ga.stack(nonzero(with_rank(x, 1)), axis=1)[:, : x.ndim]

@@ -1,0 +1,100 @@
+"""NumPy's conventions for shapes, axes and indices, which the families that rearrange arrays share."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+import garray as ga
+from garray._array.array import garray
+from garray._array.coercion import asarray
+from garray._array.dtypes import DType
+from garray._array.instructions import common_tape, copy_as, counter
+from garray._array.views import reshaped
+from garray._plan.form import Shape
+from garray._record.program import INT64
+from garray._runtime.devices import Device
+
+ShapeLike = SupportsIndex | Sequence[SupportsIndex] | garray
+DeviceLike = str | Device | None
+
+
+def as_integers(values: Any) -> tuple[int, ...]:
+    """One integer, or a sequence of them, as a tuple."""
+    if type(values) is tuple or type(values) is list:
+        return tuple(map(operator.index, values))
+    if isinstance(values, garray | np.ndarray):
+        values = values.tolist()
+    return tuple(map(operator.index, values)) if isinstance(values, Sequence) else (operator.index(values),)
+
+
+def as_shape(shape: ShapeLike) -> Shape:
+    sizes = as_integers(shape)
+    if sizes and min(sizes) < 0:
+        raise ValueError("negative dimensions are not allowed")
+    return sizes
+
+
+def flat_or_along(x: garray, axis: SupportsIndex | None) -> tuple[garray, int]:
+    """The array and a non-negative axis of it, where None means the flattened array."""
+    if axis is None:
+        return reshaped(x, (x.size,)), 0
+    return x, normalize_axis_index(operator.index(axis), x.ndim)
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """The key that applies `index` to one non-negative axis."""
+    return (*(slice(None),) * axis, index, ...)
+
+
+def resized(shape: Shape, axis: int, *sizes: int) -> Shape:
+    """`shape` with `sizes` in place of one non-negative axis."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def places(x: garray, shape: Shape, axis: int = 0) -> garray:
+    """Each element's index along one axis of `shape`, on the device of `x`. It fuses, and so takes no memory."""
+    return counter(x._storage.tape, shape, tuple(int(other == axis) for other in range(len(shape))))
+
+
+def beside(x: garray, value: Any, dtype: DType | None = None) -> garray:
+    """`value` as an array on the device of `x`. An array on another device is refused."""
+    if isinstance(value, garray):
+        common_tape((x, value))
+    return asarray(value, dtype, device=x.device)
+
+
+def as_indices(x: garray, indices: Any, size: int, mode: str = "raise", axis: int = 0) -> garray:
+    """Indices into `size` elements, on the device of `x`. Those from the host are checked here and now."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
+    if not isinstance(indices, garray):
+        indices = np.asarray(indices, None if isinstance(indices, np.ndarray) or np.size(indices) else INT64)
+    if indices.dtype.kind not in "biu":
+        raise TypeError(f"Cannot cast array data from {indices.dtype!r} to {INT64!r} according to the rule 'safe'")
+    if indices.size and not size:
+        raise IndexError("cannot take from, or put into, an empty axis")
+    if mode == "raise" and isinstance(indices, np.ndarray) and indices.size:
+        for extreme in (int(indices.min()), int(indices.max())):
+            if not -size <= extreme < size:
+                raise IndexError(f"index {extreme} is out of bounds for axis {axis} with size {size}")
+    found = beside(x, indices)
+    if mode == "raise":
+        return copy_as(found, INT64) if found.dtype.kind == "b" else found
+    found = asarray(found, INT64)
+    return found % size if mode == "wrap" else ga.minimum(ga.maximum(found, 0), size - 1)
+
+
+def require_cast(source: DType, target: DType, casting: Any) -> None:
+    if not np.can_cast(source, target, casting):
+        raise TypeError(f"Cannot cast array data from {source!r} to {target!r} according to the rule {casting!r}")
+
+
+def require_array(x: object, role: str) -> None:
+    """What is written in place cannot be host data: the write would go to a copy."""
+    if not isinstance(x, garray):
+        raise TypeError(f"{role} must be a garray, not {type(x).__name__}")

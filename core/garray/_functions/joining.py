@@ -1,0 +1,207 @@
+"""Joining arrays, and splitting them into views."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+import garray as ga
+from garray._array.array import garray, new_array
+from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import as_dtype, promote
+from garray._array.instructions import assign, copy_as
+from garray._array.views import reshaped
+from garray._functions.conventions import along, as_integers, require_array, require_cast, resized
+from garray._functions.shape import with_depth, with_rank
+from garray._record.layout import memory_order, new_layout
+
+__all__ = [
+    "concatenate",
+    "concat",
+    "stack",
+    "vstack",
+    "hstack",
+    "dstack",
+    "column_stack",
+    "block",
+    "append",
+    "unstack",
+    "split",
+    "array_split",
+    "hsplit",
+    "vsplit",
+    "dsplit",
+]
+
+
+def _parts(arrays: Any) -> list[garray]:
+    if not hasattr(arrays, "__getitem__") or isinstance(arrays, dict):
+        raise TypeError('arrays to join must be passed as a "sequence" type such as list or tuple.')
+    if not len(arrays):
+        raise ValueError("need at least one array to join")
+    return as_arrays(*arrays)
+
+
+def concatenate(
+    arrays: Any,
+    /,
+    axis: int | None = 0,
+    out: garray | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> garray:
+    """Join arrays along an axis that they have."""
+    parts = _parts(arrays)
+    if axis is None:
+        parts, axis = [reshaped(x, (x.size,)) for x in parts], 0
+    first = parts[0]
+    if not first.ndim:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    axis = normalize_axis_index(axis, first.ndim)
+    for place, x in enumerate(parts):
+        if x.ndim != first.ndim or resized(x.shape, axis) != resized(first.shape, axis):
+            raise ValueError(
+                f"all the input array dimensions except for the concatenation axis must match exactly, but the "
+                f"array at index 0 has shape {first.shape} and the array at index {place} has shape {x.shape}"
+            )
+    shape = resized(first.shape, axis, sum(x.shape[axis] for x in parts))
+    dtypes = {x.dtype for x in parts}
+    if out is None:
+        order = memory_order(shape, [x._layout.strides_in(x.shape) for x in parts])
+        chosen = promote(*dtypes) if dtype is None else as_dtype(dtype)
+        out = new_array(first._storage.tape, new_layout(shape, chosen, order))
+    else:
+        require_array(out, "out")
+        if dtype is not None:
+            raise TypeError("concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
+        if out.shape != shape:
+            raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+        parts = [copy_as(x) if x._storage is out._storage else x for x in parts]
+    for source in dtypes:
+        require_cast(source, out.dtype, casting)
+    start, strides = 0, out._layout.strides
+    for x in parts:
+        if x.size:
+            assign(out._view(x.shape, strides, start * strides[axis]), x)
+        start += x.shape[axis]
+    return out
+
+
+concat = concatenate
+
+
+def stack(
+    arrays: Any, axis: int = 0, out: garray | None = None, *, dtype: DTypeLike | None = None, casting: str = "same_kind"
+) -> garray:
+    """Join arrays of one shape along a new axis."""
+    parts = _parts(arrays)
+    if any(x.shape != parts[0].shape for x in parts):
+        raise ValueError("all input arrays must have the same shape")
+    axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    return concatenate([x[along(axis, None)] for x in parts], axis, out, dtype=dtype, casting=casting)
+
+
+def vstack(tup: Any, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> garray:
+    """Join arrays as rows."""
+    return concatenate([with_rank(x, 2) for x in _parts(tup)], 0, dtype=dtype, casting=casting)
+
+
+def hstack(tup: Any, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> garray:
+    """Join arrays side by side."""
+    parts = [with_rank(x, 1) for x in _parts(tup)]
+    return concatenate(parts, int(parts[0].ndim > 1), dtype=dtype, casting=casting)
+
+
+def dstack(tup: Any) -> garray:
+    """Join arrays along the third axis."""
+    return concatenate([with_depth(x) for x in _parts(tup)], 2)
+
+
+def column_stack(tup: Any) -> garray:
+    """Join arrays side by side, with vectors as columns."""
+    return concatenate([x if x.ndim > 1 else reshaped(x, (x.size, 1)) for x in _parts(tup)], 1)
+
+
+def block(arrays: Any) -> garray:
+    """Assemble an array from nested lists of blocks."""
+    leaves, depth = [arrays], 0
+    while any(isinstance(item, list | tuple) for item in leaves):
+        if any(isinstance(item, tuple) for item in leaves):
+            raise TypeError("block takes nested lists, not tuples")
+        if not all(isinstance(item, list) and item for item in leaves):
+            raise ValueError("block needs lists that are not empty, and every block at the same depth")
+        leaves, depth = [item for row in leaves for item in row], depth + 1
+    blocks = as_arrays(*leaves)
+    rank, remaining = max(depth, *(x.ndim for x in blocks)), iter(blocks)
+
+    def assemble(nest: Any, level: int) -> garray:
+        if not level:
+            return with_rank(next(remaining), rank)
+        return concatenate([assemble(item, level - 1) for item in nest], -level)
+
+    return assemble(arrays, depth) if depth else copy_as(blocks[0])
+
+
+def append(arr: Any, values: Any, axis: int | None = None) -> garray:
+    """A copy with `values` added at the end."""
+    return concatenate((arr, values), axis)
+
+
+def unstack(x: Any, /, *, axis: int = 0) -> tuple[garray, ...]:
+    """The views along an axis."""
+    x = asarray(x)
+    if not x.ndim:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(ga.moveaxis(x, axis, 0))
+
+
+def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[garray]:
+    """Views of nearly equal length, or cut at the given indices."""
+    x = asarray(ary)
+    axis = normalize_axis_index(axis, x.ndim)
+    cuts: Sequence[int | None]
+    if ga.ndim(indices_or_sections):
+        cuts = [0, *as_integers(indices_or_sections), None]
+    else:
+        count = int(indices_or_sections)
+        if count <= 0:
+            raise ValueError("number sections must be larger than 0.")
+        each, longer = divmod(x.shape[axis], count)
+        cuts = [i * each + min(i, longer) for i in range(count + 1)]
+    return [x[along(axis, slice(start, stop))] for start, stop in itertools.pairwise(cuts)]
+
+
+def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[garray]:
+    """Views of equal length, or cut at the given indices."""
+    x = asarray(ary)
+    if not ga.ndim(indices_or_sections) and x.shape[axis] % int(indices_or_sections):
+        raise ValueError("array split does not result in an equal division")
+    return array_split(x, indices_or_sections, axis)
+
+
+def _of_rank(ary: Any, rank: int, name: str) -> garray:
+    x = asarray(ary)
+    if x.ndim < rank:
+        raise ValueError(f"{name} only works on arrays of {rank} or more dimensions")
+    return x
+
+
+def hsplit(ary: Any, indices_or_sections: Any) -> list[garray]:
+    """`split` into groups of columns."""
+    x = _of_rank(ary, 1, "hsplit")
+    return split(x, indices_or_sections, int(x.ndim > 1))
+
+
+def vsplit(ary: Any, indices_or_sections: Any) -> list[garray]:
+    """`split` into groups of rows."""
+    return split(_of_rank(ary, 2, "vsplit"), indices_or_sections, 0)
+
+
+def dsplit(ary: Any, indices_or_sections: Any) -> list[garray]:
+    """`split` along the third axis."""
+    return split(_of_rank(ary, 3, "dsplit"), indices_or_sections, 2)
