@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from garray.backend import Apply, Effect, Fold
+from garray.backend import Apply, Effect, Fold, Load
 from garray_codegen import _expressions as c
 from garray_codegen._analysis import ancestors, is_along_row, passes, phases, varying
 from garray_codegen._indices import write_indices
@@ -76,13 +76,10 @@ class ReductionWriter:
             for accumulators, acts in zip(folds, effects)
         ]
         self._hold_between(roots)
+        # These come before the first barrier, and so before any item can store over them.
+        out.compute(n for n, node in enumerate(kernel.nodes) if isinstance(node, Load) and n not in self.inner)
         for k in range(count):
             out.compute(self._per_row(roots[k]))
-            if k == count - 1:  # whatever is loaded once a row is loaded before any item can store it
-                wanted = [arg for effect in once for arg in effect.args]
-                out.compute(
-                    n for n in ancestors(kernel, wanted, out.names) if n not in self.inner and self.phase[n] <= k
-                )
             self._pass(folds[k], effects[k], roots[k])
             for accumulator in folds[k]:
                 self._finish(accumulator)
@@ -148,14 +145,17 @@ class ReductionWriter:
             with contextlib.ExitStack() as turns:
                 if unrolled:
                     turns.enter_context(out.block(f"UNROLL for (int k = 0; k < {shape.held_turns}; k++)"))
-                    out.line(f"const idx turn = first + k * {step};")
-                    turns.enter_context(out.when("turn < end"))
+                    out.line(f"const b8 live = first + k * {step} < end;")
+                    out.line(f"const idx turn = live ? first + k * {step} : 0;")
                 else:
                     hint = "UNROLL_A_LITTLE " if on_gpu and len(self.inner) <= 16 else ""
                     turns.enter_context(out.block(f"{hint}for (idx turn = {first}; turn < {end}; turn += {step})"))
                     if out.declared:
                         out.line("const idx k = turn;")
                 write_indices(out, "turn", range(shape.kept, shape.rank))
+                if unrolled and not effects:  # with no branch around them, every turn's loads are in flight at once
+                    out.compute(roots)
+                turns.enter_context(out.when("live" * unrolled))
                 out.compute(roots)
                 self._accumulate(accumulators, sums)
                 out.perform(effects)
