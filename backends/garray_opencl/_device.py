@@ -10,8 +10,18 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from garray.backend import DTYPES, BackendUnavailableError, Buffer, CompilationError, DeviceInfo, settings
+from garray.backend import (
+    DTYPES,
+    BackendUnavailableError,
+    Buffer,
+    CompilationError,
+    DeviceInfo,
+    Launch,
+    Routine,
+    settings,
+)
 from garray_codegen import CompiledDevice, Launcher
+from garray_opencl import _routines
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
 from garray_opencl._pool import Pool
 
@@ -147,3 +157,11 @@ class OpenCLDevice(CompiledDevice):
                     earlier.wait()
 
         return launch
+
+    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        return _routines.has_routine(self, name, dtype) or super().has_routine(name, dtype)
+
+    def prepare_routine(self, routine: Routine) -> Launch:
+        if _routines.has_routine(self, routine.name, routine.inputs[0].dtype):
+            return _routines.prepare_routine(self, routine)
+        return super().prepare_routine(routine)
