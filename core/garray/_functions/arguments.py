@@ -1,4 +1,4 @@
-"""The arguments that many of NumPy's functions share: `out`, `where` and the array itself."""
+"""The arguments that many of NumPy's functions share: `out`, `where`, weights and the array itself."""
 
 from __future__ import annotations
 
@@ -6,10 +6,16 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, from_host
 from garray._array.instructions import assign, copy_as
+from garray._array.dtypes import promote
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes
+from garray._array.views import broadcast, permuted, reshaped
+from garray._record.program import Value
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
 
@@ -54,3 +60,31 @@ def deliver(result: garray, out: Any) -> garray:
 
 def warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=user_stacklevel())
+
+
+def guard(error: type[Exception], message: str) -> Elementwise:
+    """A function of `(x, ok)` that gives `x`, and raises at the next read if `ok` is false anywhere."""
+
+    def checked(x: Value, ok: Value) -> Value:
+        x.program.check(ok)
+        return x
+
+    return Elementwise(f"guard: {message}", checked, lambda kinds, _: [promote(kinds[0]), BOOL], (error, message))
+
+
+def along(axis: int, item: Any) -> tuple[Any, ...]:
+    """The key that applies `item` to one non-negative axis."""
+    return (*(slice(None),) * axis, item)
+
+
+def weights_for(x: garray, weights: garray, axis: Axes) -> garray:
+    """Weights with the shape of `x`, or of its axes in the order given, as a view with the shape of `x`."""
+    if weights.shape == x.shape:
+        return weights
+    if axis is None:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    axes = normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+    if weights.shape != tuple(x.shape[a] for a in axes):
+        raise ValueError("Shape of weights must be consistent with shape of a along specified axis.")
+    in_order = permuted(weights, np.argsort(axes).tolist())
+    return broadcast(reshaped(in_order, tuple(n if a in axes else 1 for a, n in enumerate(x.shape))), x.shape)

@@ -20,7 +20,7 @@ from garray._array.indexing import selection_for
 from garray._array.instructions import assign, copy_as, stretch
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
-from garray._functions.arguments import BOOL, as_mask, cast, deliver, operand
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, operand
 from garray._functions.reductions import reduction, total_dtype
 
 if TYPE_CHECKING:
@@ -145,21 +145,19 @@ def reduceat(f: ufunc[Any], array: Any, indices: Any, axis: int, dtype: DTypeLik
     if name not in _REORDERABLE:
         return deliver(_on_host(name, "reduceat", x, starts, axis=axis, dtype=loop), out)
 
-    # A slice is its first element, then a run for each bit of the length that is left. `runs` holds every run of
-    # one length, so the order of combination is fixed, as a scatter's would not be.
-    runs = cast(x, np.dtype(np.float32) if loop == np.float16 else loop)
-    result = gather(Selection(runs, (axis,), [ga.where(starts < 0, n, starts)], axis, f"{name}.reduceat"))
-    left = ga.full(starts.shape, n, np.int64, device=x.device)
-    left[:-1] = starts[1:]
-    place = starts + 1
-    left = ga.maximum(left - place, 0)
-    before, after = (slice(None),) * axis, (None,) * (x.ndim - axis - 1)
-    for bit in range(max(n - 1, 0).bit_length()):
-        width = 1 << bit
-        taken = gather(Selection(runs, (axis,), [place], axis))
-        result = ga.where(((left & width) != 0)[(..., *after)], f(result, taken), result)
-        place = place + (left & width)
-        runs = f(runs[(*before, slice(-width))], runs[(*before, slice(width, None))])
+    level = cast(cast(x, loop), np.dtype(np.float32) if loop == np.float16 else loop)
+    result = gather(Selection(level, (axis,), [ga.where(starts < 0, n, starts)], axis, f"{name}.reduceat"))
+    low, high = starts + 1, ga.full(starts.shape, n, np.int64, device=x.device)
+    high[:-1] = starts[1:]
+    # Each level combines the pairs of the one below, and a slice takes its unpaired ends from each. Unlike a
+    # scatter, this combines in a fixed order, and with the rounding error of a pairwise sum.
+    after = (..., *(None,) * (x.ndim - axis - 1))
+    while level.shape[axis]:
+        for end, place in ((low, low), (high, high - 1)):
+            taken = gather(Selection(level, (axis,), [place], axis))
+            result = ga.where((((end & 1) != 0) & (low < high))[after], f(result, taken), result)
+        low, high = (low + 1) >> 1, high >> 1
+        level = f(level[along(axis, slice(0, -1, 2))], level[along(axis, slice(1, None, 2))])
     return deliver(cast(result, loop), out)
 
 

@@ -1,0 +1,187 @@
+"""Differences, integrals and interpolation of sampled functions."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array import routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray, tape_of
+from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, axes_of, fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.transfer import through_host, upload
+from garray._array.views import broadcast, contiguous, permuted, reshaped
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator, variance
+from garray._functions.ufunc import in_single, real_dtype
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
+
+__all__ = ["diff", "ediff1d", "gradient", "trapezoid", "interp", "unwrap", "polyval"]
+
+
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> garray:
+    """The `n`th difference along an axis."""
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n!r}")
+    x = asarray(a)
+    if not n:
+        return x
+    if not x.ndim:
+        raise ValueError("diff requires input that is at least one dimensional")
+    axis = normalize_axis_index(axis, x.ndim)
+    if prepend is not None or append is not None:
+        edge = tuple(1 if other == axis else size for other, size in enumerate(x.shape))
+        parts = as_arrays(*(part for part in (prepend, x, append) if part is not None))
+        x = ga.concatenate([part if part.ndim else broadcast(part, edge) for part in parts], axis)
+    for _ in range(n):
+        later, earlier = x[along(axis, slice(1, None))], x[along(axis, slice(-1))]
+        x = later != earlier if x.dtype == BOOL else later - earlier
+    return x
+
+
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> garray:
+    """The differences of the flattened array, between optional first and last values."""
+    x = ga.ravel(ary)
+    steps = x[1:] - x[:-1]
+    if to_begin is None and to_end is None:
+        return steps
+    parts = as_arrays(*(part for part in (to_begin, steps, to_end) if part is not None))
+    return ga.concatenate(parts, None, dtype=x.dtype)
+
+
+def _derivative(f: garray, spacing: Any, edge_order: int) -> garray:
+    """Along the last axis. `spacing` is one step, or the steps between neighbours."""
+    out = ga.empty_like(f)
+    uneven = isinstance(spacing, garray) and spacing.ndim > 0
+    if uneven:
+        h, k = spacing[:-1], spacing[1:]
+        out[..., 1:-1] = -k / (h * (h + k)) * f[..., :-2] + (k - h) / (h * k) * f[..., 1:-1] + h / (k * (h + k)) * f[..., 2:]
+    else:
+        out[..., 1:-1] = (f[..., 2:] - f[..., :-2]) / (2.0 * spacing)
+    for end, inward in ((0, 1), (-1, -1)):
+        first, second = f[..., end], f[..., end + inward]
+        h = spacing[end] if uneven else spacing
+        if edge_order == 1:
+            out[..., end] = ((second - first) if end == 0 else (first - second)) / h
+            continue
+        k, third = spacing[end + inward] if uneven else spacing, f[..., end + 2 * inward]
+        slope = -(2 * h + k) / (h * (h + k)) * first + (h + k) / (h * k) * second - h / (k * (h + k)) * third
+        out[..., end] = inward * slope
+    return out
+
+
+def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> Any:
+    """Central differences along each axis, given a step or coordinates for each: one array, or a tuple of several."""
+    x = as_arrays(f, *[given for given in varargs if isinstance(given, garray)])[0]
+    x = cast(x, inexact(x.dtype))
+    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+    steps = [given if scalar_kind(given) is not None else as_arrays(x, given)[1] for given in varargs] or [1.0]
+    if len(steps) == 1 and not getattr(steps[0], "ndim", 0):
+        steps *= len(axes)
+    if len(steps) != len(axes):
+        raise TypeError("invalid number of arguments")
+    if edge_order not in (1, 2):
+        raise ValueError("'edge_order' must be 1 or 2")
+    results = []
+    for a, step in zip(axes, steps):
+        if x.shape[a] <= edge_order:
+            raise ValueError("a numerical gradient needs at least (edge_order + 1) elements along the axis")
+        if isinstance(step, garray) and step.ndim:
+            if step.shape != (x.shape[a],):
+                raise ValueError("distances must be scalars, or 1d and as long as the corresponding dimension")
+            step = diff(cast(step, INT64) if step.dtype.kind in "biu" else step)
+        if isinstance(step, garray):
+            step = cast(step, inexact(step.dtype))
+        results.append(ga.moveaxis(_derivative(ga.moveaxis(x, a, -1), step, edge_order), -1, a))
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> garray:
+    """The integral along an axis, by the trapezoidal rule."""
+    values, *places = as_arrays(y) if x is None else as_arrays(y, x)
+    inner = normalize_axis_index(axis, values.ndim)
+    for place in places:
+        dx = diff(place)[(..., *(None,) * (values.ndim - inner - 1))] if place.ndim == 1 else diff(place, axis=axis)
+    return ga.sum(dx * (values[along(inner, slice(1, None))] + values[along(inner, slice(-1))]) / 2.0, axis)
+
+
+def _between(x: Value, x0: Value, x1: Value, y0: Value, y1: Value) -> Value:
+    if y0.dtype.kind == "c":
+        real, imag = (_between(x, x0, x1, y0.apply(part), y1.apply(part)) for part in ("real", "imag"))
+        return real.apply("complex", imag)
+    slope = (y1 - y0) / (x1 - x0).astype(y0.dtype)
+    forward, backward = slope * (x - x0).astype(y0.dtype) + y0, slope * (x - x1).astype(y0.dtype) + y1
+    # An infinite sample makes NaN from one side, or from both.
+    y = forward.apply("isnan").where((backward.apply("isnan") & y0.apply("equal", y1)).where(y0, backward), forward)
+    y = x.apply("equal", x0).where(y0, y)
+    return x.apply("isnan").where(x.astype(y.dtype), y) if x.dtype.kind == "f" else y
+
+
+_BETWEEN = Elementwise("interp", _between, lambda kinds, _: [promote(kind) for kind in kinds])
+
+
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: float | None = None) -> garray:
+    """Linear interpolation at `x` of the samples `fp` at the increasing places `xp`."""
+    at, places, samples = as_arrays(x, xp, fp)
+    if places.ndim != 1 or places.shape != samples.shape:
+        raise ValueError("fp and xp must be one-dimensional and of the same length.")
+    if not places.size:
+        raise ValueError("array of sample points is empty")
+    if promote(at.dtype, places.dtype).kind == "c":
+        raise TypeError("x and xp must be real")
+    dtype = promote(at.dtype, places.dtype, samples.dtype, default_float())
+    # Integers are subtracted before they are rounded to floats, which keeps apart large ones such as times.
+    whole = promote(at.dtype, places.dtype).kind in "biu" and period is None
+    at, places = (cast(v, INT64 if whole else real_dtype(dtype)) for v in (at, places))
+    samples = cast(samples, dtype)
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must be a non-zero value")
+        period = abs(period)
+        at, places, left, right = at % period, places % period, None, None
+        order = ga.argsort(places)
+        places, samples = places[order], samples[order]
+        places = ga.concatenate([places[-1:] - period, places, places[:1] + period])
+        samples = ga.concatenate([samples[-1:], samples, samples[:1]])
+    after = ga.searchsorted(places, at, "right")
+    around = ga.maximum(after - 1, 0), ga.minimum(after, len(places) - 1)
+    y = _BETWEEN(at, *(gather(Selection(v, (0,), [index], 0)) for v in (places, samples) for index in around))
+    below = samples[0] if left is None else asarray(left, dtype, device=at.device)
+    above = samples[-1] if right is None else asarray(right, dtype, device=at.device)
+    return ga.where(at < places[0], below, ga.where(at > places[-1], above, y))
+
+
+def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi) -> garray:
+    """Add multiples of `period`, so that no step along an axis is larger than `discont`."""
+    x = operand(p)
+    steps = diff(x, axis=axis)
+    dtype = (steps * period).dtype
+    half = period / 2 if dtype.kind == "f" else period // 2
+    wrapped = (steps + half) % period - half
+    if dtype.kind == "f" or period % 2 == 0:
+        wrapped = ga.where((wrapped == -half) & (steps > 0), half, wrapped)
+    corrections = ga.where(abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
+    result, later = copy_as(x, dtype), along(axis % x.ndim, slice(1, None))
+    result[later] = x[later] + ga.cumsum(corrections, axis)
+    return result
+
+
+def polyval(p: Any, x: Any) -> garray:
+    """The polynomial with coefficients `p`, highest power first, at `x`."""
+    coefficients, at = as_arrays(p, x)
+    y = filled(at._storage.tape, new_layout(at.shape, at.dtype), 0)
+    for coefficient in coefficients:
+        y = y * at + coefficient
+    return y

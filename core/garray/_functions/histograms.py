@@ -1,0 +1,255 @@
+"""Counting values into bins."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array import routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray, tape_of
+from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, axes_of, fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.transfer import through_host, upload
+from garray._array.views import broadcast, contiguous, permuted, reshaped
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator, variance
+from garray._functions.ufunc import in_single, real_dtype
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
+
+__all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogramdd", "histogram_bin_edges"]
+
+_FINITE_RANGE = guard(ValueError, "the autodetected range of a histogram is not finite")
+_DISTINCT = guard(ValueError, "Too many bins for data range. Cannot create finite-sized bins.")
+_MONOTONIC = guard(ValueError, "bins must be monotonic, and for a histogram increasing")
+
+
+def _flat(x: garray) -> garray:
+    return reshaped(x, (x.size,))
+
+
+def _totals(bins: garray, counted: garray | None, size: int, weights: garray | None) -> garray:
+    """How many of the `counted` elements, or how much weight, each bin holds."""
+    tape = bins._storage.tape
+    if weights is None:
+        dtype = np.dtype(np.int32) if bins.size < 2**31 else INT64  # more devices can add these atomically
+        counts = filled(tape, new_layout((size,), dtype), 0)
+        scatter("add", Selection(counts, (0,), [bins], 0), filled(tape, new_layout((), dtype), 1), counted)
+        return cast(counts, INT64)
+    if weights.dtype.kind not in "fc":
+        totals = filled(tape, new_layout((size,), INT64), 0)
+        scatter("add", Selection(totals, (0,), [bins], 0), weights, counted)
+        return totals
+    if not bins.size:
+        return filled(tape, new_layout((size,), weights.dtype), 0)
+    # Scattered floats would add in no fixed order, and a float32 total would stop growing at 2**24 terms.
+    bins = cast(bins, INT64) if counted is None else ga.where(counted, bins, size)
+    order = routines.sort("argsort", bins, 0)
+    starts = ga.searchsorted(gather(Selection(bins, (0,), [order], 0)), counter(tape, (size + 1,)))
+    ordered = filled(tape, new_layout((bins.size + 1,), weights.dtype), 0)
+    ordered[:-1] = gather(Selection(weights, (0,), [order], 0))
+    return ga.where(starts[:-1] < starts[1:], ga.add.reduceat(ordered, starts)[:-1], 0)
+
+
+def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
+    """How often each non-negative integer occurs. The extremes are read, to give the result its shape."""
+    values, *others = as_arrays(x) if weights is None else as_arrays(x, weights)
+    if values.ndim != 1:
+        raise ValueError(f"bincount takes a one-dimensional array, not one of shape {values.shape}")
+    if values.dtype.kind not in "biu" and (values.size or isinstance(x, garray | np.ndarray)):
+        raise TypeError(f"Cannot cast array data from {values.dtype!r} to dtype('int64') according to the rule 'safe'")
+    if operator.index(minlength) < 0:
+        raise ValueError("'minlength' must not be negative")
+    w = None
+    for w in others:
+        if w.shape != values.shape:
+            raise ValueError("The weights and list don't have the same length.")
+        if w.dtype.kind == "c":
+            raise TypeError("bincount takes real weights")
+        w = cast(w, promote(w.dtype, default_float()))
+    values = cast(values, INT64)
+    low, high = ga.stack([ga.min(values), ga.max(values)]).tolist() if values.size else (0, -1)
+    if low < 0:
+        raise ValueError("'list' argument must have no negative elements")
+    return _totals(values, None, max(high + 1, int(minlength)), w)
+
+
+def _as_edges(x: garray, edges: Any) -> Any:
+    """Edges on the device, or on the host if they are floats that must meet integers unrounded."""
+    if x.dtype.kind in "iu" and not isinstance(edges, garray) and np.asarray(edges).dtype.kind == "f":
+        return np.asarray(edges)
+    return as_arrays(x, edges)[1]
+
+
+def _rank(x: garray, edges: Any, side: Any) -> garray:
+    """`searchsorted(edges, x)`. Integers are compared as integers, since a float32 would round them."""
+    if x.dtype.kind not in "iu" or edges.dtype.kind != "f":
+        return ga.searchsorted(edges, x, side)
+    xp: Any = ga if isinstance(edges, garray) else np
+    dtype = np.dtype(x.dtype.kind + "8")
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    whole = (xp.ceil if side == "right" else xp.floor)(edges.astype(accumulator(edges.dtype)))
+    below, within = whole < float(low), whole < float(high + 1)
+    limits = xp.where(within, xp.where(within & ~below, whole, 0).astype(dtype), high)
+    limits = asarray(xp.where(below, low, limits), device=x.device)
+    # An edge beyond the dtype's range now ties with its extreme, and must not.
+    rank = ga.searchsorted(limits, cast(x, dtype), side)
+    return ga.clip(rank, xp.count_nonzero(below), xp.count_nonzero(within))
+
+
+def digitize(x: Any, bins: Any, right: bool = False) -> garray:
+    """The bin of each value, between edges that rise or fall."""
+    values = as_arrays(x, *([bins] if isinstance(bins, garray | np.ndarray) else []))[0]
+    edges, side = _as_edges(values, bins), "left" if right else "right"
+    if values.dtype.kind == "c" or edges.dtype.kind == "c":
+        raise TypeError("x and bins may not be complex")
+    if edges.ndim != 1:
+        raise ValueError("bins must be one-dimensional")
+    if not isinstance(bins, garray):
+        np.digitize([], bins)  # NumPy's check that they are monotonic
+        if len(edges) > 1 and np.asarray(bins)[0] > np.asarray(bins)[-1]:
+            return len(edges) - _rank(values, edges[::-1], side)
+    elif len(edges) > 1:
+        falling = edges[0] > edges[-1]
+        edges = ga.where(falling, edges[::-1], edges)
+        rank = _rank(values, _MONOTONIC(edges, ~ga.any(edges[:-1] > edges[1:])), side)
+        return ga.where(falling, len(edges) - rank, rank)
+    return _rank(values, edges, side)
+
+
+def _spanning(x: garray, count: int) -> garray:
+    """Equal bins from the least float to the greatest, rounded as `numpy.linspace` does."""
+    low, high = ga.min(x), ga.max(x)
+    low, high = ga.where(low == high, low - 0.5, low), ga.where(low == high, high + 0.5, high)
+    width = _FINITE_RANGE(high - low, ga.isfinite(low) & ga.isfinite(high))
+    place = counter(x._storage.tape, (count + 1,))
+    edges = ga.where(place == count, high, cast(place, x.dtype) * (width / count) + low)
+    return _DISTINCT(edges, ~ga.any(edges[:-1] >= edges[1:]))
+
+
+def _edges(x: garray, bins: Any, range: Any, weights: Any = None) -> Any:
+    """The edges of one axis, as `_as_edges` gives them."""
+    if x.dtype.kind == "c":
+        raise TypeError("a histogram takes real values")
+    if range is not None:
+        range = [end.item() if isinstance(end, garray) else end for end in range]
+    if isinstance(bins, str):
+        if weights is not None:
+            raise TypeError("Automated estimation of the number of bins is not supported for weighted data")
+        name = f"estimating the number of bins by {bins!r}"
+        bins = int(through_host(name, lambda host: len(np.histogram_bin_edges(host, bins, range)) - 1, x))
+    elif isinstance(bins, garray) and bins.ndim:
+        if bins.ndim != 1:
+            raise ValueError("`bins` must be 1d, when an array")
+        return _MONOTONIC(bins, ~ga.any(bins[:-1] > bins[1:]))
+    elif np.ndim(bins):
+        np.histogram_bin_edges([], bins)  # NumPy's checks
+        return _as_edges(x, bins)
+    count = operator.index(bins)
+    if count < 1:
+        raise ValueError("`bins` must be positive, when an integer")
+    ends = np.empty(0, x.dtype)
+    if range is None and x.size:
+        if x.dtype.kind == "f":
+            return _spanning(x, count)
+        ends = ga.stack([ga.min(x), ga.max(x)]).get()  # only float64 can place edges among large integers
+    edges = np.histogram_bin_edges(ends, count, range)
+    return asarray(edges, narrowed(edges.dtype, [x.dtype]), device=x.device) if x.dtype.kind == "f" else edges
+
+
+def _on_device(edges: Any, given: Any, x: garray) -> garray:
+    if isinstance(edges, garray):
+        return edges
+    return asarray(edges, narrowed(edges.dtype, [given.dtype] if isinstance(given, np.ndarray) else []), device=x.device)
+
+
+def _widths(edges: Any, x: garray, dtype: DType) -> garray:
+    return asarray(edges[1:] - edges[:-1], dtype, device=x.device)
+
+
+def _bin_of(x: garray, edges: Any) -> tuple[garray, garray]:
+    """Each value's bin, and whether it has one. The last bin includes its upper edge."""
+    place = _rank(x, edges[:-1], "right") - 1
+    return place, (place >= 0) & (x <= (edges[-1] if isinstance(edges, garray) else edges[-1].item()))
+
+
+def _sample(a: Any, bins: Any, weights: Any) -> tuple[garray, garray | None]:
+    x = as_arrays(a, *[other for other in (bins, weights) if isinstance(other, garray | np.ndarray)])[0]
+    w = None if weights is None else as_arrays(x, weights)[1]
+    if w is not None and w.shape != x.shape:
+        raise ValueError("weights should have the same shape as a.")
+    return _flat(cast(x, np.dtype(np.uint8)) if x.dtype == BOOL else x), None if w is None else _flat(w)
+
+
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> garray:
+    """The edges that `histogram` would use."""
+    x, _ = _sample(a, bins, weights)
+    return _on_device(_edges(x, bins, range, weights), bins, x)
+
+
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[garray, garray]:
+    """The count, weight or density in each bin, and the bins' edges."""
+    x, w = _sample(a, bins, weights)
+    edges = _edges(x, bins, range, weights)
+    totals = _totals(*_bin_of(x, edges), max(len(edges) - 1, 0), w)
+    uploaded = _on_device(edges, bins, x)
+    if density:
+        dtype = promote(totals.dtype, uploaded.dtype, default_float())
+        return cast(totals, dtype) / _widths(edges, x, dtype) / cast(ga.sum(totals), dtype), uploaded
+    return (totals if w is None else cast(totals, w.dtype)), uploaded
+
+
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[garray, list[garray]]:
+    """The histogram of points, given as rows of an array or as a sequence of coordinates, and the edges of each axis."""
+    points = operand(sample)
+    if points.ndim > 2:
+        raise ValueError("the sample must have at most two dimensions")
+    as_rows = isinstance(sample, garray | np.ndarray) and points.ndim == 2
+    columns = list(points.T if as_rows else reshaped(points, (1, 1, *points.shape)[-2:]))
+    bins = list(bins) if isinstance(bins, list | tuple) or np.ndim(bins) else [bins] * len(columns)
+    ranges = [None] * len(columns) if range is None else list(range)
+    if len(bins) != len(columns) or len(ranges) != len(columns):
+        raise ValueError("bins and range must have one entry for each dimension of the sample")
+    samples = [_sample(column, given, weights) for column, given in zip(columns, bins)]
+    edges = [_edges(x, given, ends) for (x, _), given, ends in zip(samples, bins, ranges)]
+    shape = tuple(len(axis) - 1 for axis in edges)
+    place, counted = _bin_of(samples[0][0], edges[0])
+    for (x, _), axis in zip(samples[1:], edges[1:]):
+        inner, inside = _bin_of(x, axis)
+        place, counted = place * (len(axis) - 1) + inner, counted & inside
+    totals = _totals(place, counted, math.prod(shape), samples[0][1])
+    uploaded = [_on_device(axis, given, points) for axis, given in zip(edges, bins)]
+    dtype = promote(totals.dtype, *(axis.dtype for axis in uploaded), default_float())
+    totals = reshaped(cast(totals, dtype), shape)
+    if density:
+        totals = totals / ga.sum(totals)
+        for later, axis in enumerate(reversed(edges)):
+            totals = totals / _widths(axis, points, dtype)[(..., *(None,) * later)]
+    return totals, uploaded
+
+
+def histogram2d(
+    x: Any, y: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[garray, garray, garray]:
+    """The histogram of points in a plane, and the edges of each axis."""
+    if len(x) != len(y):
+        raise ValueError("x and y must have the same length.")
+    if (isinstance(bins, list | tuple) or np.ndim(bins)) and len(bins) > 2:
+        bins = [bins, bins]
+    totals, (x_edges, y_edges) = histogramdd(as_arrays(x, y), bins, range, density, weights)
+    return totals, x_edges, y_edges

@@ -1,0 +1,134 @@
+"""Reductions that leave out NaN."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array import routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray, tape_of
+from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, axes_of, fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.transfer import through_host, upload
+from garray._array.views import broadcast, contiguous, permuted, reshaped
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator, variance
+from garray._functions.ufunc import in_single, real_dtype
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
+
+__all__ = ["nansum", "nanprod", "nancumsum", "nancumprod", "nanmin", "nanmax", "nanargmin", "nanargmax", "nanmean", "nanvar", "nanstd"]
+
+_ALL_NAN = guard(ValueError, "All-NaN slice encountered")
+
+
+def _replaced(x: garray, value: complex) -> garray:
+    return ga.where(ga.isnan(x), value, x) if x.dtype.kind in "fc" else x
+
+
+def _present(x: garray, where: Any) -> Any:
+    """The `where` that also leaves out NaN."""
+    if x.dtype.kind not in "fc":
+        return where
+    return ~ga.isnan(x) if where is True else ~ga.isnan(x) & as_mask(where, x._storage.tape)
+
+
+def _require_inexact(x: garray, dtype: DTypeLike | None, out: garray | None) -> None:
+    for name, given in (("dtype", dtype), ("out", getattr(out, "dtype", None))):
+        if x.dtype.kind in "fc" and given is not None and as_dtype(given).kind not in "fc":
+            raise TypeError(f"If a is inexact, then {name} must be inexact")
+
+
+def _extreme(
+    plain: Callable[..., garray], worst: float, a: Any, axis: Axes, out: Any, keepdims: bool, initial: Any, where: Any
+) -> garray:
+    x = operand(a)
+    if x.dtype.kind not in "fc":
+        return plain(x, axis, out, keepdims, initial, where)
+    beaten = complex(worst, worst) if x.dtype.kind == "c" else worst
+    start = None if initial is None else asarray(initial, x.dtype, device=x.device)
+    best = plain(_replaced(x, beaten), axis, None, keepdims, None if start is None else _replaced(start, beaten), where)
+    found = ga.any(~ga.isnan(x), axis, keepdims=keepdims, where=where)
+    return deliver(ga.where(found if start is None else found | ~ga.isnan(start), best, math.nan), out)
+
+
+def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | None, out: Any, keepdims: bool) -> garray:
+    x = operand(a)
+    if x.dtype.kind not in "fc":
+        return plain(x, axis, out, keepdims=keepdims)
+    places = plain(_replaced(x, worst), axis, keepdims=keepdims)
+    return deliver(_ALL_NAN(places, ga.any(~ga.isnan(x), axis, keepdims=keepdims)), out)
+
+
+def nansum(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+    """The sum over axes, leaving out NaN."""
+    return ga.sum(_replaced(operand(a), 0), axis, dtype, out, keepdims, initial, where)
+
+
+def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
+    """The running sum, leaving out NaN."""
+    return ga.cumsum(_replaced(operand(a), 0), axis, dtype, out)
+
+
+def nanprod(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+    """The product over axes, leaving out NaN."""
+    return ga.prod(_replaced(operand(a), 1), axis, dtype, out, keepdims, initial, where)
+
+
+def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
+    """The running product, leaving out NaN."""
+    return ga.cumprod(_replaced(operand(a), 1), axis, dtype, out)
+
+
+def nanmin(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+    """The least element over axes, leaving out NaN; NaN if there is no other."""
+    return _extreme(ga.min, math.inf, a, axis, out, keepdims, initial, where)
+
+
+def nanargmin(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
+    """The place of the first least element, leaving out NaN. If there is no other, the next read raises."""
+    return _place_of(ga.argmin, math.inf, a, axis, out, keepdims)
+
+
+def nanmax(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+    """The greatest element over axes, leaving out NaN; NaN if there is no other."""
+    return _extreme(ga.max, -math.inf, a, axis, out, keepdims, initial, where)
+
+
+def nanargmax(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
+    """The place of the first greatest element, leaving out NaN. If there is no other, the next read raises."""
+    return _place_of(ga.argmax, -math.inf, a, axis, out, keepdims)
+
+
+def nanmean(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, keepdims: bool = False, *, where: Any = True) -> garray:
+    """The mean over axes, leaving out NaN."""
+    x = operand(a)
+    _require_inexact(x, dtype, out)
+    return ga.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
+
+
+def nanvar(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, ddof: float = 0, keepdims: bool = False, *, where: Any = True, mean: Any = None, correction: float | None = None) -> garray:
+    """The variance over axes, leaving out NaN."""
+    x = operand(a)
+    _require_inexact(x, dtype, out)
+    result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
+    return deliver(cast(ga.where(freedom > 0, result, math.nan) if x.dtype.kind in "fc" else result, final), out)
+
+
+def nanstd(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, ddof: float = 0, keepdims: bool = False, *, where: Any = True, mean: Any = None, correction: float | None = None) -> garray:
+    """The standard deviation over axes, leaving out NaN."""
+    x = operand(a)
+    _require_inexact(x, dtype, out)
+    result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
+    return deliver(cast(ga.where(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out)

@@ -1,0 +1,224 @@
+"""Medians, quantiles and percentiles, from a sort of each row."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array import routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray, tape_of
+from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, axes_of, fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.transfer import through_host, upload
+from garray._array.views import broadcast, contiguous, permuted, reshaped
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator, variance
+from garray._functions.ufunc import in_single, real_dtype
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
+
+__all__ = ["median", "quantile", "percentile", "nanmedian", "nanquantile", "nanpercentile"]
+
+_DOUBLE = np.dtype(np.float64)
+_PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (1 / 2, 1 / 2),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+"""Hyndman and Fan's alpha and beta."""
+_FROM_FIRST_TO_LAST = ("linear", "lower", "higher", "midpoint", "nearest")
+_POINT = 30
+_IN_RANGE = guard(ValueError, "Quantiles must be in the range [0, 1], and percentiles in [0, 100]")
+_USABLE_WEIGHTS = guard(ValueError, "Weights must be non-negative and finite, and not all zero")
+
+
+def _as_rows(x: garray, axis: Axes) -> garray:
+    """A row for each result."""
+    axes = axes_of(axis, x.ndim)
+    kept = [a for a in range(x.ndim) if a not in axes]
+    return reshaped(permuted(x, [*kept, *axes]), (math.prod(x.shape[a] for a in kept), math.prod(x.shape[a] for a in axes)))
+
+
+def _finished(result: garray, lead: tuple[int, ...], x: garray, axis: Axes, keepdims: bool, out: Any) -> garray:
+    axes = axes_of(axis, x.ndim)
+    shape = lead + tuple(1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes)
+    return deliver(copy_as(reshaped(result, shape), scalar=True), out)
+
+
+def _picked(rows: garray, places: Any) -> garray:
+    """One element of each row, for each line of `places`."""
+    if type(places) is int:
+        return rows[:, places]
+    if not isinstance(places, garray):
+        if places.size == 1:
+            return rows[:, places.item()]
+        places = upload(places, rows._storage.tape)
+    return gather(Selection(rows, (0, 1), [counter(rows._storage.tape, rows.shape[:1]), places], 0))
+
+
+def _count(rows: garray, skip_nan: bool) -> Any:
+    """How many of each row count, or one if none does: then the first is NaN, which is the answer."""
+    if skip_nan and rows.dtype.kind in "fc":
+        return ga.maximum(ga.count_nonzero(~ga.isnan(rows), 1), 1)
+    return rows.shape[1]
+
+
+def _unless_nan(result: garray, ordered: garray, skip_nan: bool) -> garray:
+    if skip_nan or ordered.dtype.kind not in "fc":
+        return result
+    return ga.where(ga.isnan(ordered[:, -1]), ordered[:, -1], result)
+
+
+def _median(a: Any, axis: Axes, out: Any, keepdims: bool, skip_nan: bool) -> garray:
+    x = operand(a)
+    if not x.size:
+        return ga.mean(x, axis, None, out, keepdims)
+    ordered = routines.sort("sort", _as_rows(x, axis), 1)
+    n = _count(ordered, skip_nan)
+    low, high = (cast(_picked(ordered, place), accumulator(x.dtype)) for place in ((n - 1) // 2, n // 2))
+    middle = cast(ga.where(low == high, low, (low + high) / 2), inexact(x.dtype))
+    return _finished(_unless_nan(middle, ordered, skip_nan), (), x, axis, keepdims, out)
+
+
+def _times(n: Any, q: Any, double: bool) -> tuple[Any, Any]:
+    """The whole and fractional parts of `n * q`, on the host if both are there."""
+    xp: Any = ga if isinstance(n, garray) or isinstance(q, garray) else np
+    if xp is np or double:
+        product = n * (asarray(q, _DOUBLE, device=n.device) if isinstance(n, garray) else q.astype(_DOUBLE))
+        return xp.floor(product).astype(INT64), product - xp.floor(product)
+    # A float32 product would miss the element in a long row, so this one is in fixed point, rounded at _POINT bits.
+    scaled = q.astype(np.float32 if isinstance(q, garray) else _DOUBLE) * 2.0**_POINT
+    upper, lower = scaled.astype(INT64), (scaled % 1 * 2.0**_POINT).astype(INT64)
+    fixed = n * upper + ((n * lower + (1 << _POINT - 1)) >> _POINT)
+    return fixed >> _POINT, (fixed & (1 << _POINT) - 1).astype(np.float32) * 2.0**-_POINT
+
+
+def _position(method: str, n: Any, q: Any, double: bool) -> tuple[Any, Any]:
+    """The place in a sorted row, and how far beyond it to interpolate, or None."""
+    whole, part = _times(n - 1 if method in _FROM_FIRST_TO_LAST else n, q, double)
+    odd = (whole & 1) == 1
+    match method:
+        case "linear":
+            return whole, part
+        case "lower":
+            return whole, None
+        case "higher":
+            return whole + (part > 0), None
+        case "midpoint":
+            return whole, (part > 0).astype(part.dtype) / 2
+        case "nearest":
+            return whole + ((part > 0.5) | ((part == 0.5) & odd)), None
+        case "inverted_cdf":
+            return whole - 1 + (part > 0), None
+        case "averaged_inverted_cdf":
+            return whole - 1, ((part > 0).astype(part.dtype) + 1) / 2
+        case "closest_observation":
+            return whole - 1 + ((part > 0.5) | ((part == 0.5) & odd)), None
+    alpha, beta = _PLOTTING_POSITIONS[method]
+    part = part + (q.astype(part.dtype) * (1 - alpha - beta) + alpha)
+    return whole - 1 + (part // 1).astype(INT64), part % 1
+
+
+def _interpolated(low: Value, high: Value, part: Value) -> Value:
+    return (part < 0.5).where(low + (high - low) * part, high - (high - low) * (1 - part))
+
+
+_INTERPOLATED = Elementwise("interpolate", in_single(_interpolated))
+
+
+def _unweighted(rows: garray, q: Any, method: str, dtype: DType, skip_nan: bool) -> garray:
+    ordered = routines.sort("sort", rows, 1)
+    n = _count(ordered, skip_nan)
+    whole, part = _position(method, n, q, _DOUBLE in (dtype, default_float()) or (type(q) is garray and q.dtype == _DOUBLE))
+    low = cast(_picked(ordered, whole.clip(0, n - 1)), dtype)
+    if part is not None and dtype.kind == "f":
+        loop = accumulator(dtype)
+        high = cast(_picked(ordered, (whole + 1).clip(0, n - 1)), loop)
+        part = cast(part, loop) if isinstance(part, garray) else part.item() if part.size == 1 else part.astype(loop)
+        low = cast(_INTERPOLATED(low, high, part), dtype)
+    return _unless_nan(low, ordered, skip_nan)
+
+
+def _weighted(rows: garray, weights: garray, q: Any, skip_nan: bool) -> garray:
+    line = counter(rows._storage.tape, rows.shape, (1, 0))
+    order = routines.sort("argsort", rows, 1)
+    ordered, weights = (gather(Selection(v, (0, 1), [line, order], 0)) for v in (rows, weights))
+    if skip_nan:
+        weights = ga.where(ga.isnan(ordered), weights.dtype.type(0), weights)
+    running = ga.cumsum(cast(weights, accumulator(weights.dtype)) if weights.dtype.kind == "f" else weights, 1)
+    share = running / running[:, -1:]
+    usable = (weights >= 0) & ga.isfinite(share)
+    share = _USABLE_WEIGHTS(share, usable | ga.isnan(ordered[:, :1]) if skip_nan else usable)
+    short = (share < asarray(q, share.dtype, device=rows.device)[..., None]) | (share == 0)
+    places = ga.minimum(ga.count_nonzero(short, -1), rows.shape[1] - 1)
+    return _unless_nan(_picked(ordered, places), ordered, skip_nan)
+
+
+def _quantile(
+    a: Any, q: Any, scale: int, axis: Axes, out: Any, method: str, keepdims: bool, weights: Any, skip_nan: bool
+) -> garray:
+    x = as_arrays(a, *[other for other in (q, weights) if isinstance(other, garray)])[0]
+    # NumPy checks the method and any q from the host, and says what the dtype is.
+    model = np.zeros((1,) * q.ndim, q.dtype) if isinstance(q, garray) else q
+    options: dict[str, Any] = {"method": method} | ({} if weights is None else {"weights": np.ones(1)})
+    sample = (np.quantile if scale == 1 else np.percentile)(np.zeros(1, x.dtype), model, **options)
+    dtype = narrowed(sample.dtype, [x.dtype, *([q.dtype] if isinstance(q, garray | np.ndarray) else [])])
+    q = q if isinstance(q, garray) else np.asarray(q)
+    lead, q = q.shape, q.reshape(-1, 1) / scale
+    if isinstance(q, garray):
+        q = _IN_RANGE(q, (q >= 0) & (q <= 1))
+    rows = _as_rows(x, axis)
+    shape = (len(q), len(rows))
+    if not rows.shape[1]:
+        if not skip_nan:
+            raise IndexError("there is no quantile of no elements")
+        warn("Mean of empty slice")
+        result = filled(x._storage.tape, new_layout(shape, inexact(x.dtype)), math.nan)
+    elif weights is None:
+        result = _unweighted(rows, q, method, dtype, skip_nan)
+    else:
+        result = _weighted(rows, _as_rows(weights_for(x, as_arrays(x, weights)[1], axis), axis), q, skip_nan)
+    return _finished(broadcast(result, shape), lead, x, axis, keepdims, out)
+
+
+def median(a: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, keepdims: bool = False) -> garray:
+    """The median over axes. The input is never overwritten."""
+    return _median(a, axis, out, keepdims, skip_nan=False)
+
+
+def quantile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+    """The quantiles `q`, from 0 to 1, over axes."""
+    return _quantile(a, q, 1, axis, out, method, keepdims, weights, skip_nan=False)
+
+
+def percentile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+    """The percentiles `q`, from 0 to 100, over axes."""
+    return _quantile(a, q, 100, axis, out, method, keepdims, weights, skip_nan=False)
+
+
+def nanmedian(a: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, keepdims: bool = False) -> garray:
+    """The median over axes, leaving out NaN. The input is never overwritten."""
+    return _median(a, axis, out, keepdims, skip_nan=True)
+
+
+def nanquantile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+    """The quantiles `q`, from 0 to 1, over axes, leaving out NaN."""
+    return _quantile(a, q, 1, axis, out, method, keepdims, weights, skip_nan=True)
+
+
+def nanpercentile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+    """The percentiles `q`, from 0 to 100, over axes, leaving out NaN."""
+    return _quantile(a, q, 100, axis, out, method, keepdims, weights, skip_nan=True)

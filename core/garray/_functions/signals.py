@@ -1,0 +1,131 @@
+"""Convolution, correlation and windows."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array import routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray, tape_of
+from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, axes_of, fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.transfer import through_host, upload
+from garray._array.views import broadcast, contiguous, permuted, reshaped
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator, variance
+from garray._functions.ufunc import in_single, real_dtype
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
+
+__all__ = ["convolve", "correlate", "i0", "bartlett", "blackman", "hamming", "hanning", "kaiser"]
+
+_MODES = ("valid", "same", "full")
+
+
+def _slid(x: garray, taps: garray, mode: Any, late: bool = False) -> garray:
+    """The sum of products at each shift of `taps` along `x`, which is no shorter. The products are never stored."""
+    mode = _MODES[mode] if type(mode) is int and 0 <= mode < len(_MODES) else mode
+    if mode not in _MODES:
+        raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got {mode!r})")
+    tape, dtype, n, m = x._storage.tape, promote(x.dtype, taps.dtype), len(x), len(taps)
+    loop = accumulator(dtype) if dtype.kind == "f" else dtype
+    before = {"valid": 0, "same": (m - late) // 2, "full": m - 1}[mode]
+    shape = ({"valid": n - m + 1, "same": n, "full": n + m - 1}[mode], m)
+    if mode == "valid":
+        padded = contiguous(x)
+    else:
+        padded = filled(tape, new_layout((shape[0] + m - 1,), x.dtype), 0)
+        padded[before : before + n] = x
+    products = padded._view(shape, (1, 1), writeable=False) * cast(taps, loop)
+    if mode != "valid" and dtype.kind in "fc":  # an infinite tap must not meet the padding
+        place = counter(tape, shape, (1, 1))
+        products = ga.where((place >= before) & (place < before + n), products, 0)
+    return cast(fold("sum", products, 1), dtype)
+
+
+def _sequences(a: Any, v: Any) -> list[garray]:
+    arrays = as_arrays(a, v)
+    if any(x.ndim > 1 or not x.size for x in arrays):
+        raise ValueError("both sequences must be one-dimensional and not empty")
+    return [reshaped(x, (x.size,)) for x in arrays]
+
+
+def convolve(a: Any, v: Any, mode: str = "full") -> garray:
+    """The linear convolution of two sequences."""
+    short, long = sorted(_sequences(a, v), key=len)
+    return _slid(long, short[::-1], mode)
+
+
+def correlate(a: Any, v: Any, mode: str = "valid") -> garray:
+    """The cross-correlation of two sequences."""
+    x, taps = _sequences(a, v)
+    taps = ga.conjugate(taps) if taps.dtype.kind == "c" else taps
+    return _slid(x, taps, mode) if len(x) >= len(taps) else _slid(taps[::-1], x[::-1], mode, late=True)
+
+
+def _i0(x: Value) -> Value:
+    """The power series, or where that would be long, the asymptotic one. Neither has a negative term."""
+    boundary, near_terms, far_terms = (20, 35, 24) if x.dtype == np.float64 else (9, 16, 9)
+    x = x.apply("absolute")
+    quarter, inverse = x * x * 0.25, 0.125 / x
+    near = far = x.program.constant(1, x.dtype)
+    for k in range(near_terms, 0, -1):
+        near = near * quarter * k**-2 + 1
+    for k in range(far_terms, 0, -1):
+        far = far * inverse * ((2 * k - 1) ** 2 / k) + 1
+    root = (x * 0.5).apply("exp")  # exp(x) overflows before the result does
+    return (x < boundary).where(near, root * (far / (x * math.tau).apply("sqrt")) * root)
+
+
+_I0 = Elementwise("i0", in_single(_i0), lambda kinds, _: [inexact(promote(*kinds))])
+
+
+def i0(x: Any) -> garray:
+    """The modified Bessel function of the first kind and order zero."""
+    x = operand(x)
+    if x.dtype.kind == "c":
+        raise TypeError("i0 not supported for complex values")
+    return _I0(x)
+
+
+def _window(M: int, shape: Callable[[garray], garray]) -> garray:
+    """`shape` at `M` even steps from -1 to 1."""
+    if M <= 1:
+        return ga.ones(int(M == 1))
+    return shape(cast(ga.arange(1 - M, M, 2), default_float()) / (M - 1))
+
+
+def bartlett(M: int) -> garray:
+    """The triangular window of `M` points."""
+    return _window(M, lambda t: 1 - abs(t))
+
+
+def blackman(M: int) -> garray:
+    """The Blackman window of `M` points."""
+    return _window(M, lambda t: 0.42 + 0.5 * ga.cos(math.pi * t) + 0.08 * ga.cos(math.tau * t))
+
+
+def hamming(M: int) -> garray:
+    """The Hamming window of `M` points."""
+    return _window(M, lambda t: 0.54 + 0.46 * ga.cos(math.pi * t))
+
+
+def hanning(M: int) -> garray:
+    """The Hann window of `M` points."""
+    return _window(M, lambda t: 0.5 + 0.5 * ga.cos(math.pi * t))
+
+
+def kaiser(M: int, beta: float) -> garray:
+    """The Kaiser window of `M` points."""
+    return _window(M, lambda t: i0(beta * ga.sqrt((1 - t) * (1 + t))) / i0(float(beta)))

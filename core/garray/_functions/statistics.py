@@ -1,0 +1,116 @@
+"""Weighted means, covariance and correlation."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+import garray as ga
+from garray._array import routines
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray, tape_of
+from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.elementwise import Elementwise
+from garray._array.folds import Axes, axes_of, fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.transfer import through_host, upload
+from garray._array.views import broadcast, contiguous, permuted, reshaped
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator, variance
+from garray._functions.ufunc import in_single, real_dtype
+from garray._record.layout import new_layout
+from garray._record.program import INT64, Value
+
+__all__ = ["average", "cov", "corrcoef"]
+
+_NO_WEIGHT = "Weights sum to zero, can't be normalized"
+_NORMALIZABLE = guard(ZeroDivisionError, _NO_WEIGHT)
+_NOT_NEGATIVE = guard(ValueError, "fweights and aweights cannot be negative")
+_WHOLE = guard(TypeError, "fweights must be integer")
+
+
+def average(a: Any, axis: Axes = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False) -> Any:
+    """The weighted mean over axes; with `returned`, the sum of the weights too."""
+    if weights is None:
+        x = operand(a)
+        mean = ga.mean(x, axis, keepdims=keepdims)
+        count = math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
+        return (mean, filled(x._storage.tape, new_layout(mean.shape, mean.dtype, scalar=True), count)) if returned else mean
+    x, given = as_arrays(a, weights)
+    dtype = promote(x.dtype, given.dtype) if x.dtype.kind in "fc" else promote(x.dtype, given.dtype, default_float())
+    w = cast(weights_for(x, given, axis), accumulator(dtype))
+    if not isinstance(weights, garray) and not np.any(np.sum(weights, None if given.shape != x.shape else axis)):  # type: ignore[arg-type]
+        raise ZeroDivisionError(_NO_WEIGHT)
+    total = ga.sum(w, axis, keepdims=keepdims)
+    mean = cast(ga.sum(cast(x, w.dtype) * w, axis, keepdims=keepdims) / _NORMALIZABLE(total, total != 0), dtype)
+    return (mean, cast(total, dtype)) if returned else mean
+
+
+def _observation_weights(name: str, weights: Any, rows: garray) -> garray:
+    w = asarray(weights, real_dtype(rows.dtype), device=rows.device)
+    if w.ndim > 1:
+        raise RuntimeError(f"cannot handle multidimensional {name}")
+    if w.shape != rows.shape[1:]:
+        raise RuntimeError(f"incompatible numbers of samples and {name}")
+    w = _NOT_NEGATIVE(w, ~(w < 0))
+    return _WHOLE(w, w == ga.rint(w)) if name == "fweights" else w
+
+
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> garray:
+    """The covariance of the rows of `m` and `y`, or of their columns."""
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError("ddof must be integer")
+    ddof = int(not bias) if ddof is None else ddof
+    parts = as_arrays(m) if y is None else as_arrays(m, y)
+    if any(part.ndim > 2 for part in parts):
+        raise ValueError("m and y can have at most 2 dimensions")
+    final = promote(*(part.dtype for part in parts), default_float()) if dtype is None else as_dtype(dtype)
+    for place, part in enumerate(parts):
+        part = cast(reshaped(part, (1, 1, *part.shape)[-2:]), accumulator(final))
+        one_variable = len(part) == 1 if place else parts[0].ndim < 2
+        parts[place] = part if rowvar or one_variable else part.T
+    rows = parts[0] if y is None else ga.concatenate(parts)
+
+    w = None if fweights is None else _observation_weights("fweights", fweights, rows)
+    reliability = None if aweights is None else _observation_weights("aweights", aweights, rows)
+    if reliability is not None:
+        w = reliability if w is None else w * reliability
+    gaps = rows - average(rows, 1, w, keepdims=True)
+    freedom: Any = max(rows.shape[1] - ddof, 0)
+    if w is not None:
+        total = ga.sum(w)
+        freedom = ga.maximum(total - (ddof if reliability is None else ddof * ga.sum(w * reliability) / total), 0)
+    elif not freedom:
+        warn("Degrees of freedom <= 0 for slice")
+    other = gaps if w is None else gaps * w
+    result = cast(gaps @ (ga.conjugate(other) if final.kind == "c" else other).T / freedom, final)
+    return reshaped(result, ()) if result.size == 1 else result
+
+
+def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: DTypeLike | None = None) -> garray:
+    """Pearson's correlation of the rows of `x` and `y`, or of their columns."""
+    c = cov(x, y, rowvar, dtype=dtype)
+    if not c.ndim:
+        return c / c
+    spread = ga.sqrt(ga.real(ga.diagonal(c)))
+    c = c / spread[:, None] / spread
+    for part in (ga.real(c), ga.imag(c)) if c.dtype.kind == "c" else (c,):
+        ga.clip(part, -1, 1, out=part)
+    return c
