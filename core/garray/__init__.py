@@ -31,6 +31,7 @@ from garray._functions.special import *
 from garray._functions.ufunc import *
 from garray._runtime.devices import Device, device, devices, set_device
 from garray._runtime.insight import Stats, flush, free_cache, stats, status, synchronize
+from garray._runtime.profile import Profile, profile
 from garray.backend import BackendUnavailableError, CompilationError
 
 ndarray = garray

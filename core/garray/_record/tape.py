@@ -39,6 +39,9 @@ class Tape:
         self.runner = Runner(device, self.memory, self.faults)
         self.bytes_uploaded = self.bytes_downloaded = self.host_fallbacks = 0
         self.forked = False
+        self.wrap_transfer: Callable[[str, Callable[..., None]], Callable[..., None]] | None = None
+        self.on_forced_read: Callable[[], None] | None = None
+        """These two are set by a profiler."""
         self.upload_watchers: list[Callable[[Storage], None]] = []
         self._watchers: list[Callable[[Tape, Entry], None]] = []
         self._cut_site: object = None
@@ -128,6 +131,8 @@ class Tape:
         self._settle()
         chosen, rest, touched = select(self.entries, storage)
         if chosen:
+            if self.on_forced_read:
+                self.on_forced_read()
             try:
                 self._run(chosen, storage, touched, rest)
             except Exception:
@@ -207,7 +212,8 @@ class Tape:
             except MemoryError:
                 self.cut()  # pending instructions may be all that holds some memory
                 self.memory.allocate(storage)
-            self.device.upload(storage.buffer, host)
+            copy = self.wrap_transfer("upload", self.device.upload) if self.wrap_transfer else self.device.upload
+            copy(storage.buffer, host)
             self.bytes_uploaded += host.size
             for watcher in self.upload_watchers[:]:
                 watcher(storage)
@@ -215,7 +221,8 @@ class Tape:
     def download(self, storage: Storage, start: int, host: NDArray[np.uint8]) -> None:
         with self.lock:
             self.realize(storage)
-            self.device.download(storage.buffer, start, host)
+            copy = self.wrap_transfer("download", self.device.download) if self.wrap_transfer else self.device.download
+            copy(storage.buffer, start, host)
             self.bytes_downloaded += host.size
             if self.faults.armed:
                 self.faults.raise_flagged()
