@@ -1,0 +1,100 @@
+"""`garray bench` measures, notices wrong results, survives a peer's failure, and feeds the manual."""
+
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import geometric_mean
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from garray._command import main
+from garray_conformance.bench import report
+from garray_conformance.bench.catalogue import CATALOGUE
+from garray_conformance.bench.reference import disagreement
+
+DOCS = Path(__file__).parent.parent / "docs"
+SMALL = ["--scale", "1/512", "--device", "numpy"]
+
+FAKE_JAX = """
+import os, types
+import numpy as np
+
+__version__ = "0"
+config = types.SimpleNamespace(update=lambda *_: None)
+numpy = types.SimpleNamespace(
+    sum=lambda a, axis=None: os._exit(7) if axis is None else a.sum(axis) + axis,
+    argmax=lambda a: 1 / 0,
+    cumsum=lambda a: __import__("time").sleep(600),
+)
+devices = lambda kind: [kind]
+device_put = lambda host, device: host
+jit = block_until_ready = lambda x: x
+"""
+
+
+def test_results_reach_the_terminal_the_file_and_the_manual(tmp_path, capsys, monkeypatch):
+    path = tmp_path / "results.json"
+    assert main(["bench", "softmax", "adam", *SMALL, "--peers", "numpy", "--json", str(path)]) == 0
+    results = json.loads(path.read_text())
+    ours, numpy = ([row["cells"][column] for row in results["rows"]] for column in ("garray numpy", "numpy"))
+    assert [row["name"] for row in results["rows"]] == ["softmax", "adam"]
+    assert [(cell["launches"], cell["peak_bytes"]) for cell in ours] == [(1, 32 * 4096 * 4), (1, 0)]
+    mean = geometric_mean([theirs["seconds"] / cell["seconds"] for cell, theirs in zip(ours, numpy)])
+    assert f"{mean:.2f}x numpy" in capsys.readouterr().out
+
+    shutil.copy(DOCS / "performance.md", tmp_path)
+    monkeypatch.setattr(sys, "argv", ["draw", str(path), "--docs", str(tmp_path)])
+    runpy.run_path(str(DOCS / "draw_performance.py"), run_name="__main__")
+    assert f"| adam | {report.cell_text(ours[1])} | " in (tmp_path / "performance.md").read_text()
+    assert "softmax" in ElementTree.parse(tmp_path / "performance.svg").getroot().itertext()
+
+
+def test_peer_that_crashes_raises_or_is_wrong_loses_only_that_cell(tmp_path, monkeypatch):
+    (tmp_path / "jax.py").write_text(FAKE_JAX)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    path = tmp_path / "results.json"
+    assert main(["bench", "sum_*", "argmax_all", *SMALL, "--peers", "jax.jit", "--json", str(path)]) == 0
+    results = json.loads(path.read_text())
+    crashed, wrong, right, raised = (row["cells"]["jax.jit"] for row in results["rows"])
+    assert "status 7" in crashed["error"]
+    assert "differ from NumPy's" in wrong["wrong"]
+    assert "ZeroDivisionError" in raised["error"]
+    only_ratio = right["seconds"] / results["rows"][2]["cells"]["garray numpy"]["seconds"]
+    assert results["means"]["single"]["garray numpy"]["jax.jit"] == pytest.approx(only_ratio)
+
+
+def test_peer_that_hangs_is_given_up(tmp_path, monkeypatch, capsys):
+    (tmp_path / "jax.py").write_text(FAKE_JAX)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    main(["bench", "cumsum", *SMALL, "--peers", "jax.jit", "--timeout", "2"])
+    assert "cumsum, jax.jit: it took more than 2 s" in capsys.readouterr().out
+
+
+def test_failure_of_garray_is_the_exit_status(monkeypatch, capsys):
+    monkeypatch.setenv("GARRAY_MEMORY_LIMIT", "1kB")
+    assert main(["bench", "add", *SMALL, "--peers"]) == 1
+    assert "add, garray numpy: MemoryError" in capsys.readouterr().out
+
+
+def test_unknown_workload_lists_the_known_ones(capsys):
+    assert main(["bench", "softmux"]) == 2
+    assert "softmax" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1.001])
+def test_one_bad_element_in_a_million_is_noticed(bad):
+    expected = np.ones(10**6, np.float32)
+    actual = expected.copy()
+    actual[-1] = bad
+    assert disagreement(CATALOGUE["add"], (actual,), (expected,)).startswith("1 of the 1,000,000")
+    assert "float64" in disagreement(CATALOGUE["add"], (expected.astype(float),), (expected,))
+
+
+def test_loading_the_plugin_loads_no_more_of_the_benchmark():
+    program = "import sys, garray_conformance.bench; print(*(name for name in sys.modules if '.bench.' in name))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout.split() == []

@@ -1,0 +1,91 @@
+"""The programs in docs/examples work on each device, and from an installed package."""
+
+import dataclasses
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "docs" / "examples"
+WORKED_EXAMPLE = "worked example: E 651409.903, N 313177.270"
+
+
+@pytest.fixture
+def example(monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_national_grid_is_one_kernel_and_right_to_the_millimetre(device, example):
+    output = example("national_grid.py", "--points", "10000", "--device", str(device))
+    assert "kernels: 1;" in output
+    assert WORKED_EXAMPLE in output
+
+
+def test_national_grid_says_when_a_device_has_no_float64(simulation, example, monkeypatch):
+    lacking = dataclasses.replace(simulation.info, dtypes=simulation.info.dtypes - {np.dtype(np.float64)})
+    monkeypatch.setattr(simulation._implementation, "info", lacking)
+    assert "it has no float64" in example("national_grid.py", "--points", "10", "--device", "numpy")
+
+
+def test_boltzmann_machine_learns_the_digits(device, example):
+    from sklearn.datasets import load_digits
+
+    output = example("rbm.py", "--epochs", "5")
+    errors = [float(error) for error in re.findall(r"error (\S+)", output)]
+    assert str(device) in output
+    assert len(errors) == 6
+    assert errors[-1] < errors[1] < errors[0]
+    assert errors[-1] < (load_digits().data / 16).var(axis=0).mean() / 2, "it should beat guessing the mean digit"
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A new git repository of the working tree's files."""
+    copy = tmp_path_factory.mktemp("repository")
+    for name in ("core", "backends", "conformance"):
+        shutil.copytree(ROOT / name, copy / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
+        subprocess.run([*git, *command], cwd=copy, check=True)
+    return copy
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def site(request, repository, tmp_path_factory):
+    """A folder into which pip has installed garray."""
+    tmp_path = tmp_path_factory.mktemp(request.param)
+    pip, site = [sys.executable, "-m", "pip", "-q"], tmp_path / "site"
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+    requirement = f"git+{repository.as_uri()}"
+    if request.param == "wheel":
+        subprocess.run([*pip, "wheel", *offline, "-w", tmp_path, repository], check=True)
+        (requirement,) = tmp_path.glob("*.whl")
+    subprocess.run([*pip, "install", *offline, "--no-compile", "--target", site, requirement], check=True)
+    return site
+
+
+def test_example_runs_from_an_installation_outside_the_checkout(device, site, tmp_path):
+    program = f"""
+import runpy, sys
+runpy.run_path({str(shutil.copy(EXAMPLES / "national_grid.py", tmp_path))!r}, run_name="__main__")
+strays = [m for name, m in sys.modules.items() if name.startswith("garray") and {str(site)!r} not in m.__file__]
+assert not strays, strays
+"""
+    command = [sys.executable, "-c", program, "--points=1000", f"--device={device}"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])}
+    output = subprocess.run(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True)
+    assert WORKED_EXAMPLE in output.stdout
