@@ -211,6 +211,8 @@ class Fuser:
             return self._fold_into(number, group, walks, still, stored) if once else None
         if stored and not (once and still in ((), group.reduced)):
             return None
+        if form.effects[1:] and not once:
+            return None  # the checks of the elements left out would never run
         return self._spot(number, group, walks, stored)
 
     def _spot(self, number: int, group: Group, walks: Sequence[Walk], stored: bool) -> Spot:
