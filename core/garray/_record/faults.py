@@ -1,21 +1,38 @@
-"""Errors that only the device can see, such as an index out of range: flagged there, raised at the next read."""
+"""Errors that are raised later than they happen.
+
+One that only the device can see, such as an index out of range, is flagged there and raised at the next read.
+"""
 
 from __future__ import annotations
+
+import traceback
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from garray._record.site import user_line
 from garray._record.storage import Memory, Storage
+from garray.backend import CompilationError
 
 _MAX_CODES = 4096
 _CLEAR = np.zeros(4, np.uint8)
 
 
+def detached(error: Exception) -> Exception:
+    """A copy of an error, to keep or to raise again. A traceback would pin the arrays of every frame that it passed."""
+    copy = type(error).__new__(type(error), *error.args)
+    copy.args = error.args
+    vars(copy).update(vars(error))
+    if error.__traceback__ and not isinstance(error, MemoryError | CompilationError) and not hasattr(copy, "__notes__"):
+        copy.add_note("First raised at:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    return copy
+
+
 class Faults:
     """One device's flag, and the meanings of the codes that kernels write to it."""
 
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
+    def __init__(self, memory: Memory, lock: AbstractContextManager[object]) -> None:
+        self.memory, self._lock = memory, lock
         self.flag = Storage()
         self.flag.nbytes = 4
         self.armed = False
@@ -23,10 +40,17 @@ class Faults:
         self._codes: dict[tuple[type[Exception], str], int] = {}
 
     def code(self, kind: type[Exception], message: str) -> int:
-        """The code for this error at the user's present line. When the table is full, new lines go unnamed."""
-        if len(self._codes) < _MAX_CODES:
-            message += f" (at {user_line()})"
-        return self._codes.setdefault((kind, message), len(self._codes) + 1)
+        """The code for this error at the user's present line. When the table is full, new errors lose their detail.
+
+        A message begins with its operation, and what follows a colon is detail.
+        """
+        key = kind, f"{message} (at {user_line()})"
+        if code := self._codes.get(key):
+            return code
+        with self._lock:
+            if len(self._codes) >= _MAX_CODES:
+                key = kind, f"{message.partition(':')[0]}: a value is out of range"
+            return self._codes.setdefault(key, len(self._codes) + 1)
 
     def arm(self) -> None:
         if self.flag.buffer is None:

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from garray._plan.form import Instruction, Limits, Need
 from garray._plan.lower import FAULT_FLAG, Step
 from garray._plan.planner import Plan, plan
-from garray._record.faults import Faults
+from garray._record.faults import Faults, detached
 from garray._record.select import Entry
 from garray._record.storage import Memory, Storage
 from garray.backend import Device, Launch, Routine
@@ -125,7 +125,7 @@ class Runner:
                 storage = storages[number]
                 if storage.buffer is None:
                     if storage.error is not None and number in step.reads:
-                        raise storage.error.with_traceback(None)
+                        raise detached(storage.error)
                     self.memory.allocate(storage)
                 buffers.append(storage.buffer)
             starts: Sequence[int] = step.displacements

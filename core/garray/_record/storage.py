@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from weakref import ref
 
 from garray.backend import Buffer, Device
 
@@ -37,15 +38,12 @@ class Storage:
 
 
 class Receipt:
-    """Reports its bytes as freed when it dies. It only enqueues, because it may die on any thread at any time."""
+    """Stands for an allocation, which counts as freed when this dies.
 
-    __slots__ = ("freed", "nbytes")
+    That may be on any thread at any time, so it only enqueues, and runs no Python code, which could swallow Ctrl-C.
+    """
 
-    def __init__(self, nbytes: int, freed: deque[int]) -> None:
-        self.nbytes, self.freed = nbytes, freed
-
-    def __del__(self) -> None:
-        self.freed.append(self.nbytes)
+    __slots__ = ("__weakref__",)
 
 
 class Memory:
@@ -57,12 +55,13 @@ class Memory:
         """All the bytes ever handed out."""
         self.peak = 0
         self._returned = 0
-        self._freed: deque[int] = deque()
+        self._sizes: dict[ref[Receipt], int] = {}
+        self._freed: deque[ref[Receipt]] = deque()
 
     @property
     def in_use(self) -> int:
         while self._freed:
-            self._returned += self._freed.popleft()
+            self._returned += self._sizes.pop(self._freed.popleft())
         return self.allocated - self._returned
 
     def allocate(self, storage: Storage) -> None:
@@ -84,7 +83,8 @@ class Memory:
                 buffer = device.allocate(nbytes)
             except MemoryError as error:
                 raise self._refusal(nbytes, "the device is out of memory") from error
-        receipt = Receipt(nbytes, self._freed)
+        receipt = Receipt()
+        self._sizes[ref(receipt, self._freed.append)] = nbytes
         self.allocated += nbytes
         storage.buffer, storage.receipt, storage.error = buffer, receipt, None
         if total > self.peak:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import threading
-import traceback
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from garray._record.faults import Faults
+from garray._record.faults import Faults, detached
 from garray._record.program import Recipe
 from garray._record.run import Goal, Run, Runner
 from garray._record.select import Entry, select, split, without_dead
@@ -35,7 +34,7 @@ class Tape:
         self.bound = SOFT_BOUND
         """Recording calls `overflow` when there are more entries than this. Zero while there are watchers."""
         self.memory = Memory(device, name, settings().memory_limit)
-        self.faults = Faults(self.memory)
+        self.faults = Faults(self.memory, self.lock)
         self.runner = Runner(device, self.memory, self.faults)
         self.bytes_uploaded = self.bytes_downloaded = self.host_fallbacks = 0
         self.forked = False
@@ -117,7 +116,7 @@ class Tape:
             error = self._drain("store referenced")
             self.device.submit()
             if error:
-                raise error
+                raise detached(error)
 
     def synchronize(self) -> None:
         with self.lock:
@@ -139,7 +138,7 @@ class Tape:
                 self._isolate(storage)
         if storage.buffer is None:
             if storage.error:
-                raise storage.error.with_traceback(None)
+                raise detached(storage.error)
             self.memory.allocate(storage)
 
     def _drain(self, goal: Goal) -> Exception | None:
@@ -149,7 +148,7 @@ class Tape:
             try:
                 self._run(self.entries[:], goal, (), [])
             except Exception:
-                return self._isolate(None)
+                return self._isolate(goal)
         return None
 
     def _run(self, chosen: Sequence[Entry], goal: Goal, touched: Collection[Storage], rest: list[Entry] | None) -> None:
@@ -170,36 +169,52 @@ class Tape:
             self.entries = [entry for entry in self.entries if id(entry) not in finished]
             self._unsettled = None
 
-    def _isolate(self, wanted: Storage | None) -> Exception | None:
+    def _isolate(self, goal: Goal) -> Exception | None:
         """After a failure, make the referenced results one at a time, so that only the culprit is lost.
 
-        If the culprit is `wanted` itself it stays pending, and a later read tries again.
+        If the culprit is the one storage that was asked for, it stays pending, and a later read tries again.
         """
         self._settle()
-        todo = self.entries[:] if wanted is None else split(self.entries, (wanted,))[0]
+        todo = self.entries[:] if isinstance(goal, str) else split(self.entries, (goal,))[0]
         first_error = None
-        for entry in todo:
+        for place, entry in enumerate(todo):
             outputs = entry[1][: entry[0].outputs]
-            referenced = [storage for storage in outputs if storage.owner() is not None]
-            place = next((n for n, pending in enumerate(self.entries) if pending is entry), None)
-            if place is None or not referenced:
+            if all(storage.owner() is None for storage in outputs):
                 continue
-            chosen, others = split(self.entries[: place + 1], outputs)
-            goal: Goal = "store referenced" if wanted is None else wanted if wanted in outputs else "keep referenced"
+            aim: Goal = goal if isinstance(goal, str) or goal in outputs else "keep referenced"
+            error = self._attempt(entry, aim)
+            if error and (readers := [earlier for earlier in todo[:place] if outputs[0] in earlier[1][1:]]):
+                for reader in readers:  # the culprit may be one that only reads what this overwrites
+                    if lost := self._attempt(reader, reader[1][0]):
+                        self._abandon(reader, lost)
+                        first_error = first_error or lost
+                error = self._attempt(entry, aim)
+            if error:
+                if goal in outputs and entry is todo[-1]:
+                    raise detached(error)
+                self._abandon(entry, error)
+                first_error = first_error or error
+        self.entries = without_dead(self.entries)[0]
+        return first_error
+
+    def _attempt(self, entry: Entry, goal: Goal) -> Exception | None:
+        """Run one entry, if it is still pending, with the earlier ones that it needs."""
+        place = next((n for n, pending in enumerate(self.entries) if pending is entry), None)
+        if place is not None:
+            chosen, others = split(self.entries[: place + 1], entry[1][: entry[0].outputs])
             try:
                 self._run(chosen, goal, without_dead(others + self.entries[place + 1 :])[1], None)
             except Exception as error:
                 self._settle()
-                if wanted in outputs and entry is todo[-1]:
-                    raise
-                traceback.clear_frames(error.__traceback__)  # they would pin every array of the run
-                first_error = first_error or error
-                for storage in outputs:
-                    storage.release()
-                    storage.error = error
-                self.entries = [pending for pending in self.entries if pending is not entry]
-        self.entries = without_dead(self.entries)[0]
-        return first_error
+                return detached(error)
+        return None
+
+    def _abandon(self, entry: Entry, error: Exception) -> None:
+        """Leave an entry's results with the error in place of a value."""
+        for storage in entry[1][: entry[0].outputs]:
+            storage.release()
+            storage.error = error
+        self.entries = [pending for pending in self.entries if pending is not entry]
 
     # Transfers
 
