@@ -97,7 +97,7 @@ class Oracle:
         with np.errstate(all="ignore"):
             exec(line, self._names, self.arrays)
         # The default precision is tested elsewhere: here a double must come from a double.
-        doubles = any(str(d) in line for d in _DOUBLES)
+        doubles = "float64" in line or "complex128" in line
         doubles |= any(x is not None and x.dtype in _DOUBLES for x in map(before.get, _operands(line)))
         for name in before.keys() & self.arrays.keys():
             _require_small(self.arrays[name])

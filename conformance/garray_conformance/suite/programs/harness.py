@@ -21,6 +21,7 @@ from garray_conformance.suite.programs.generator import generate
 
 __all__ = ["check", "conditions", "data", "program_for", "run"]
 
+_NAMES = {dtype: dtype.name for dtype in DTYPES}
 _TIGHT = {
     "nodes": (1, 3, 8, 20),
     "operands": (2, 3, 6),
@@ -38,7 +39,7 @@ def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
     bounds = {name: rng.choice(values) for name, values in _TIGHT.items() if rng.random() < 0.2}
     if rng.random() < 0.4:
         bounds["broadcast"] = 1
-    return generate(seed, [str(dtype) for dtype in DTYPES if dtype in ga.device().info.dtypes]), bounds
+    return generate(seed, [name for dtype, name in _NAMES.items() if dtype in ga.device().info.dtypes]), bounds
 
 
 @contextlib.contextmanager
@@ -97,7 +98,9 @@ def _require_contract(step: Step) -> None:
         assert buffers.count(buffer) == 1, f"a written buffer has two operands in\n{kernel}"
         assert buffer not in anywhere, f"a written buffer is gathered from in\n{kernel}"
         if not isinstance(effect, Check):
-            shifts = [getattr(node, "shift", 0) for node in kernel.nodes if getattr(node, "operand", -1) == effect.operand]
+            shifts = [
+                getattr(node, "shift", 0) for node in kernel.nodes if getattr(node, "operand", -1) == effect.operand
+            ]
             assert not any(shifts), f"a written buffer is read at another index in\n{kernel}"
         if isinstance(effect, Store):
             moves = [bool(stride) or n == 1 for n, stride in zip(geometry.shape, geometry.strides[effect.operand])]
@@ -105,8 +108,7 @@ def _require_contract(step: Step) -> None:
             assert len(set(moves[geometry.kept :])) < 2, f"a store moves along part of a row in\n{kernel}\n{geometry}"
 
 
-def _fault(lines: Sequence[str], options: dict[str, Any]) -> str | None:
-    expected = Oracle(lines).reads
+def _fault(lines: Sequence[str], options: dict[str, Any], expected: Sequence[Any]) -> str | None:
     try:
         with conditions(**options):
             actual = run(lines)
@@ -120,7 +122,7 @@ def _fault(lines: Sequence[str], options: dict[str, Any]) -> str | None:
 
 def _still_fails(lines: Sequence[str], options: dict[str, Any]) -> bool:
     try:
-        return _fault(lines, options) is not None
+        return _fault(lines, options, Oracle(lines).reads) is not None
     except Exception:  # NumPy refuses what is left
         return False
 
@@ -142,12 +144,13 @@ def _shrink(lines: list[str], options: dict[str, Any]) -> tuple[list[str], dict[
 def check(seed: int, unfused: bool = True) -> None:
     """Raise `AssertionError`, with a short program to run, if the seed's program differs from NumPy."""
     lines, bounds = program_for(seed)
+    expected = Oracle(lines).reads
     for options in (bounds, {"fusion": False})[: 1 + unfused]:
-        if _fault(lines, options):
+        if _fault(lines, options, expected):
             lines, fewest = _shrink(lines, options)
             arguments = ", ".join(f"{name}={value}" for name, value in fewest.items())
             raise AssertionError(
-                f"seed {seed} on {ga.device()}: {_fault(lines, fewest)}\n\n"
+                f"seed {seed} on {ga.device()}: {_fault(lines, fewest, Oracle(lines).reads)}\n\n"
                 f"import garray as xp\nfrom {__name__} import conditions, data\n"
                 f"read, flush = print, xp.flush\nwith conditions({arguments}):\n"
                 + textwrap.indent("\n".join(lines), "    ")
