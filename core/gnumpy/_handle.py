@@ -1,0 +1,83 @@
+"""What a gnumpy array holds, and how it keeps gnumpy's rules of aliasing without copying.
+
+A transpose is a copy, but it is made only if that would show: until then it is a *loan*, a view of its source's
+memory. A write to either side first gives the loan memory of its own. Likewise, an array is put in C order only
+when it is about to be aliased.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from weakref import ref
+
+import garray as ga
+import gnumpy
+
+if TYPE_CHECKING:
+    from gnumpy._array import garray
+
+_new = object.__new__
+
+
+class Handle:
+    _x: ga.garray
+    _loans: set[ref[Handle]] | None = None
+    """The loans of the memory that `_x` views. Aliases and loans share one set; None if there never were any."""
+    _is_loan = False
+    _is_truth = False
+    """Whether it is the untouched result of a comparison, which may be meant as a mask."""
+
+    def _lend(self, view: ga.garray) -> garray:
+        """An array that behaves as a copy of `view`, which is a view of `_x`."""
+        loans = self._loans
+        if loans is None:
+            loans = self._loans = set()
+        loan = wrap(view)
+        loan._loans, loan._is_loan = loans, True
+        loans.add(ref(loan, loans.discard))
+        return loan
+
+    def _shareable(self) -> ga.garray:
+        """`_x`, made this array's own, writeable and in C order, so that reshapes and rows of it are views."""
+        x = ga.array(self._x, order="C") if self._is_loan else ga.asarray(self._x, order="C")
+        if x is not self._x:
+            self._move_to(x)
+        self._is_truth = False
+        return x
+
+    def _alias(self, view: ga.garray) -> garray:
+        """An array that shares memory with this one. `view` is a view of `_shareable()`."""
+        if self._loans is None:
+            self._loans = set()
+        alias = wrap(view)
+        alias._loans = self._loans
+        return alias
+
+    def _writeable(self) -> ga.garray:
+        """`_x`, once no write to it can show in an array that is meant to be a copy."""
+        self._is_truth = False
+        if self._is_loan or not self._x.shape:
+            self._shareable()
+        for loan in [reference() for reference in tuple(self._loans or ())]:
+            if loan is not None:
+                loan._shareable()
+        return self._x
+
+    def _move_to(self, x: ga.garray) -> None:
+        if self._is_loan and self._loans:
+            self._loans.discard(ref(self))
+        self._x, self._loans, self._is_loan = x, None, False
+
+
+def wrap(x: ga.garray) -> garray:
+    """A gnumpy array for `x`, which nothing else may refer to or view."""
+    array = _new(gnumpy.garray)
+    array._x = x
+    return array
+
+
+def truth(flags: ga.garray, like: ga.garray) -> garray:
+    """Bools as 1.0 and 0.0."""
+    array = wrap(flags.astype(like.dtype))
+    array._is_truth = True
+    return array
