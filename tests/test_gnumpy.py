@@ -18,7 +18,7 @@ RBM = Path(__file__).parents[1] / "docs" / "examples" / "gnumpy_rbm.py"
 A = np.arange(12.0).reshape(3, 4)
 PICKLED = {
     "0d": np.array(7.0),
-    "1d": np.arange(4.0),
+    "1d": np.arange(5.0),
     "2d": A,
     "2d_T": A.T,
     "2d_float64": A,

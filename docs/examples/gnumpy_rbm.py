@@ -12,7 +12,7 @@ import numpy as np
 import garray as ga
 import gnumpy as gpu
 
-RATE, MOMENTUM = 0.01, 0.9
+RATE, MOMENTUM = 0.05, 0.9
 
 
 def gnumpy_epochs(data, initial, batch):
