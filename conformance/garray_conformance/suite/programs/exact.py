@@ -94,6 +94,8 @@ class Oracle:
     def step(self, line: str) -> None:
         """Run a line. After an exception, what it wrote to is in doubt."""
         before = {name: self.arrays.get(name) for name in VARIABLE.findall(line)}
+        if ".at(" in line and not self.arrays[next(iter(before))].flags.writeable:
+            raise Inexact  # NumPy's `at` writes to read-only arrays
         with np.errstate(all="ignore"):
             exec(line, self._names, self.arrays)
         # The default precision is tested elsewhere: here a double must come from a double.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,11 @@ Lines = Iterator[str]
 _SIZES = (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 33)
 _LARGE_SIZES = (64, 129, 300, 1025)
 _OPERATORS = ("+", "+", "-", "*", "*")
-_REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError)
+_MOVES = {
+    "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
+    "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
+}  # fmt: skip
+_REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
 
 def generate(seed: int, dtypes: Sequence[str]) -> list[str]:
@@ -37,30 +41,28 @@ class _Generator:
         self.count = 0
         self.loose: set[str] = set()
         """Variables whose order of axes in memory may differ from NumPy's, and with it whether a reshape copies."""
-        moves: dict[Callable[[], Lines], float] = {
-            **{self.create: 1, self.view: 3, self.reshape: 1.5, self.map: 6, self.outer: 1.5, self.cast: 1},
-            **{self.fold: 3, self.row: 1.5, self.routine: 1, self.gather: 1.5, self.scatter: 1.5, self.write: 5},
-            **{self.drop: 1, self.read: 1, self.flush: 0.3, self.again: 1},
-        }
         # Leaving some moves out of each program makes long runs of the others likely.
-        self.moves = {move: weight * rng.choice((0, 1, 1, 3)) + 0.01 for move, weight in moves.items()}
+        self.moves = {getattr(self, move): weight * rng.choice((0, 1, 1, 3)) + 0.01 for move, weight in _MOVES.items()}
 
     def program(self) -> list[str]:
         for _ in range(self.rng.randint(1, 3)):
-            self.play(self.create)
+            self.play(self.create())
         for _ in range(self.rng.randint(3, 16)):
             move = self.rng.choices(list(self.moves), list(self.moves.values()))[0]
-            self.play(move if self.names() else self.create)
+            self.play(move() if self.names() else self.create())
         names = self.names()
         self.rng.shuffle(names)
         # A result that nothing has used is read, or its work would never run.
         mentions = Counter(VARIABLE.findall("\n".join(self.lines)))
         kept = [name for name in names if mentions[name] == 1 or self.chance(0.6)] or names
-        ending = [f"del {name}" for name in names if name not in kept] + ["flush()"] * self.chance(0.4)
-        return [*self.lines, *ending, *(f"read({name})" for name in kept)]
+        self.play(f"del {name}" for name in names if name not in kept)
+        self.play(["flush()"] * self.chance(0.4))
+        for name in kept:
+            self.play([f"read({name})"])
+        return self.lines
 
-    def play(self, move: Callable[[], Lines]) -> None:
-        for line in move():
+    def play(self, move: Iterable[str]) -> None:
+        for line in move:
             try:
                 self.oracle.step(line)
             except _REFUSALS:
@@ -187,6 +189,23 @@ class _Generator:
             yield from self.define(f"xp.transpose({name}, {self.rng.sample(range(x.ndim), x.ndim)})", name)
         else:
             yield from self.define(self.part(name, x), name)
+
+    def alias(self) -> Lines:
+        """The views that indexing cannot make."""
+        name, x = self.pick()
+        if not x.ndim:
+            return
+        forms = [f"xp.broadcast_to({name}, {(self.rng.choice(self.sizes), *x.shape)})"]
+        forms += [f"xp.diagonal({name})"] * (x.ndim > 1)
+        forms += [f"{name}.real", f"{name}.imag"] * 2 * (x.dtype.kind == "c")
+        if x.dtype.kind in "iu" and name not in self.loose:
+            forms += [f"{name}.view({dtype!r})" for dtype in ("int8", "uint8")]
+        yield from self.define(form := self.rng.choice(forms), name, loose="broadcast_to" in form)
+
+    def join(self) -> Lines:
+        name, x = self.pick()
+        other = self.fitted(x.shape)
+        yield from self.define(f"xp.concatenate([{name}, {name} + {other}], axis={self.axes(x, False)})", name, True)
 
     def reshape(self) -> Lines:
         name, x = self.pick()
@@ -322,7 +341,7 @@ class _Generator:
                 other = self.rng.choice(alike)
                 self.loose.update(alike if self.loose.intersection(alike) else ())
                 yield f"{name} = {other}" + (".copy()" if other == name else "")
-            yield from (line for line in block if ".reshape" not in line or not self.loose)
+            yield from (line for line in block if not (self.loose and (".reshape" in line or ".view" in line)))
 
 
 def _looks(x: Any) -> tuple[Any, ...]:

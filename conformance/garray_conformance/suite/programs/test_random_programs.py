@@ -1,0 +1,16 @@
+"""Deferral is invisible: random programs give NumPy's results exactly, fused or not."""
+
+import pytest
+
+from garray_conformance.suite.programs.harness import check
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_fused(seed):
+    check(seed, unfused=False)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", range(16, 28))
+def test_fused_and_unfused(seed):
+    check(seed)

@@ -1,0 +1,83 @@
+"""The random programs at length in simulation, their kernels under NVRTC, and proof that they can fail."""
+
+import subprocess
+import sys
+from unittest import mock
+
+import pytest
+
+from garray._plan.fuse import Fuser
+from garray._plan.group import Group
+from garray._record import select
+from garray.backend import Kernel
+from garray_codegen import CompiledDevice
+from garray_codegen._work_shape import share_out
+from garray_conformance.suite.programs import harness
+
+
+@pytest.mark.parametrize("start", range(1000, 1400, 100))
+def test_fused_unfused_and_numpy_agree(simulation, start):
+    for seed in range(start, start + 100):
+        harness.check(seed)
+
+
+def ignoring_earlier_readers(entries, wanted):
+    needed, chosen = set(wanted), []
+    for entry in reversed(entries):
+        if entry[1][0] in needed:
+            chosen.insert(0, entry)
+            needed.update(entry[1])
+    return chosen, [entry for entry in entries if all(entry is not other for other in chosen)]
+
+
+PLANTED = {
+    "a write overtakes a read": (Fuser, "_hazard_floor", lambda self, number: -1),
+    "a kernel stores what it also reads elsewhere": (Group, "may_store", lambda self, touch: True),
+    "a kernel reads what it also stores elsewhere": (Fuser, "_sees_old_values", lambda self, number, spot: True),
+    "a read leaves earlier readers behind": (select, "split", ignoring_earlier_readers),
+}
+
+
+def first_failure(device, fault):
+    runner = device._start().runner
+    runner.set_limits(runner.limits)
+    try:
+        with mock.patch.object(*PLANTED[fault]), pytest.raises(AssertionError) as failure:
+            list(map(harness.check, range(300)))
+    finally:
+        runner.set_limits(runner.limits)  # forgets the faulty plans
+    return str(failure.value)
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_planted_fault_is_caught_and_shrunk(simulation, fault):
+    program = first_failure(simulation, fault).partition("with conditions")[2]
+    assert 2 <= program.count("\n") <= 15
+
+
+def test_printed_program_runs(simulation):
+    report = first_failure(simulation, "a read leaves earlier readers behind")
+    source = report[report.index("import garray") :]
+    assert subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="there is no NVRTC for macOS")
+def test_kernels_compile_for_cuda(simulation):
+    from garray_cuda._compiler import Compiler, cuda_dialect
+
+    gpu = mock.Mock(dialect=cuda_dialect(multiprocessors=132))
+    steps = []
+    for seed in range(24):
+        lines, bounds = harness.program_for(seed)
+        with harness.conditions(**bounds):
+            harness.run(lines, steps.append)
+    sources = {
+        source.text
+        for kernel, geometry in {(step.op, step.geometry) for step in steps if isinstance(step.op, Kernel)}
+        for source, _ in CompiledDevice._stages(gpu, kernel, geometry, share_out(kernel, geometry, gpu.dialect, True))[
+            0
+        ]
+    }
+    compiler = Compiler(90)
+    assert len(sources) > 50
+    assert all(compiler.compile(source).startswith(b"\x7fELF") for source in sources)
