@@ -40,7 +40,9 @@ def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: froze
     for number, operand in enumerate(kernel.operands):
         if operand.buffer is not None and number in used:
             pointer = f"GLOBAL {'' if number in written else 'const '}{type_name(operand.dtype)}*"
-            out.line(f"{pointer} x{number} = ({pointer})b{operand.buffer} + a.offset{number};")
+            # Added in bytes, or compilers merge it with each index and then address every element in 64-bit steps.
+            start = f"b{operand.buffer} + a.offset{number} * {operand.dtype.itemsize}"
+            out.line(f"{pointer} x{number} = ({pointer})({start});")
     shared = _write_reduction(out) if shape.kept < shape.rank else _write_map(out)
     macros = out.lane_macros()
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from garray.backend import Gather, Geometry, Kernel, Load, Scatter, Store
+from garray.backend import Fold, Gather, Geometry, Kernel, Load, Scatter, Store
 from garray_codegen._analysis import cost, passes
 from garray_codegen._dialect import Dialect
 
@@ -195,7 +195,9 @@ def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
         default=4,
     )
     thin = len(geometry.shape) > 1 and axis < geometry.kept and geometry.shape[axis] < _SHORT
-    return 1 if thin or cost(kernel) > _HEAVY else min(4, 16 // widest)
+    # Across rows, every lane of every fold has its own registers, and too many leave the GPU short of work items.
+    folds = sum(isinstance(node, Fold) for node in kernel.nodes) if axis < geometry.kept else 0
+    return 1 if thin or cost(kernel) > _HEAVY else min(4 if folds <= 2 else 2 if folds <= 4 else 1, 16 // widest)
 
 
 def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:

@@ -98,7 +98,7 @@ def _operators(name: str) -> tuple[Binary, Binary, Binary]:
 
 def _defers_to(other: object) -> bool:
     """Whether an operand is something that we cannot make an array of, or that asks to do the operation itself."""
-    if isinstance(other, garray | int | float | complex | np.ndarray | np.number | np.bool | list | tuple | range):
+    if isinstance(other, _OPERANDS):
         return False
     if getattr(other, "__array_ufunc__", True) is None or hasattr(other, "__dask_graph__"):
         return True
@@ -206,6 +206,7 @@ class garray(Methods, Protocols):
     __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
     __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __pow__, __rpow__, __ipow__ = _operators("power")
+    __matmul__, __rmatmul__ = _binary("matmul"), _reflected("matmul")
     __lt__, __le__, __gt__, __ge__ = map(_binary, ("less", "less_equal", "greater", "greater_equal"))
     __neg__, __pos__, __abs__, __invert__ = map(_unary, ("negative", "positive", "absolute", "invert"))
     _equal, _not_equal = map(_binary, ("equal", "not_equal"))
@@ -224,12 +225,6 @@ class garray(Methods, Protocols):
 
     def __rdivmod__(self, other: Any) -> tuple[garray, garray]:
         return other // self, other % self
-
-    def __matmul__(self, other: Any) -> garray:
-        return NotImplemented if _defers_to(other) else ga.matmul(self, other)
-
-    def __rmatmul__(self, other: Any) -> garray:
-        return NotImplemented if _defers_to(other) else ga.matmul(other, self)
 
     def __imatmul__(self, other: Any) -> garray:
         return ga.matmul(self, other, out=self)
@@ -259,6 +254,9 @@ class garray(Methods, Protocols):
     def _lone(self) -> Any:
         """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""
         return ga.asnumpy(self) if self.size == 1 else np.empty(min(self.size, 2), self.dtype)
+
+
+_OPERANDS = (garray, int, float, complex, np.ndarray, np.number, np.bool, list, tuple, range)
 
 
 def new_array(tape: Tape, layout: Layout) -> garray:

@@ -13,10 +13,10 @@ from garray._array.array import garray, new_array
 from garray._array.dtypes import DType
 from garray._array.folds import fold
 from garray._array.indexed import Selection, scatter, search
-from garray._array.instructions import common_tape, copy_as, counter, filled, recipe_for
+from garray._array.instructions import common_tape, copy_as, counter, emit, filled, recipe_for
 from garray._array.views import contiguous, permuted, reshaped
 from garray._plan.form import Access, Shape
-from garray._record.layout import Layout, new_layout
+from garray._record.layout import Layout, layout_of, new_layout
 from garray._record.program import INT64, Recipe
 from garray.backend import Routine, Tensor
 
@@ -115,6 +115,9 @@ def _powers_of_two_below(n: int) -> list[int]:
 
 def batched_product(a: garray, b: garray) -> garray:
     """`(batch, m, k)` by `(batch, k, n)`, of one dtype; or, with no batch, `(m, k)` by `(k, n)`."""
+    tape = a._storage.tape
+    if b._storage.tape is tape and (known := tape.recipes.get(("matmul", a._layout, b._layout))):
+        return emit(tape, known, (a, b))
     shape, dtype = (*a.shape[:-1], b.shape[-1]), a.dtype
     if dtype == _HALF:
         return copy_as(batched_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF)
@@ -123,20 +126,28 @@ def batched_product(a: garray, b: garray) -> garray:
     # A dot product or an outer product is better as a kernel of ours, which fuses.
     if a.shape[-1] == 1 or shape[-2:] == (1, 1) or not has_routine("matmul", a):
         return contiguous(fold("sum", a[..., :, :, None] * b[..., None, :, :], -2))
-    (product,) = call_routine("matmul", [_for_blas(a), _for_blas(b)], (((1, *shape)[-3:], dtype),))
-    return product if a.ndim == 3 else product._view(shape, product._layout.strides[1:])
+    a, b = (x if _as_matrices(x._layout) else copy_as(x, order="C") for x in (a, b))
+    tape, key = common_tape((a, b)), ("matmul", a._layout, b._layout)  # the key under which `@` looks for it
+    return emit(tape, tape.recipes.get(key) or tape.remember(key, _product(a._layout, b._layout, shape)), (a, b))
 
 
-def _for_blas(x: garray) -> garray:
-    """A 3-d view of `x`, or of a copy, with strides as `Routine` promises for matmul."""
-    batch, rows, columns = (1, *x._layout.shape)[-3:]
-    batch_stride, row_stride, column_stride = (0, *x._layout.strides)[-3:]
+def _product(a: Layout, b: Layout, shape: Shape) -> Recipe:
+    inputs = tuple(matrices for layout in (a, b) if (matrices := _as_matrices(layout)))
+    recipe = _routine("matmul", inputs, (((1, *shape)[-3:], a.dtype),), ())
+    recipe.layout = new_layout(shape, a.dtype)
+    return recipe
+
+
+def _as_matrices(layout: Layout) -> Layout | None:
+    """The layout in 3-d, with strides as `Routine` promises for matmul; None if that takes a copy."""
+    batch, rows, columns = (1, *layout.shape)[-3:]
+    batch_stride, row_stride, column_stride = (0, *layout.strides)[-3:]
+    if batch > 1 and batch_stride < 0:
+        return None
     if (columns == 1 or column_stride == 1) and (rows == 1 or row_stride >= columns):
         strides = (columns if rows == 1 else row_stride), 1
     elif (rows == 1 or row_stride == 1) and (columns == 1 or column_stride >= rows):
         strides = 1, (rows if columns == 1 else column_stride)
     else:
-        return _for_blas(copy_as(x, order="C"))
-    if batch > 1 and batch_stride < 0:
-        return _for_blas(copy_as(x, order="C"))
-    return x._view((batch, rows, columns), (batch_stride if batch > 1 else 0, *strides))
+        return None
+    return layout_of((batch, rows, columns), (batch_stride if batch > 1 else 0, *strides), layout.dtype, False, False)

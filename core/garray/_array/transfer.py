@@ -44,9 +44,7 @@ def download(array: garray) -> NDArray[Any]:
     flat = np.empty(layout.size, layout.dtype)
     if layout.size:
         array._storage.tape.download(array._storage, array._offset * flat.itemsize, flat.view(np.uint8))
-    if len(layout.shape) == 1:
-        return flat
-    if len(layout.shape) == 0 or layout.c_contiguous:
+    if layout.c_contiguous:
         return flat.reshape(layout.shape)
     return np.ndarray(layout.shape, layout.dtype, flat, 0, array.strides)
 

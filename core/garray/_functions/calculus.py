@@ -67,7 +67,9 @@ def _derivative(f: garray, spacing: Any, edge_order: int) -> garray:
     uneven = isinstance(spacing, garray) and spacing.ndim > 0
     if uneven:
         h, k = spacing[:-1], spacing[1:]
-        out[..., 1:-1] = -k / (h * (h + k)) * f[..., :-2] + (k - h) / (h * k) * f[..., 1:-1] + h / (k * (h + k)) * f[..., 2:]
+        out[..., 1:-1] = (
+            -k / (h * (h + k)) * f[..., :-2] + (k - h) / (h * k) * f[..., 1:-1] + h / (k * (h + k)) * f[..., 2:]
+        )
     else:
         out[..., 1:-1] = (f[..., 2:] - f[..., :-2]) / (2.0 * spacing)
     for end, inward in ((0, 1), (-1, -1)):

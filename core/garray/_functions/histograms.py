@@ -171,7 +171,9 @@ def _edges(x: garray, bins: Any, range: Any, weights: Any = None) -> Any:
 def _on_device(edges: Any, given: Any, x: garray) -> garray:
     if isinstance(edges, garray):
         return edges
-    return asarray(edges, narrowed(edges.dtype, [given.dtype] if isinstance(given, np.ndarray) else []), device=x.device)
+    return asarray(
+        edges, narrowed(edges.dtype, [given.dtype] if isinstance(given, np.ndarray) else []), device=x.device
+    )
 
 
 def _widths(edges: Any, x: garray, dtype: DType) -> garray:

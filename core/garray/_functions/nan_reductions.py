@@ -28,7 +28,19 @@ from garray._functions.ufunc import in_single, real_dtype
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 
-__all__ = ["nansum", "nanprod", "nancumsum", "nancumprod", "nanmin", "nanmax", "nanargmin", "nanargmax", "nanmean", "nanvar", "nanstd"]
+__all__ = [
+    "nansum",
+    "nanprod",
+    "nancumsum",
+    "nancumprod",
+    "nanmin",
+    "nanmax",
+    "nanargmin",
+    "nanargmax",
+    "nanmean",
+    "nanvar",
+    "nanstd",
+]
 
 _ALL_NAN = guard(ValueError, "All-NaN slice encountered")
 
@@ -71,7 +83,15 @@ def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | No
     return deliver(_ALL_NAN(places, ga.any(~ga.isnan(x), axis, keepdims=keepdims)), out)
 
 
-def nansum(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+def nansum(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> garray:
     """The sum over axes, leaving out NaN."""
     return ga.sum(_replaced(operand(a), 0), axis, dtype, out, keepdims, initial, where)
 
@@ -81,7 +101,15 @@ def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, o
     return ga.cumsum(_replaced(operand(a), 0), axis, dtype, out)
 
 
-def nanprod(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+def nanprod(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> garray:
     """The product over axes, leaving out NaN."""
     return ga.prod(_replaced(operand(a), 1), axis, dtype, out, keepdims, initial, where)
 
@@ -91,7 +119,9 @@ def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, 
     return ga.cumprod(_replaced(operand(a), 1), axis, dtype, out)
 
 
-def nanmin(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+def nanmin(
+    a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
+) -> garray:
     """The least element over axes, leaving out NaN; NaN if there is no other."""
     return _extreme(ga.min, math.inf, a, axis, out, keepdims, initial, where)
 
@@ -101,7 +131,9 @@ def nanargmin(a: Any, axis: int | None = None, out: garray | None = None, *, kee
     return _place_of(ga.argmin, math.inf, a, axis, out, keepdims)
 
 
-def nanmax(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> garray:
+def nanmax(
+    a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
+) -> garray:
     """The greatest element over axes, leaving out NaN; NaN if there is no other."""
     return _extreme(ga.max, -math.inf, a, axis, out, keepdims, initial, where)
 
@@ -111,14 +143,33 @@ def nanargmax(a: Any, axis: int | None = None, out: garray | None = None, *, kee
     return _place_of(ga.argmax, -math.inf, a, axis, out, keepdims)
 
 
-def nanmean(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, keepdims: bool = False, *, where: Any = True) -> garray:
+def nanmean(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> garray:
     """The mean over axes, leaving out NaN."""
     x = operand(a)
     _require_inexact(x, dtype, out)
     return ga.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
 
 
-def nanvar(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, ddof: float = 0, keepdims: bool = False, *, where: Any = True, mean: Any = None, correction: float | None = None) -> garray:
+def nanvar(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> garray:
     """The variance over axes, leaving out NaN."""
     x = operand(a)
     _require_inexact(x, dtype, out)
@@ -126,9 +177,22 @@ def nanvar(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garra
     return deliver(cast(ga.where(freedom > 0, result, math.nan) if x.dtype.kind in "fc" else result, final), out)
 
 
-def nanstd(a: Any, axis: Axes = None, dtype: DTypeLike | None = None, out: garray | None = None, ddof: float = 0, keepdims: bool = False, *, where: Any = True, mean: Any = None, correction: float | None = None) -> garray:
+def nanstd(
+    a: Any,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: garray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> garray:
     """The standard deviation over axes, leaving out NaN."""
     x = operand(a)
     _require_inexact(x, dtype, out)
     result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
-    return deliver(cast(ga.where(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out)
+    return deliver(
+        cast(ga.where(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out
+    )

@@ -49,7 +49,9 @@ def _as_rows(x: garray, axis: Axes) -> garray:
     """A row for each result."""
     axes = axes_of(axis, x.ndim)
     kept = [a for a in range(x.ndim) if a not in axes]
-    return reshaped(permuted(x, [*kept, *axes]), (math.prod(x.shape[a] for a in kept), math.prod(x.shape[a] for a in axes)))
+    return reshaped(
+        permuted(x, [*kept, *axes]), (math.prod(x.shape[a] for a in kept), math.prod(x.shape[a] for a in axes))
+    )
 
 
 def _finished(result: garray, lead: tuple[int, ...], x: garray, axis: Axes, keepdims: bool, out: Any) -> garray:
@@ -142,7 +144,9 @@ _INTERPOLATED = Elementwise("interpolate", in_single(_interpolated))
 def _unweighted(rows: garray, q: Any, method: str, dtype: DType, skip_nan: bool) -> garray:
     ordered = routines.sort("sort", rows, 1)
     n = _count(ordered, skip_nan)
-    whole, part = _position(method, n, q, _DOUBLE in (dtype, default_float()) or (type(q) is garray and q.dtype == _DOUBLE))
+    whole, part = _position(
+        method, n, q, _DOUBLE in (dtype, default_float()) or (type(q) is garray and q.dtype == _DOUBLE)
+    )
     low = cast(_picked(ordered, whole.clip(0, n - 1)), dtype)
     if part is not None and dtype.kind == "f":
         loop = accumulator(dtype)
@@ -194,31 +198,75 @@ def _quantile(
     return _finished(broadcast(result, shape), lead, x, axis, keepdims, out)
 
 
-def median(a: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, keepdims: bool = False) -> garray:
+def median(
+    a: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, keepdims: bool = False
+) -> garray:
     """The median over axes. The input is never overwritten."""
     return _median(a, axis, out, keepdims, skip_nan=False)
 
 
-def quantile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+def quantile(
+    a: Any,
+    q: Any,
+    axis: Axes = None,
+    out: garray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: Any = None,
+) -> garray:
     """The quantiles `q`, from 0 to 1, over axes."""
     return _quantile(a, q, 1, axis, out, method, keepdims, weights, skip_nan=False)
 
 
-def percentile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+def percentile(
+    a: Any,
+    q: Any,
+    axis: Axes = None,
+    out: garray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: Any = None,
+) -> garray:
     """The percentiles `q`, from 0 to 100, over axes."""
     return _quantile(a, q, 100, axis, out, method, keepdims, weights, skip_nan=False)
 
 
-def nanmedian(a: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, keepdims: bool = False) -> garray:
+def nanmedian(
+    a: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, keepdims: bool = False
+) -> garray:
     """The median over axes, leaving out NaN. The input is never overwritten."""
     return _median(a, axis, out, keepdims, skip_nan=True)
 
 
-def nanquantile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+def nanquantile(
+    a: Any,
+    q: Any,
+    axis: Axes = None,
+    out: garray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: Any = None,
+) -> garray:
     """The quantiles `q`, from 0 to 1, over axes, leaving out NaN."""
     return _quantile(a, q, 1, axis, out, method, keepdims, weights, skip_nan=True)
 
 
-def nanpercentile(a: Any, q: Any, axis: Axes = None, out: garray | None = None, overwrite_input: bool = False, method: str = "linear", keepdims: bool = False, *, weights: Any = None) -> garray:
+def nanpercentile(
+    a: Any,
+    q: Any,
+    axis: Axes = None,
+    out: garray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: Any = None,
+) -> garray:
     """The percentiles `q`, from 0 to 100, over axes, leaving out NaN."""
     return _quantile(a, q, 100, axis, out, method, keepdims, weights, skip_nan=True)

@@ -42,7 +42,11 @@ def average(a: Any, axis: Axes = None, weights: Any = None, returned: bool = Fal
         x = operand(a)
         mean = ga.mean(x, axis, keepdims=keepdims)
         count = math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
-        return (mean, filled(x._storage.tape, new_layout(mean.shape, mean.dtype, scalar=True), count)) if returned else mean
+        return (
+            (mean, filled(x._storage.tape, new_layout(mean.shape, mean.dtype, scalar=True), count))
+            if returned
+            else mean
+        )
     x, given = as_arrays(a, weights)
     dtype = promote(x.dtype, given.dtype) if x.dtype.kind in "fc" else promote(x.dtype, given.dtype, default_float())
     w = cast(weights_for(x, given, axis), accumulator(dtype))

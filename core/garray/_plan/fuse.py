@@ -279,7 +279,7 @@ class Fuser:
             if spot is None:
                 continue
             group, written = spot.group, spot.placement.touches[0]
-            safe = group.may_store(written) and group.may_load(spot.reads)
+            safe = group.may_store(written) and self._sees_old_values(number, spot)
             if safe and group.has_room(form, (written, *spot.reads), _weight(form, spot.placement), (), self.limits):
                 return spot
         return None

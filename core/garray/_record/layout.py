@@ -17,7 +17,7 @@ MAX_RANK = 64
 class Layout:
     """Strides are in elements. Equal layouts are usually one object, so caches key on identity, which is fast."""
 
-    __slots__ = ("dense", "dtype", "is_scalar", "nbytes", "shape", "size", "strides", "writeable")
+    __slots__ = ("c_contiguous", "dense", "dtype", "is_scalar", "nbytes", "shape", "size", "strides", "writeable")
 
     def __init__(self, shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> None:
         if len(shape) > MAX_RANK:
@@ -29,17 +29,14 @@ class Layout:
         """Whether it stands for a NumPy scalar, which is never written or viewed."""
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
-        self.dense = self.follows(memory_order(shape, [strides]))
+        self.c_contiguous = self.follows(range(len(shape)))
+        self.dense = self.c_contiguous or self.follows(memory_order(shape, [strides]))
         """Whether it covers one unbroken run of memory, upward from its offset, in some order of axes."""
 
     def follows(self, order: Sequence[int]) -> bool:
         """Whether it is contiguous with its axes in this order, outermost first."""
         expected = dense_strides(self.shape, order)
         return not self.size or all(n == 1 or a == b for n, a, b in zip(self.shape, self.strides, expected))
-
-    @property
-    def c_contiguous(self) -> bool:
-        return self.dense and self.follows(range(len(self.shape)))
 
     @property
     def f_contiguous(self) -> bool:
