@@ -1,37 +1,74 @@
 """garray: plain NumPy code, fused and run on CUDA, on OpenCL or in simulation."""
 
-from garray import random
+import typing as _typing
+
+from garray import lib as lib, random as random
 from garray._array import indexing as _indexing
-from garray._array.array import garray
-from garray._array.coercion import asarray, asnumpy
-from garray._array.transfer import HostFallbackWarning
-from garray._debug.conversion import ImplicitConversionWarning, implicit_conversion
-from garray._debug.memory import memory_holders, set_memory_limit, track_memory
-from garray._debug.numbers import BadNumberError, check_numbers, set_number_check
+from garray._array.array import garray as garray
+from garray._array.coercion import asarray as asarray, asnumpy as asnumpy
+from garray._array.transfer import HostFallbackWarning as HostFallbackWarning
+from garray._debug.conversion import (
+    ImplicitConversionWarning as ImplicitConversionWarning,
+    implicit_conversion as implicit_conversion,
+)
+from garray._debug.memory import (
+    memory_holders as memory_holders,
+    set_memory_limit as set_memory_limit,
+    track_memory as track_memory,
+)
+from garray._debug.numbers import (
+    BadNumberError as BadNumberError,
+    check_numbers as check_numbers,
+    set_number_check as set_number_check,
+)
+from garray._functions import namespace as _namespace
+from garray._functions.applying import *
 from garray._functions.arithmetic import *
+from garray._functions.bits import *
 from garray._functions.comparisons import *
 from garray._functions.complex_numbers import *
 from garray._functions.constants import *
 from garray._functions.creation import *
 from garray._functions.datatypes import *
+from garray._functions.files import *
 from garray._functions.floating import *
+from garray._functions.grids import *
 from garray._functions.joining import *
 from garray._functions.logic import *
 from garray._functions.mathematical import *
 from garray._functions.matrices import *
+from garray._functions.padding import *
 from garray._functions.printing import *
 from garray._functions.products import *
 from garray._functions.ranges import *
 from garray._functions.reductions import *
 from garray._functions.repeating import *
 from garray._functions.selecting import *
+from garray._functions.sets import *
 from garray._functions.shape import *
 from garray._functions.sorting import *
 from garray._functions.special import *
+from garray._functions.strides import *
 from garray._functions.ufunc import *
-from garray._runtime.devices import Device, device, devices, set_device
-from garray._runtime.insight import Stats, flush, free_cache, stats, status, synchronize
-from garray._runtime.profile import Profile, profile
-from garray.backend import BackendUnavailableError, CompilationError
+from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
+from garray._runtime.insight import (
+    Stats as Stats,
+    flush as flush,
+    free_cache as free_cache,
+    stats as stats,
+    status as status,
+    synchronize as synchronize,
+)
+from garray._runtime.profile import Profile as Profile, profile as profile
+from garray.backend import BackendUnavailableError as BackendUnavailableError, CompilationError as CompilationError
 
 ndarray = garray
+
+__array_api_version__ = "2025.12"
+__array_namespace_info__ = _namespace.NamespaceInfo
+__version__: str
+
+# Hidden from type checkers, which would take the first for an empty list and the second for leave to use any name.
+if not _typing.TYPE_CHECKING:
+    __all__ = sorted(name for name in globals() if not name.startswith("_") and name != "backend")
+    __getattr__ = _namespace.missing_attribute

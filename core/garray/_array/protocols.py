@@ -16,6 +16,11 @@ class Protocols:
 
     __array_priority__ = 100.0
 
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12", ga.__array_api_version__):
+            raise ValueError(f"Version {api_version!r} of the Array API standard is not supported.")
+        return ga
+
     def __array__(self: Any, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a garray cannot become a NumPy array without a copy")

@@ -117,7 +117,7 @@ _BAD_CHOICE = "invalid entry in choice array"
 _CHECK_CHOICE = range_check("choose", _BAD_CHOICE)
 
 
-def _of_one_dtype(values: Sequence[Any], *others: Any) -> list[garray]:
+def of_one_dtype(values: Sequence[Any], *others: Any) -> list[garray]:
     """Arrays of the common dtype, in which Python numbers count as they do in arithmetic."""
     with started[tape_among((*values, *others)).name]:
         arrays = iter(as_arrays(*(x for x in values if scalar_kind(x) is None)))
@@ -130,7 +130,7 @@ def choose(a: Any, choices: Any, out: garray | None = None, mode: str = "raise")
     """At each place, the element of the choice that `a` names."""
     if not len(choices):
         raise ValueError("choose needs at least one choice")
-    options = _of_one_dtype(list(choices), a)
+    options = of_one_dtype(list(choices), a)
     if mode == "raise" and not isinstance(a, garray) and np.size(a) and not 0 <= np.min(a) <= np.max(a) < len(options):
         raise ValueError(_BAD_CHOICE)
     index = as_indices(options[0], a, len(options), mode)
@@ -148,7 +148,7 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
         raise ValueError("list of cases must be same length as list of conditions")
     if not len(condlist):
         raise ValueError("select with an empty condition list is not possible")
-    *options, result = _of_one_dtype([*choicelist, default], *condlist)
+    *options, result = of_one_dtype([*choicelist, default], *condlist)
     for number in reversed(range(len(options))):
         condition = beside(result, condlist[number])
         if condition.dtype != BOOL:

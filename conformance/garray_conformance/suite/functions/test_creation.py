@@ -37,6 +37,15 @@ from garray_conformance.suite.functions.cases import each, same_effect, same_err
     lambda xp: (xp.tril_indices(3), xp.triu_indices(3, 1, 4), xp.diag_indices(2, 3), xp.mask_indices(3, xp.triu, 1)),
     lambda xp, m: (xp.tril_indices_from(m), xp.triu_indices_from(m, 2), xp.diag_indices_from(m[:, :3])),
     lambda xp, i: (xp.vander(i), xp.vander(i, 3, increasing=True), xp.vander(i, 0)),
+    lambda xp, v, i: (xp.meshgrid(v, i[:2]), xp.meshgrid(v, v[:2], sparse=True, indexing="ij"), xp.meshgrid()),
+    lambda xp: (xp.mgrid[1:4], xp.mgrid[0:1:5j], xp.mgrid[:2, 1:7:2], xp.mgrid[-1:1:3j, 0:2], xp.ogrid[:2, 0:1:0.25]),
+    lambda xp: (xp.indices((2, 3)), xp.indices((2, 3), sparse=True), xp.indices(())),
+    lambda xp: (xp.fromfunction(lambda a, b: a * 10 + b, (2, 3)), xp.fromfunction(lambda a, b: b, (2, 3), dtype=int)),
+    lambda xp, m: (m[xp.ix_([0, 2], m[0] > 0)], xp.ix_([])),
+    lambda xp, v: (xp.r_[v, 0, 1:3], xp.r_[0:1:3j, 5], xp.r_["0,2", v, v], xp.r_["1,2,0", v, v], xp.c_[v, v, 0:6]),
+    lambda xp, m, i: (xp.unravel_index(m.argmax(), m.shape), xp.unravel_index(i * 5, (3, 4), "F")),
+    lambda xp: (xp.unravel_index([5, 7], (3, 4)), xp.ravel_multi_index((1, 2), (3, 4))),
+    lambda xp, i: (xp.ravel_multi_index((i, 1), (3, 4)), xp.ravel_multi_index((i, -i), (2, 4), ("clip", "wrap"), "F")),
 )
 def test_result(program):
     same_result(program)
@@ -89,6 +98,11 @@ def test_effect(program):
     lambda xp, t: xp.diag(t),
     lambda xp, t: xp.fill_diagonal(t, 0),
     lambda xp, m: xp.diagonal(m).fill(0),
+    lambda xp, i: xp.unravel_index(i, (1, 2))[0].tolist(),
+    lambda xp, i: xp.unravel_index(i, (0, 2))[0].tolist(),
+    lambda xp, i: xp.ravel_multi_index((i, -i), (3, 3)).tolist(),
+    lambda xp, v: xp.unravel_index(v, (3, 3)),
+    lambda xp, v: xp.meshgrid(v, indexing="yx"),
 )
 def test_error(program):
     same_error(program)

@@ -1,6 +1,10 @@
 """Views, joining, splitting, repeating and padding."""
 
-from garray_conformance.suite.functions.cases import each, same_effect, same_error, same_result, same_view
+import pytest
+
+import garray as ga
+from garray_conformance.oracle import agree
+from garray_conformance.suite.functions.cases import INPUTS, each, same_error, same_result, same_view
 
 
 @each(
@@ -19,6 +23,9 @@ from garray_conformance.suite.functions.cases import each, same_effect, same_err
     lambda xp, t: (xp.hsplit(t, 3), xp.vsplit(t, 2), xp.dsplit(t, [1]), xp.unstack(t, axis=1)),
     lambda xp, v: (xp.concatenate([v]), xp.block(v), xp.tile(v, 1), xp.repeat(v, 1), xp.roll(v, 0), xp.resize(v, 6)),
     lambda xp, v: (xp.trim_zeros(v[2:]), xp.trim_zeros(v[:3], "f"), xp.trim_zeros(v[2:3])),
+    lambda xp, v: xp.lib.stride_tricks.sliding_window_view(v, 3),
+    lambda xp, m: [xp.lib.stride_tricks.sliding_window_view(m.T, *args) for args in [((2, 2),), (2, -1)]],
+    lambda xp, v: xp.lib.stride_tricks.as_strided(v[2:], (2, 3), (-8, 4)),
 )
 def test_aliasing(program):
     same_view(program)
@@ -45,18 +52,62 @@ def test_aliasing(program):
     lambda xp, m: (xp.delete(m, [0, -1], 1), xp.delete(m, [])),
     lambda xp, v: (xp.insert(v, 2, 9), xp.insert(v, [4, -5, 4], [7, 8, 9]), xp.insert(v, 6, [1, 2])),
     lambda xp, m: (xp.insert(m, 1, [7, 8, 9], 1), xp.insert(m, [1], [7, 8], 1), xp.insert(m, slice(0, 2), 5, 0)),
+    lambda xp, v, m: (xp.pad(v, 2), xp.pad(m, ((1, 0), (2, 3)), constant_values=((1, 2), (3, 4))), xp.pad(m, {1: 2})),
+    lambda xp, m, none: (xp.pad(m, 1, "empty")[1:-1, 1:-1], xp.pad(none, ((0, 0), (1, 1)), "edge"), xp.pad(none, 1)),
+    lambda xp, v: xp.pad(v, 1, lambda line, width, axis, options: line[: width[0]].fill(options["x"]), x=9),
+    lambda xp, v: [xp.shares_memory(v[::2], x) for x in (v, v[1::2], v[4:], v + 0, v[0], v[:0])],
+    lambda xp, v: [xp.may_share_memory(v[:3:2], x) for x in (v, v[1::2], v[3:], v + 0, [1])],
+    lambda xp, m: (xp.isfortran(m), xp.isfortran(m.T)),
+    lambda xp, m: (xp.packbits(m > 1), xp.packbits(m > 1, 0, "little")),
+    lambda xp, i: [xp.unpackbits(i.astype(xp.uint8).reshape(2, 3), 0, count) for count in (None, -3, 20)],
+    lambda xp, m: (xp.apply_along_axis(xp.sum, 0, m), xp.apply_along_axis(xp.diag, 0, m)),
+    lambda xp, t: xp.apply_over_axes(xp.sum, t, (0, -1)),
+    lambda xp, v: (xp.piecewise(v, [v < 0, v > 2.5], [abs, 9, lambda x: 2 * x]), xp.piecewise(v, v > 0, [1])),
 )
 def test_result(program):
     same_result(program)
 
 
-def _rotate_through_out(xp, v):
-    xp.concatenate([v[2:].copy() if xp.__name__ == "numpy" else v[2:], v[:2] + 0], out=v)
+def test_concatenate_into_one_of_its_inputs_reads_old_values():
+    x = ga.arange(6)
+    assert ga.concatenate([x[2:], x[:2]], out=x) is x
+    assert x.tolist() == [2, 3, 4, 5, 0, 1]
 
 
-@each(_rotate_through_out)
-def test_effect(program):
-    same_effect(program)
+PADS = [
+    *((mode, {}) for mode in ("edge", "wrap", "reflect", "symmetric", "maximum", "minimum", "mean", "median")),
+    ("reflect", {"reflect_type": "odd"}),
+    ("symmetric", {"reflect_type": "odd"}),
+    ("mean", {"stat_length": (2, 3)}),
+    ("linear_ramp", {"end_values": (5, -4)}),
+]
+
+
+@pytest.mark.parametrize(("mode", "options"), PADS)
+def test_pad(mode, options):
+    agree(lambda xp, v: xp.pad(v, (2, 13), mode, **options), INPUTS["v"], rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("mode", "options"), PADS)
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_pad_each_axis(mode, options, dtype):
+    for x in (INPUTS["m"].astype(dtype), INPUTS["m"][:1].astype(dtype)):
+        agree(lambda xp, m: xp.pad(m, ((8, 1), (0, 4)), mode, **options), x, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(("shape", "strides"), [((7,), (4,)), ((2,), (-4,)), ((2, 3), (16, 4)), ((2,), (2,))])
+def test_as_strided_refuses_a_view_outside_the_memory(shape, strides):
+    with pytest.raises(ValueError, match="strides"):
+        ga.as_strided(ga.asarray(INPUTS["v"]), shape, strides)
+
+
+def test_view_that_overlaps_itself_is_read_only():
+    x = ga.asarray(INPUTS["v"])
+    assert ga.as_strided(x, (2, 3), (12, 4)).flags.writeable
+    assert not ga.as_strided(x, (2, 3), (8, 4)).flags.writeable
+    with pytest.raises(ValueError, match="overlap"):
+        ga.sliding_window_view(x, 2, writeable=True)
 
 
 @each(
@@ -84,6 +135,12 @@ def test_effect(program):
     lambda xp, v: xp.repeat(v, [1, 2]),
     lambda xp, v: xp.delete(v, [6]),
     lambda xp, v: xp.insert(v, 7, 0),
+    lambda xp, v: xp.pad(v, -1),
+    lambda xp, v: xp.pad(v, 1.0),
+    lambda xp, v: xp.pad(v, 1, "mirror"),
+    lambda xp, v: xp.pad(v, 1, "edge", constant_values=1),
+    lambda xp, none: xp.pad(none, 1, "wrap"),
+    lambda xp, v: xp.lib.stride_tricks.sliding_window_view(v, 7),
 )
 def test_error(program):
     same_error(program)

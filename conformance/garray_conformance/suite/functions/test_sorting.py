@@ -25,6 +25,14 @@ from garray_conformance.suite.functions.cases import INPUTS, each, same_effect, 
     lambda xp, m: (xp.compress([0, 1], m, 0), m.compress(m[0] > 0, 1), xp.extract(m > 1, m)),
     lambda xp, i, v: (xp.choose(i, [v, -v, 9]), i.choose([v, -v], mode="wrap"), xp.choose([1, 0], v)),
     lambda xp, v: xp.select([v > 2, v > -1], [v, -v], 42),
+    lambda xp, nans: (xp.unique(nans), xp.unique(nans, True, True, True), xp.unique(nans, equal_nan=False)),
+    lambda xp, m, none, zero_d: [xp.unique(x, True, True, True) for x in (m, none, zero_d)],
+    lambda xp, i: (xp.unique(i.reshape(3, 2) // 2, True, True, True, 0), xp.unique(i.reshape(2, 3), axis=1)),
+    lambda xp, v: (xp.unique_all(v), xp.unique_counts(v), xp.unique_inverse(v), xp.sort(xp.unique_values(v))),
+    lambda xp, m, nans: (xp.isin(m, [1, 7]), xp.isin(nans, nans, invert=True), xp.isin(m, m[:0]), xp.isin(5, m)),
+    lambda xp, m, nans: (xp.isin(m, xp.tile(nans, 6)), xp.isin(nans, xp.tile(m, 3))),
+    lambda xp, v, m: (xp.intersect1d(v, m), xp.intersect1d(v, m, return_indices=True), xp.union1d(v, m)),
+    lambda xp, v, m: (xp.setdiff1d(v, m), xp.setxor1d(v, m)),
 )
 def test_result(program):
     same_result(program)

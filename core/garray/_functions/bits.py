@@ -1,0 +1,50 @@
+"""Packing bools into bytes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import garray as ga
+from garray._array.array import garray
+from garray._array.coercion import asarray
+from garray._array.folds import fold
+from garray._array.instructions import copy_as
+from garray._array.views import reshaped
+from garray._functions.conventions import along, flat_or_along, places, resized
+from garray._functions.shape import with_rank
+
+__all__ = ["packbits", "unpackbits"]
+
+_BYTE = np.dtype(np.uint8)
+
+
+def _shifts(x: garray, axis: int, bitorder: str) -> garray:
+    """Each bit's place in its byte, along a new axis after `axis`."""
+    if bitorder not in ("big", "little"):
+        raise ValueError("'order' must be either 'little' or 'big'")
+    shifts = places(x, (8,) + (1,) * (x.ndim - axis - 1))
+    return copy_as(7 - shifts if bitorder == "big" else shifts, _BYTE)
+
+
+def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> garray:
+    """Each eight elements along an axis as the bits of one uint8."""
+    x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
+    if x.dtype.kind not in "biu":
+        raise TypeError("Expected an input array of integer or boolean data type")
+    bits = ga.pad(x != 0, {axis: (0, -x.shape[axis] % 8)})
+    groups = reshaped(bits, resized(x.shape, axis, bits.shape[axis] // 8, 8))
+    return fold("sum", groups << _shifts(x, axis, bitorder), axis + 1)
+
+
+def unpackbits(a: Any, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> garray:
+    """The bits of each uint8 as eight elements along an axis."""
+    x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
+    if x.dtype != _BYTE:
+        raise TypeError("Expected an input array of unsigned byte data type")
+    n = 8 * x.shape[axis]
+    if count is not None and count < -n:
+        raise ValueError("-count larger than number of elements")
+    bits = reshaped((x[along(axis + 1, None)] >> _shifts(x, axis, bitorder)) & 1, resized(x.shape, axis, n))
+    return ga.pad(bits, {axis: (0, count - n)}) if count is not None and count > n else bits[along(axis, slice(count))]

@@ -1,0 +1,179 @@
+"""Distinct values, and arrays as sets. All but `isin` read a count, to give the result its shape."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import garray as ga
+from garray._array.array import garray
+from garray._array.coercion import as_arrays, asarray
+from garray._array.folds import fold
+from garray._array.indexed import Selection, gather, scatter
+from garray._array.instructions import copy_as
+from garray._array.routines import scan
+from garray._array.views import reshaped
+from garray._functions.arguments import BOOL
+from garray._functions.conventions import flat_or_along, places
+from garray._record.program import INT64
+
+__all__ = [
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+    "isin",
+    "intersect1d",
+    "union1d",
+    "setdiff1d",
+    "setxor1d",
+]
+
+_FEW = 32
+"""Up to this many candidates, comparing with each is one fused kernel, and cheaper than sorting them."""
+
+
+class UniqueAllResult(NamedTuple):
+    values: garray
+    indices: garray
+    inverse_indices: garray
+    counts: garray
+
+
+class UniqueCountsResult(NamedTuple):
+    values: garray
+    counts: garray
+
+
+class UniqueInverseResult(NamedTuple):
+    values: garray
+    inverse_indices: garray
+
+
+def _at(x: garray, indices: garray, axis: int = 0) -> garray:
+    """`take`, for indices known to be in range."""
+    return gather(Selection(x, (axis,), [indices], axis))
+
+
+def _run_starts(ordered: garray, equal_nan: bool) -> garray:
+    """Whether each element, or row, differs from the one before."""
+    differs = ordered[1:] != ordered[:-1]
+    if equal_nan and ordered.dtype.kind in "fc":
+        differs &= ~ga.isnan(ordered[:-1])
+    starts = ga.ones(len(ordered), BOOL, device=ordered.device)
+    starts[1:] = fold("sum", differs, 1) if ordered.ndim == 2 else differs
+    return starts
+
+
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """The distinct elements, or slices along an axis, in sorted order whatever `sorted` says."""
+    given = asarray(ar)
+    x, along = flat_or_along(given, axis)
+    n = x.shape[along]
+    if x.ndim > 1:
+        rows = reshaped(ga.moveaxis(x, along, 0), (n, math.prod(x.shape[:along] + x.shape[along + 1 :])))
+        order = ga.lexsort(rows.T[::-1]) if rows.size else places(x, (n,))
+        ordered = _at(rows, order)
+    elif return_index or return_inverse:
+        order = ga.argsort(x)
+        ordered = _at(x, order)
+    else:
+        ordered = ga.sort(x)
+    is_start = _run_starts(ordered, equal_nan and x.ndim == 1)
+    starts = ga.flatnonzero(is_start)
+    results = [_at(x, _at(order, starts), along) if x.ndim > 1 else _at(ordered, starts)]
+    if return_index:
+        results.append(_at(order, starts))
+    if return_inverse:
+        inverse = ga.empty_like(order)
+        scatter(
+            "write", Selection(inverse, (0,), [order], 0), scan("sum", copy_as(is_start, INT64), 0) - 1, distinct=True
+        )
+        results.append(reshaped(inverse, given.shape) if axis is None else inverse)
+    if return_counts:
+        ends = ga.full_like(starts, n)
+        ends[:-1] = starts[1:]
+        results.append(ends - starts)
+    return tuple(results) if results[1:] else results[0]
+
+
+def unique_all(x: Any) -> UniqueAllResult:
+    """The distinct values, with their first indices, the inverse and their counts. Each NaN is distinct."""
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
+
+
+def unique_counts(x: Any) -> UniqueCountsResult:
+    """The distinct values and their counts. Each NaN is distinct."""
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+def unique_inverse(x: Any) -> UniqueInverseResult:
+    """The distinct values, and the indices into them that rebuild `x`. Each NaN is distinct."""
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+def unique_values(x: Any) -> garray:
+    """The distinct values. Each NaN is distinct."""
+    return unique(x, equal_nan=False)
+
+
+def isin(
+    element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False, *, kind: str | None = None
+) -> garray:
+    """Whether each element is among `test_elements`. `assume_unique` and `kind` are hints that change no answer."""
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"Invalid kind: {kind!r}. Please use None, 'sort' or 'table'.")
+    x, candidates = as_arrays(element, test_elements)
+    candidates = reshaped(candidates, (candidates.size,))
+    if candidates.size <= _FEW:
+        found = fold("sum", x[..., None] == candidates, -1)
+    else:
+        candidates = ga.sort(candidates)
+        found = _at(candidates, ga.searchsorted(candidates[:-1], x)) == x
+    return asarray(~found if invert else found)
+
+
+def _members(x: garray, assume_unique: bool) -> garray:
+    return ga.ravel(x) if assume_unique else unique(x)
+
+
+def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
+    """The sorted, distinct values that are in both arrays."""
+    arrays = as_arrays(ar1, ar2)
+    if not return_indices:
+        both = ga.sort(ga.concatenate([_members(x, assume_unique) for x in arrays]))
+        return both[:-1][both[1:] == both[:-1]]
+    (one, firsts), (other, seconds) = (unique(x, return_index=True) for x in arrays)
+    both = ga.concatenate([one, other])
+    order = ga.argsort(both)
+    both = _at(both, order)
+    pairs = ga.flatnonzero(both[1:] == both[:-1])
+    return _at(both, pairs), _at(firsts, _at(order, pairs)), _at(seconds, _at(order, pairs + 1) - one.size)
+
+
+def union1d(ar1: Any, ar2: Any) -> garray:
+    """The sorted, distinct values that are in either array."""
+    return unique(ga.concatenate((ar1, ar2), axis=None))
+
+
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
+    """The distinct values of the first array that are not in the second."""
+    x, other = as_arrays(ar1, ar2)
+    x = _members(x, assume_unique)
+    return x[isin(x, other, invert=True)]
+
+
+def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
+    """The sorted, distinct values that are in just one of the arrays."""
+    values, counts = unique_counts(ga.concatenate([_members(x, assume_unique) for x in as_arrays(ar1, ar2)]))
+    return values[counts == 1]
