@@ -5,3 +5,10 @@ import pytest
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "thorough: a wider sweep that --quick leaves out")
+    config.addinivalue_line("markers", "huge: needs more than 4 GiB on the device, and runs only with --huge")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("huge", False):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("huge")])
+        items[:] = [item for item in items if not item.get_closest_marker("huge")]

@@ -1,0 +1,254 @@
+"""Reductions: every fold, in every shape that a backend may treat in its own way."""
+
+import math
+
+import numpy as np
+import pytest
+
+from garray.backend import Gather, Load, Store
+from garray_conformance.suite.ops.case import INT64, Case
+from garray_conformance.suite.ops.expected import Exactly, summed, widened
+from garray_conformance.suite.ops.memory import (
+    BACKWARDS,
+    CONTIGUOUS,
+    PADDED,
+    STRIDED,
+    TIGHT,
+    TRANSPOSED,
+    UNALIGNED,
+    Layout,
+    Region,
+)
+from garray_conformance.suite.ops.samples import COMPUTED, INEXACT, dtypes, factors, ordinary, param, whole
+
+FOLDS = ("sum", "prod", "min", "max", "argmin", "argmax")
+
+# The shape, how many of its axes are folded, and the input's layout.
+SPACES = {
+    "rows": ((19, 301), 1, TIGHT),
+    "columns": ((37, 301), 1, TRANSPOSED),
+    "all": ((1, 20_011), 1, TIGHT),
+    "short_rows": ((301, 3), 1, TIGHT),
+    "short_columns": ((301, 5), 1, TRANSPOSED),
+    "few_columns": ((3, 9001), 1, TRANSPOSED),
+    "few_rows": ((3, 9001), 1, UNALIGNED),
+    "strided": ((19, 301), 1, STRIDED),
+    "backwards": ((19, 301), 1, BACKWARDS),
+    "two_folded_axes": ((5, 13, 37), 2, PADDED),
+    "two_folded_axes_transposed": ((5, 13, 37), 2, TRANSPOSED),
+    "two_kept_axes": ((5, 7, 67), 1, PADDED),
+    "all_of_three_axes": ((1, 23, 19, 29), 3, Layout(transposed=True, backwards=(2,))),
+    "large_row": ((1, 2**20 + 7), 1, TIGHT),
+    "large_columns": ((5, 100_003), 1, TRANSPOSED),
+    "large_number_of_rows": ((66_001, 35), 1, TIGHT),
+}
+LENGTHS = [2, 7, 8, 9, 31, 32, 33, 63, 64, 65, 255, 256, 257, 1023, 1024, 1025, 4097]
+
+
+def folds_of(dtype):
+    """The front-end turns a sum or a product of bools into `max` or `min`."""
+    return FOLDS[2:] if dtype == "bool" else FOLDS
+
+
+def with_extremes(dtype, rows, length):
+    """Rows whose extremes come first, last or twice, so that a lost end or a late tie shows."""
+    x, random = whole(dtype, (rows, length)), np.random.default_rng(3)
+    if dtype.kind == "b":
+        return (np.arange(length) >= random.integers(length + 1, size=(rows, 1))) ^ ordinary(dtype, (rows, 1))
+    if dtype.kind == "u":
+        x += 10
+    low, high = (1, np.iinfo(dtype).max - 1) if dtype.kind == "u" else (-9, 9)
+    for kind, (extreme, other) in enumerate([(high, low), (low, high)]):
+        chosen = np.arange(kind, rows, 3)
+        x[chosen[:, None], random.integers(length, size=(chosen.size, 2))] = other
+        x[chosen, -1 if kind == 0 else 0] = extreme
+    return x
+
+
+def with_specials(dtype, rows, length):
+    """Rows that hold NaNs, or nothing but what a backend might start its fold from."""
+    x = with_extremes(dtype, rows, length)
+    if dtype.kind in "iu":
+        x[:] = ordinary(dtype, x.shape)
+        x[1::4], x[2::4] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    elif dtype.kind in "fc":
+        x[0::8, length // 3], x[0::8, length // 2], x[1::8, -1], x[2::8, 0] = np.nan, np.nan, np.nan, np.nan
+        x[3::8], x[4::8] = -np.inf, np.inf
+        x[5::8] -= 20
+        x[6::8, 0], x[6::8, -1] = np.inf, -np.inf
+        x[7::8] += 20
+    return x
+
+
+def build(device, ops, dtype, shape, reduced, layout, fill):
+    kept = shape[:-reduced]
+    rows, length = math.prod(kept), math.prod(shape[-reduced:])
+    terms = fill(dtype, rows, length).reshape(shape)
+    case = Case(shape, reduced)
+    for op in ops:
+        x = factors(dtype, shape) if op == "prod" else terms
+        expected = getattr(x.reshape(rows, length), op)(axis=1, **({"dtype": dtype} if op in FOLDS[:2] else {}))
+        expected = Exactly(expected.reshape(kept + (1,) * reduced), either_zero=True)
+        case.store(case.fold(op, case.load(x, layout)), expected, op=op)
+    return case
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "space"),
+    [
+        param(op, name, space, quick=name == "float32" or space == "rows" or name in ("int8", "complex128"))
+        for name in COMPUTED
+        for space in (SPACES if name == "float32" else ["rows", "columns", "all"])
+        for op in folds_of(name)
+    ],
+    indirect=["dtype"],
+)
+def test_fold(check, op, dtype, space):
+    for fill in (with_extremes, with_specials):
+        check.packed(build, folds_of(dtype), op, dtype, *SPACES[space], fill)
+
+
+@dtypes(["float32"])
+@pytest.mark.parametrize("op", FOLDS)
+@pytest.mark.thorough
+def test_every_row_length(check, op, dtype):
+    for length in LENGTHS:
+        check.packed(build, FOLDS, op, dtype, (9, length), 1, TIGHT, with_extremes)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "space"),
+    [
+        param("sum", name, space, quick=name == "float32")
+        for name in INEXACT
+        for space in ("large_row", "large_columns", "rows")
+    ],
+    indirect=["dtype"],
+)
+def test_sum_keeps_its_bound_at_any_length(check, op, dtype, space):
+    shape, _, layout = SPACES[space]
+    # Equal terms round the same way each time, which is the worst case for a running sum.
+    for x in (np.full(shape, 0.1, dtype), ordinary(dtype, shape) + 1):
+        wide, case = widened(x), Case(shape, 1)
+        expected = summed(wide.sum(1, keepdims=True), abs(wide).sum(1, keepdims=True), dtype)
+        case.store(case.fold(op, case.load(x, layout)), expected)
+        check(case)
+
+
+@dtypes(["float32"])
+@pytest.mark.parametrize("space", ["rows", "columns", "all"])
+def test_sum_gives_the_same_bits_twice(backend, dtype, space):
+    shape, _, layout = SPACES[space]
+    case, total = Case(shape, 1), Region(dtype, (shape[0], 1))
+    value = case.fold("sum", case.load(ordinary(dtype, shape), layout))
+    case.effects.append(Store(case.walk(total), (value,)))
+    first, *later = (case.contents(backend, total) for _ in range(4))
+    for again in later:
+        np.testing.assert_array_equal(again, first)
+
+
+def total(x):
+    return x.sum(-1, keepdims=True, dtype=x.dtype)
+
+
+ARRANGEMENTS = pytest.mark.parametrize("space", ["rows", "columns", "all", param("short_rows", quick=False)])
+
+
+@dtypes(["float32"])
+@ARRANGEMENTS
+def test_fold_beside_stores_in_place(check, dtype, space):
+    shape, _, layout = SPACES[space]
+    x, weights = whole(dtype, shape), whole(dtype, (shape[0], 1), 1)
+    case = Case(shape, 1)
+    along, across = case.walk(Region.of(x, layout)), case.walk(Region.of(weights))
+    old, weight = case.node(Load(dtype, along)), case.node(Load(dtype, across))
+    new = case.apply("multiply", old, weight)
+    case.expect(Store(along, (new,)), x * weights)
+    case.expect(Store(across, (case.apply("add", weight, weight),)), 2 * weights)
+    case.store(case.fold("sum", case.apply("add", new, old)), Exactly(total(x * weights + x), True), STRIDED)
+    check(case)
+
+
+@dtypes(["int64"])
+@ARRANGEMENTS
+def test_fold_of_gathers_counters_and_broadcasts(check, dtype, space):
+    shape, _, layout = SPACES[space]
+    table, places = ordinary(dtype, 50), np.random.default_rng(0).integers(50, size=shape)
+    case = Case(shape, 1)
+    source = case.walk(Region.of(table, TIGHT), (0, 0))
+    gathered = case.node(Gather(dtype, source, (case.load(places, layout), case.constant(1, np.dtype(bool)))))
+    counted = case.apply("add", gathered, case.index((7, 1), 3))
+    case.store(case.fold("sum", counted), total(table[places] + 3 + np.tensordot((7, 1), np.indices(shape), 1)))
+    case.store(case.fold("sum", case.scalar(3, INT64)), np.full((shape[0], 1), 3 * shape[1]))
+    check(case)
+
+
+@pytest.fixture
+def longest_row(backend):
+    if not backend.info.max_row_length:
+        pytest.skip("not supported: the device declares no row programs")
+    return backend.info.max_row_length
+
+
+@dtypes(["float32"])
+@pytest.mark.parametrize("space", ["rows", "columns", "short_rows", "large_row", "large_columns"])
+@pytest.mark.usefixtures("longest_row")
+def test_results_are_used_once_a_row_at_any_length(check, dtype, space):
+    shape, _, layout = SPACES[space]
+    x, before = with_extremes(dtype, *shape), ordinary(dtype, (shape[0], 1))
+    case = Case(shape, 1)
+    running, value = case.walk(Region.of(before)), case.load(x, layout)
+    scaled = case.apply("multiply", case.fold("sum", value), case.scalar(0.25, dtype))
+    case.expect(Store(running, (case.apply("add", case.node(Load(dtype, running)), scaled),)), before + total(x) / 4)
+    place = case.cast(case.fold("argmax", value), dtype)
+    expected = x.argmax(1, keepdims=True).astype(dtype) - x.min(1, keepdims=True)
+    case.store(case.apply("subtract", place, case.fold("min", value)), expected)
+    check(case)
+
+
+def row_program(dtype, shape, reduced, layout):
+    """The shape of a softmax, in place and in exact arithmetic: two folds, the second of which needs the first."""
+    axes = tuple(range(-reduced, 0))
+    x = with_extremes(dtype, math.prod(shape[:-reduced]), math.prod(shape[-reduced:])).reshape(shape)
+    lowered = x - x.max(axes, keepdims=True)
+    totals = lowered.sum(axes, keepdims=True, dtype=dtype)
+    case = Case(shape, reduced)
+    operand = case.walk(Region.of(x, layout))
+    value = case.node(Load(dtype, operand))
+    difference = case.apply("subtract", value, case.fold("max", value))
+    second = case.fold("sum", difference)
+    case.expect(Store(operand, (case.apply("add", difference, second),)), lowered + totals)
+    case.store(second, totals)
+    return case
+
+
+@pytest.mark.parametrize(
+    ("dtype", "length"),
+    [
+        *(param("float32", n, quick=n in (2, 32, 33, 257, 1025)) for n in LENGTHS),
+        param("float32", "longest"),
+        *(param(name, 65, quick=name == "int8") for name in ("int8", "int64", "float64", "complex64")),
+    ],
+    indirect=["dtype"],
+)
+def test_row_program(check, longest_row, dtype, length):
+    length = min(longest_row, 2**17 if length == "longest" else length)
+    for rows in (1, 11):
+        check(row_program(dtype, (rows, length), 1, CONTIGUOUS))
+
+
+@dtypes(["float32"])
+@pytest.mark.parametrize("space", ["columns", "strided", "two_folded_axes", "two_kept_axes"])
+def test_row_program_in_any_layout(check, longest_row, dtype, space):
+    shape, reduced, layout = SPACES[space]
+    if math.prod(shape[-reduced:]) > longest_row:
+        pytest.skip(f"not supported: the device declares no row programs longer than {longest_row}")
+    check(row_program(dtype, shape, reduced, layout))
+
+
+@dtypes(["float32"])
+def test_result_is_stored_all_along_its_row(check, longest_row, dtype):
+    x = with_extremes(dtype, 7, min(longest_row, 100))
+    case = Case(x.shape, 1)
+    case.store(case.fold("max", case.load(x)), np.broadcast_to(x.max(1, keepdims=True), x.shape))
+    check(case)

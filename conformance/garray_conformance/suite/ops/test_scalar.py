@@ -1,0 +1,97 @@
+"""Every op of the scalar table, over every dtype that it takes."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from garray.backend import DTYPES, SCALAR_OPS
+from garray_conformance.suite.ops.case import Case
+from garray_conformance.suite.ops.expected import Exactly
+from garray_conformance.suite.ops.memory import CONTIGUOUS, STRIDED
+from garray_conformance.suite.ops.samples import INEXACT, dtypes, ordinary, pairs, param, specials
+from garray_conformance.suite.ops.scalars import call_of, expected_of, ops_of
+
+# A backend may have one form of an op for vectors and another for single elements.
+LAYOUTS = {"contiguous": CONTIGUOUS, "strided": STRIDED}
+
+
+def build(device, ops, dtype, layout):
+    x, y = pairs(dtype)
+    case = Case(x.shape)
+    for name in ops:
+        op = SCALAR_OPS[name]
+        args = (ordinary(np.dtype(bool), x.shape, 5), x, y) if name == "where" else (x, y)[: op.arity]
+        value = case.apply(name, *(case.load(arg, layout) for arg in args))
+        case.store(value, expected_of(op, args, device.info), op=name, repeat=functools.partial(call_of, name, args))
+    return case
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "layout"),
+    [
+        param(op, dtype.name, layout, quick=layout == "contiguous" or dtype in (np.float32, np.int32))
+        for dtype in DTYPES
+        for layout in LAYOUTS
+        for op in ops_of(dtype)
+    ],
+    indirect=["dtype"],
+)
+def test_scalar_op(check, backend, op, dtype, layout):
+    ops = tuple(name for name in ops_of(dtype) if SCALAR_OPS[name].result_dtype(dtype) in backend.info.dtypes)
+    if op not in ops:
+        pytest.skip(f"not supported: the device declares no {SCALAR_OPS[op].result_dtype(dtype)}")
+    check.packed(build, ops, op, dtype, LAYOUTS[layout])
+
+
+@dtypes(INEXACT[:2])
+def test_arithmetic_is_neither_contracted_nor_reordered(check, dtype):
+    a, b, c = (ordinary(dtype, 1001, seed) for seed in range(3))
+    case = Case(a.shape)
+    x, y, z = map(case.load, (a, b, c))
+    case.store(case.apply("add", case.apply("multiply", x, y), z), a * b + c)
+    case.store(case.apply("subtract", case.apply("add", x, y), x), a + b - a)
+    check(case)
+
+
+@dtypes(["int8", "uint8", "int16", "uint16", "int32", "int64"], quick=["int8", "uint16", "int32"])
+def test_integers_wrap_between_ops(check, dtype):
+    """C widens small integers, and its compilers assume that signed ones never overflow."""
+    a, b = pairs(dtype)
+    case = Case(a.shape)
+    x, y, one = case.load(a), case.load(b), case.constant(1, dtype)
+    case.store(case.apply("less", x, case.apply("add", x, one)), a < a + 1)
+    case.store(case.apply("right_shift", case.apply("multiply", x, y), one), a * b >> 1)
+    case.store(case.apply("less", case.apply("absolute", x), one), abs(a) < 1)
+    case.store(case.cast(case.apply("negative", x), np.dtype(np.float32)), (-a).astype(np.float32))
+    check(case)
+
+
+@dtypes()
+def test_scalars_arrive_whole(check, dtype):
+    mask, edge = ordinary(np.dtype(bool), 37), specials(dtype)
+    edge = edge[:: 1 + edge.size // 64]
+    for first, second in zip(edge, edge[::-1]):
+        case = Case(mask.shape)
+        value = case.apply(
+            "where", case.load(mask), case.scalar(first.item(), dtype), case.scalar(second.item(), dtype)
+        )
+        case.store(value, np.where(mask, first, second))
+        check(case)
+
+
+@dtypes(quick=["bool", "int8", "int64", "uint64", "float16", "float32", "float64", "complex64"])
+def test_constants_are_written_exactly(check, dtype):
+    if dtype.kind in "fc":
+        facts = np.finfo(dtype)
+        values = [-np.inf, np.inf, float(facts.max), float(facts.smallest_normal), float(facts.dtype.type(-0.1)), 0, 3]
+    else:
+        values = [0, 1] if dtype.kind == "b" else [np.iinfo(dtype).min, np.iinfo(dtype).max, 1]
+    choice = np.arange(67, dtype=np.int32) % len(values)
+    case = Case(choice.shape)
+    value = case.constant(values[0], dtype)
+    for number, constant in enumerate(values[1:], 1):
+        chosen = case.apply("equal", case.load(choice), case.constant(number, choice.dtype))
+        value = case.apply("where", chosen, case.constant(constant, dtype), value)
+    case.store(value, Exactly(np.array(values, dtype)[choice]))
+    check(case)
