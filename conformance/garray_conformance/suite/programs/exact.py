@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Oracle:
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self.reads: list[NDArray[Any]] = []
         self.arrays: dict[str, Any] = {}
-        self._names = {"xp": _GuardedNumPy(), "data": data, "read": self._read, "flush": lambda: None}
+        self._names = {"xp": _GuardedNumPy(), "data": data, "copy": copy, "read": self._read, "flush": lambda: None}
         for line in lines:
             self.step(line)
 
@@ -97,7 +98,8 @@ class Oracle:
         if ".at(" in line and not self.arrays[next(iter(before))].flags.writeable:
             raise Inexact  # NumPy's `at` writes to read-only arrays
         with np.errstate(all="ignore"):
-            exec(line, self._names, self.arrays)
+            # NumPy misses some overlaps in one dimension, such as `v[::2] = v[:3]`.
+            exec(re.sub(r"\] = (.*)", r"] = copy(\1)", line), self._names, self.arrays)
         # The default precision is tested elsewhere: here a double must come from a double.
         doubles = "float64" in line or "complex128" in line
         doubles |= any(x is not None and x.dtype in _DOUBLES for x in map(before.get, _operands(line)))

@@ -146,8 +146,9 @@ def check(seed: int, unfused: bool = True) -> None:
     lines, bounds = program_for(seed)
     expected = Oracle(lines).reads
     for options in (bounds, {"fusion": False})[: 1 + unfused]:
-        if _fault(lines, options, expected):
-            lines, fewest = _shrink(lines, options)
+        if fault := _fault(lines, options, expected):
+            # A compiler's message holds the kernel, and each attempt at a shorter program would compile more.
+            lines, fewest = (lines, options) if fault.startswith("CompilationError") else _shrink(lines, options)
             arguments = ", ".join(f"{name}={value}" for name, value in fewest.items())
             raise AssertionError(
                 f"seed {seed} on {ga.device()}: {_fault(lines, fewest, Oracle(lines).reads)}\n\n"
