@@ -119,3 +119,12 @@ CHISQUARE = Sampler("chisquare", lambda source, df: _gamma(source, df * 0.5, 2),
 # Ratios of gamma variates are taken from their logarithms, since small shapes underflow.
 BETA_PART = Sampler("beta", _log_gamma, [positive("a or b", 0)], attempts=8)
 DIRICHLET_PART = Sampler("dirichlet", _log_gamma, [not_negative("alpha", 0)], attempts=8)
+NONCENTRAL_PART = Sampler(
+    "noncentral_chisquare", lambda source, df, count: _gamma(source, df * 0.5 + count, 2), [positive("df", 0)], 8
+)
+NEGATIVE_BINOMIAL_PART = Sampler(
+    "negative_binomial",
+    lambda source, n, p: _gamma(source, n, (1 - p) / p),
+    [positive("n", 0), Rule("p <= 0, p > 1 or p is NaN", lambda p: (p > 0) & (p <= 1), (1,))],
+    attempts=8,
+)

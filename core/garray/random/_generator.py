@@ -1,37 +1,246 @@
-"""Generators."""
+"""NumPy's two interfaces to a stream: `Generator`, and the older `RandomState`."""
 
 from __future__ import annotations
 
+import operator
+from collections.abc import MutableSequence
 from typing import Any
 
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+import garray as ga
 from garray._array.array import garray
+from garray._array.coercion import asarray, asnumpy, from_host, tape_among
 from garray._array.dtypes import as_dtype
+from garray._array.instructions import assign
+from garray._functions.products import deliver
+from garray.random import _compound as compound
 from garray.random import _continuous as continuous
-from garray.random._sampler import Size
+from garray.random._distributions import Distributions
+from garray.random._sampler import Sampler, Size, shape_of
 from garray.random._stream import Stream
 
 
-class Generator:
-    def __init__(self, seed: Any = None) -> None:
-        self._stream = Stream(seed)
+class Generator(Distributions):
+    """A seeded source of random arrays, as `numpy.random.Generator` is. `default_rng` makes one."""
 
-    def seed(self, seed: Any = None) -> None:
-        self._stream = Stream(seed)
+    __module__ = "garray.random"
 
-    def random(self, size: Size = None, dtype: Any = None) -> garray:
-        return continuous.RANDOM.draw(self._stream, size, dtype=as_dtype(dtype))
+    def __repr__(self) -> str:
+        return "Generator(Philox4x32-10)"
 
-    def standard_normal(self, size: Size = None, dtype: Any = None) -> garray:
-        return continuous.STANDARD_NORMAL.draw(self._stream, size, dtype=as_dtype(dtype))
+    def spawn(self, n_children: int) -> list[Generator]:
+        """Independent generators."""
+        return [Generator(seeds) for seeds in self._stream.spawn(n_children)]
+
+    def random(self, size: Size = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
+        """Uniform on [0, 1)."""
+        return self._standard(continuous.RANDOM, size, dtype, out)
+
+    def standard_normal(self, size: Size = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
+        """Normal, with mean 0 and variance 1."""
+        return self._standard(continuous.STANDARD_NORMAL, size, dtype, out)
+
+    def standard_exponential(
+        self, size: Size = None, dtype: DTypeLike | None = None, method: str = "zig", out: garray | None = None
+    ) -> garray:
+        """Exponential, with mean 1. NumPy's two methods name one distribution, which is drawn here by inversion."""
+        if method not in ("zig", "inv"):
+            raise ValueError(f"method must be 'zig' or 'inv', not {method!r}")
+        return self._standard(continuous.STANDARD_EXPONENTIAL, size, dtype, out)
+
+    def standard_gamma(
+        self, shape: Any, size: Size = None, dtype: DTypeLike | None = None, out: garray | None = None
+    ) -> garray:
+        """Gamma, with scale 1."""
+        return self._standard(continuous.GAMMA, size, dtype, out, shape, 1.0)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None) -> garray:
+        """Uniform on [low, high)."""
+        return continuous.ORDERED_UNIFORM.draw(self._stream, size, low, high)
+
+    def integers(
+        self, low: Any, high: Any = None, size: Size = None, dtype: DTypeLike = np.int64, endpoint: bool = False
+    ) -> garray:
+        """Uniform on the integers from `low` up to `high`, or from 0 up to `low`."""
+        return compound.integers(self._stream, low, high, size, dtype, endpoint)
+
+    def multivariate_normal(
+        self,
+        mean: Any,
+        cov: Any,
+        size: Size = None,
+        check_valid: str = "warn",
+        tol: float = 1e-8,
+        *,
+        method: str = "svd",
+    ) -> garray:
+        """Normal vectors, along the last axis."""
+        return compound.multivariate_normal(self._stream, mean, cov, size, check_valid, tol, method)
+
+    def choice(
+        self, a: Any, size: Size = None, replace: bool = True, p: Any = None, axis: int = 0, shuffle: bool = True
+    ) -> garray:
+        """A sample along an axis of `a`, or of `arange(a)`. It is in random order even if `shuffle` does not ask."""
+        return _choice(self._stream, a, size, replace, p, axis)
+
+    def permutation(self, x: Any, axis: int = 0) -> garray:
+        """A copy of `x`, or `arange(x)`, in random order along an axis."""
+        return _permutation(self._stream, x, axis)
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """Put an array or a list in random order along an axis, in place."""
+        _shuffle(self._stream, x, axis)
+
+    def permuted(self, x: Any, *, axis: int | None = None, out: garray | None = None) -> garray:
+        """A copy with each line along `axis` shuffled on its own; by default, all the elements together."""
+        x = asarray(x)
+        if axis is None:
+            result = _permutation(self._stream, x.reshape(-1), 0).reshape(x.shape)
+        else:
+            axis = normalize_axis_index(axis, x.ndim)
+            result = ga.take_along_axis(x, compound.orders(self._stream, x.shape, axis, x._storage.tape), axis)
+        return deliver("permuted", result, out, "safe")
+
+    def _standard(
+        self, sampler: Sampler, size: Size, dtype: DTypeLike | None, out: garray | None, *parameters: Any
+    ) -> garray:
+        if out is not None:
+            if not isinstance(out, garray) or (dtype is not None and out.dtype != dtype):
+                raise TypeError("out must be a garray of the dtype that is drawn")
+            if size is not None and shape_of(size) != out.shape:
+                raise ValueError("size must match out.shape when used together")
+            size, dtype = out.shape, out.dtype
+        if dtype is not None and (dtype := as_dtype(dtype)).char not in "fd":
+            raise TypeError(f"Unsupported dtype {dtype!r} for {sampler.name}")
+        result = sampler.draw(self._stream, size, *parameters, dtype=dtype, tape=tape_among((*parameters, out)))
+        return result if out is None else deliver(sampler.name, result, out)
+
+
+class RandomState(Distributions):
+    """The interface of `numpy.random.RandomState`, whose methods are also the module's functions."""
+
+    __module__ = "garray.random"
+
+    def __repr__(self) -> str:
+        return "RandomState(Philox4x32-10)"
+
+    def seed(self, seed: Any = None) -> None:
+        """Start again from a seed, or from the system's entropy."""
+        self._stream = Stream(seed)
+
+    def get_state(self) -> tuple[str, int, int]:
+        """What `set_state` needs to resume from here."""
+        counter, key = self._stream.take(0)
+        return "Philox4x32-10", key, counter
+
+    def set_state(self, state: tuple[str, int, int]) -> None:
+        """Resume from what `get_state` gave."""
+        if len(state) != 3 or state[0] != "Philox4x32-10":
+            raise ValueError("state must come from garray's get_state")
+        stream = Stream(0)
+        stream.key, stream.counter = (operator.index(word) % 2**64 for word in state[1:])
+        self._stream = stream
+
+    def random(self, size: Size = None) -> garray:
+        """Uniform on [0, 1)."""
+        return continuous.RANDOM.draw(self._stream, size)
+
+    random_sample = random
+
+    def rand(self, *args: int) -> garray:
+        """Uniform on [0, 1), with one argument for each axis."""
+        return continuous.RANDOM.draw(self._stream, args or None)
+
+    def randn(self, *args: int) -> garray:
+        """Standard normal, with one argument for each axis."""
+        return continuous.STANDARD_NORMAL.draw(self._stream, args or None)
+
+    def standard_normal(self, size: Size = None) -> garray:
+        """Normal, with mean 0 and variance 1."""
+        return continuous.STANDARD_NORMAL.draw(self._stream, size)
+
+    def standard_exponential(self, size: Size = None) -> garray:
+        """Exponential, with mean 1."""
+        return continuous.STANDARD_EXPONENTIAL.draw(self._stream, size)
+
+    def standard_gamma(self, shape: Any, size: Size = None) -> garray:
+        """Gamma, with scale 1."""
+        return self.gamma(shape, 1.0, size)
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None) -> garray:
+        """Uniform on [low, high)."""
         return continuous.UNIFORM.draw(self._stream, size, low, high)
 
-    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> garray:
-        return continuous.NORMAL.draw(self._stream, size, loc, scale)
+    def randint(self, low: Any, high: Any = None, size: Size = None, dtype: DTypeLike = int) -> garray:
+        """Uniform on the integers from `low` up to `high`, or from 0 up to `low`."""
+        return compound.integers(self._stream, low, high, size, dtype)
 
-    def rand(self, *shape: int) -> garray:
-        return self.random(shape or None)
+    def multivariate_normal(
+        self, mean: Any, cov: Any, size: Size = None, check_valid: str = "warn", tol: float = 1e-8
+    ) -> garray:
+        """Normal vectors, along the last axis."""
+        return compound.multivariate_normal(self._stream, mean, cov, size, check_valid, tol, "svd")
 
-    def randn(self, *shape: int) -> garray:
-        return self.standard_normal(shape or None)
+    def choice(self, a: Any, size: Size = None, replace: bool = True, p: Any = None) -> garray:
+        """A sample of the vector `a`, or of `arange(a)`."""
+        if compound.as_parameter(a).ndim > 1:
+            raise ValueError("a must be 1-dimensional")
+        return _choice(self._stream, a, size, replace, p, 0)
+
+    def permutation(self, x: Any) -> garray:
+        """A copy of `x`, or `arange(x)`, in random order along the first axis."""
+        return _permutation(self._stream, x, 0)
+
+    def shuffle(self, x: Any) -> None:
+        """Put an array or a list in random order along the first axis, in place."""
+        _shuffle(self._stream, x, 0)
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A generator from an integer, a sequence of them or a `SeedSequence`; by default, from the system's entropy."""
+    if isinstance(seed, Generator):
+        return seed
+    if isinstance(seed, RandomState):
+        generator = Generator(0)
+        generator._stream = seed._stream
+        return generator
+    return Generator(seed)
+
+
+def _choice(stream: Stream, a: Any, size: Size, replace: bool, p: Any, axis: int) -> garray:
+    tape = tape_among((a, p))
+    if not isinstance(a, int):
+        a = a if isinstance(a, garray) else from_host(a, None, tape)
+        if a.ndim:
+            axis = normalize_axis_index(axis, a.ndim)
+            return a[(slice(None),) * axis + (compound.choices(stream, a.shape[axis], size, replace, p, tape),)]
+        if a.dtype.kind not in "iu":
+            raise ValueError("a must be a sequence or an integer")
+    return compound.choices(stream, operator.index(a), size, replace, p, tape)
+
+
+def _permutation(stream: Stream, x: Any, axis: int) -> garray:
+    if isinstance(x, int | np.integer) or (isinstance(x, garray) and not x.ndim and x.dtype.kind in "iu"):
+        return compound.orders(stream, (max(operator.index(x), 0),), 0, tape_among([x]))
+    x = asarray(x)
+    axis = normalize_axis_index(axis, x.ndim)
+    return x[(slice(None),) * axis + (compound.orders(stream, (x.shape[axis],), 0, x._storage.tape),)]
+
+
+def _shuffle(stream: Stream, x: Any, axis: int) -> None:
+    len(x)  # what has no length cannot be shuffled
+    if isinstance(x, garray):
+        assign(x, _permutation(stream, x, axis))
+    elif isinstance(x, np.ndarray):
+        x[...] = x.take(asnumpy(_permutation(stream, x.shape[normalize_axis_index(axis, x.ndim)], 0)), axis)
+    elif not isinstance(x, MutableSequence):
+        raise TypeError(f"a {type(x).__name__} cannot be shuffled in place")
+    elif axis != 0:
+        raise NotImplementedError("Axis argument is only supported on arrays")
+    else:
+        items = list(x)
+        for place, source in enumerate(_permutation(stream, len(items), 0).tolist()):
+            x[place] = items[source]

@@ -1,0 +1,153 @@
+"""The methods that `Generator` and `RandomState` share."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import garray as ga
+from garray._array.array import garray
+from garray.random import _compound as compound
+from garray.random import _continuous as continuous
+from garray.random import _discrete as discrete
+from garray.random._compound import Joint
+from garray.random._sampler import Size
+from garray.random._stream import Stream
+
+
+class Distributions:
+    """Parameters broadcast. Floats have the default precision, or double if an array among the parameters has."""
+
+    def __init__(self, seed: Any = None) -> None:
+        self._stream = Stream(seed)
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> garray:
+        """Normal, with mean `loc` and standard deviation `scale`."""
+        return continuous.NORMAL.draw(self._stream, size, loc, scale)
+
+    def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Size = None) -> garray:
+        """The exponential of a normal variate."""
+        return continuous.LOGNORMAL.draw(self._stream, size, mean, sigma)
+
+    def exponential(self, scale: Any = 1.0, size: Size = None) -> garray:
+        """Exponential, with mean `scale`."""
+        return continuous.EXPONENTIAL.draw(self._stream, size, scale)
+
+    def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> garray:
+        """Double exponential."""
+        return continuous.LAPLACE.draw(self._stream, size, loc, scale)
+
+    def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> garray:
+        """Logistic."""
+        return continuous.LOGISTIC.draw(self._stream, size, loc, scale)
+
+    def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> garray:
+        """Gumbel, the limit of maxima."""
+        return continuous.GUMBEL.draw(self._stream, size, loc, scale)
+
+    def rayleigh(self, scale: Any = 1.0, size: Size = None) -> garray:
+        """Rayleigh, with mode `scale`."""
+        return continuous.RAYLEIGH.draw(self._stream, size, scale)
+
+    def weibull(self, a: Any, size: Size = None) -> garray:
+        """Weibull, with shape `a`."""
+        return continuous.WEIBULL.draw(self._stream, size, a)
+
+    def pareto(self, a: Any, size: Size = None) -> garray:
+        """Pareto of the second kind, which starts at 0."""
+        return continuous.PARETO.draw(self._stream, size, a)
+
+    def power(self, a: Any, size: Size = None) -> garray:
+        """On [0, 1], with density `a * x**(a - 1)`."""
+        return continuous.POWER.draw(self._stream, size, a)
+
+    def triangular(self, left: Any, mode: Any, right: Any, size: Size = None) -> garray:
+        """Triangular."""
+        return continuous.TRIANGULAR.draw(self._stream, size, left, mode, right)
+
+    def wald(self, mean: Any, scale: Any, size: Size = None) -> garray:
+        """Inverse Gaussian."""
+        return continuous.WALD.draw(self._stream, size, mean, scale)
+
+    def vonmises(self, mu: Any, kappa: Any, size: Size = None) -> garray:
+        """Von Mises, on [-pi, pi]."""
+        return continuous.VONMISES.draw(self._stream, size, mu, kappa)
+
+    def standard_cauchy(self, size: Size = None) -> garray:
+        """Cauchy, with median 0 and quartiles at -1 and 1."""
+        return continuous.STANDARD_CAUCHY.draw(self._stream, size)
+
+    def gamma(self, shape: Any, scale: Any = 1.0, size: Size = None) -> garray:
+        """Gamma, with mean `shape * scale`."""
+        return continuous.GAMMA.draw(self._stream, size, shape, scale)
+
+    def chisquare(self, df: Any, size: Size = None) -> garray:
+        """Chi-square, with `df` degrees of freedom."""
+        return continuous.CHISQUARE.draw(self._stream, size, df)
+
+    def geometric(self, p: Any, size: Size = None) -> garray:
+        """How many trials the first success takes."""
+        return discrete.GEOMETRIC.draw(self._stream, size, p)
+
+    def logseries(self, p: Any, size: Size = None) -> garray:
+        """Logarithmic series."""
+        return discrete.LOGSERIES.draw(self._stream, size, p)
+
+    def zipf(self, a: Any, size: Size = None) -> garray:
+        """Zipf, with probabilities in proportion to `k**-a`."""
+        return discrete.ZIPF.draw(self._stream, size, a)
+
+    def beta(self, a: Any, b: Any, size: Size = None) -> garray:
+        """Beta, with mean `a / (a + b)`."""
+        joint = Joint(self._stream, size, a, b)
+        log_a, log_b = joint.draw(continuous.BETA_PART, a), joint.draw(continuous.BETA_PART, b)
+        return ga.logistic(log_a - log_b)
+
+    def standard_t(self, df: Any, size: Size = None) -> garray:
+        """Student's t, with `df` degrees of freedom."""
+        joint = Joint(self._stream, size, df)
+        return joint.draw(continuous.STANDARD_NORMAL) * ga.sqrt(joint.on_device(df) / joint.draw(continuous.CHISQUARE, df))
+
+    def f(self, dfnum: Any, dfden: Any, size: Size = None) -> garray:
+        """Fisher's F."""
+        joint = Joint(self._stream, size, dfnum, dfden)
+        above, below = (joint.draw(continuous.CHISQUARE, df) / joint.on_device(df) for df in (dfnum, dfden))
+        return above / below
+
+    def noncentral_chisquare(self, df: Any, nonc: Any, size: Size = None) -> garray:
+        """Noncentral chi-square, with mean `df + nonc`."""
+        return Joint(self._stream, size, df, nonc).noncentral_chisquare(df, nonc)
+
+    def noncentral_f(self, dfnum: Any, dfden: Any, nonc: Any, size: Size = None) -> garray:
+        """Noncentral F."""
+        joint = Joint(self._stream, size, dfnum, dfden, nonc)
+        above = joint.noncentral_chisquare(dfnum, nonc) / joint.on_device(dfnum)
+        return above / (joint.draw(continuous.CHISQUARE, dfden) / joint.on_device(dfden))
+
+    def poisson(self, lam: Any = 1.0, size: Size = None) -> garray:
+        """Poisson, with mean `lam`."""
+        return Joint(self._stream, size, lam).poisson(lam)
+
+    def binomial(self, n: Any, p: Any, size: Size = None) -> garray:
+        """How many of `n` trials succeed."""
+        return Joint(self._stream, size, n, p).binomial(n, p)
+
+    def negative_binomial(self, n: Any, p: Any, size: Size = None) -> garray:
+        """How many trials fail before `n` succeed."""
+        joint = Joint(self._stream, size, n, p)
+        return joint.poisson(joint.draw(continuous.NEGATIVE_BINOMIAL_PART, n, p))
+
+    def multinomial(self, n: Any, pvals: Any, size: Size = None) -> garray:
+        """How many of `n` trials fall in each category. The last takes whatever probability the others leave."""
+        return compound.multinomial(self._stream, n, pvals, size)
+
+    def dirichlet(self, alpha: Any, size: Size = None) -> garray:
+        """Dirichlet: shares that sum to 1 along the last axis."""
+        return compound.dirichlet(self._stream, alpha, size)
+
+    def bytes(self, length: int) -> bytes:
+        """Random bytes, on the host."""
+        length = operator.index(length)
+        if length < 0:
+            raise ValueError("negative dimensions are not allowed")
+        return ga.asnumpy(discrete.BITS.draw(self._stream, -(-length // 8))).astype("<u8").tobytes()[:length]
