@@ -25,6 +25,7 @@ from garray._functions import namespace as _namespace
 from garray._functions.applying import *
 from garray._functions.arithmetic import *
 from garray._functions.bits import *
+from garray._functions.calculus import *
 from garray._functions.comparisons import *
 from garray._functions.complex_numbers import *
 from garray._functions.constants import *
@@ -34,21 +35,26 @@ from garray._functions.files import *
 from garray._functions.einsum import *
 from garray._functions.floating import *
 from garray._functions.grids import *
+from garray._functions.histograms import *
 from garray._functions.joining import *
 from garray._functions.logic import *
 from garray._functions.mathematical import *
 from garray._functions.matrices import *
+from garray._functions.nan_reductions import *
 from garray._functions.padding import *
 from garray._functions.printing import *
 from garray._functions.products import *
+from garray._functions.quantiles import *
 from garray._functions.ranges import *
 from garray._functions.reductions import *
 from garray._functions.repeating import *
 from garray._functions.selecting import *
 from garray._functions.sets import *
 from garray._functions.shape import *
+from garray._functions.signals import *
 from garray._functions.sorting import *
 from garray._functions.special import *
+from garray._functions.statistics import *
 from garray._functions.strides import *
 from garray._functions.ufunc import *
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device

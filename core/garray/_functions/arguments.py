@@ -10,16 +10,18 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, from_host
-from garray._array.instructions import assign, copy_as
 from garray._array.dtypes import promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
+from garray._array.instructions import assign, copy_as
 from garray._array.views import broadcast, permuted, reshaped
 from garray._record.program import Value
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
 
 BOOL = np.dtype(bool)
+CHOOSE = Elementwise("where", Value.where, lambda kinds, _: [BOOL, *[promote(*kinds[1:])] * 2])
+"""`where`, except that a 0-d result stands for a scalar, as a ufunc's does."""
 
 
 def operand(a: Any) -> garray:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any, overload
 
 import numpy as np
 
 import garray as ga
 from garray._array.array import garray
-from garray._array.dtypes import DType, Kind, promote, scalar_kind
+from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
+from garray._array.instructions import copy_as
+from garray._functions.arguments import CHOOSE
 from garray._functions.ufunc import like_numpy, numpy_ufunc, replayed, ufunc
 from garray._record.program import Value
 
@@ -167,13 +168,6 @@ power: ufunc[garray] = like_numpy("power", _power)
 pow = power
 
 
-def _choice_signature(kinds: Sequence[Kind], dtype: DType | None) -> Sequence[DType]:
-    return [np.dtype(bool), *[promote(*kinds[1:])] * 2]
-
-
-_WHERE = Elementwise("where", Value.where, _choice_signature)
-
-
 @overload
 def where(condition: Any, /) -> tuple[garray, ...]: ...
 @overload
@@ -185,7 +179,9 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> garray | tup
             raise ValueError("either both or neither of x and y should be given")
         return ga.nonzero(condition)
     result = replayed("where", (condition, x, y))
-    return _WHERE(condition, x, y) if result is None else result
+    if result is None:
+        result = CHOOSE(condition, x, y)
+    return result if result._layout.shape else copy_as(result)
 
 
 _CLIP: ufunc[garray] = ufunc(

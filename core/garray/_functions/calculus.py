@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from numpy.typing import DTypeLike, NDArray
 
 import garray as ga
-from garray._array import routines
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, tape_of
-from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
+from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import default_float, inexact, promote, scalar_kind
 from garray._array.elementwise import Elementwise
-from garray._array.folds import Axes, axes_of, fold
-from garray._array.indexed import Selection, gather, scatter
-from garray._array.instructions import copy_as, counter, filled
-from garray._array.transfer import through_host, upload
-from garray._array.views import broadcast, contiguous, permuted, reshaped
-from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator, variance
-from garray._functions.ufunc import in_single, real_dtype
+from garray._array.folds import Axes
+from garray._array.indexed import Selection, gather
+from garray._array.instructions import copy_as, filled
+from garray._array.views import broadcast
+from garray._functions.arguments import BOOL, CHOOSE, along, cast, operand
+from garray._functions.ufunc import real_dtype
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 
@@ -162,7 +155,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     y = _BETWEEN(at, *(gather(Selection(v, (0,), [index], 0)) for v in (places, samples) for index in around))
     below = samples[0] if left is None else asarray(left, dtype, device=at.device)
     above = samples[-1] if right is None else asarray(right, dtype, device=at.device)
-    return ga.where(at < places[0], below, ga.where(at > places[-1], above, y))
+    return CHOOSE(at < places[0], below, ga.where(at > places[-1], above, y))
 
 
 def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi) -> garray:

@@ -4,29 +4,23 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from numpy.typing import DTypeLike, NDArray
 
 import garray as ga
 from garray._array import routines
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, tape_of
-from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
-from garray._array.elementwise import Elementwise
-from garray._array.folds import Axes, axes_of, fold
+from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import DType, default_float, narrowed, promote
 from garray._array.indexed import Selection, gather, scatter
-from garray._array.instructions import copy_as, counter, filled
-from garray._array.transfer import through_host, upload
-from garray._array.views import broadcast, contiguous, permuted, reshaped
-from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator, variance
-from garray._functions.ufunc import in_single, real_dtype
+from garray._array.instructions import counter, filled
+from garray._array.transfer import through_host
+from garray._array.views import reshaped
+from garray._functions.arguments import BOOL, CHOOSE, cast, guard, operand
+from garray._functions.reductions import accumulator
 from garray._record.layout import new_layout
-from garray._record.program import INT64, Value
+from garray._record.program import INT64
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogramdd", "histogram_bin_edges"]
 
@@ -124,7 +118,7 @@ def digitize(x: Any, bins: Any, right: bool = False) -> garray:
         falling = edges[0] > edges[-1]
         edges = ga.where(falling, edges[::-1], edges)
         rank = _rank(values, _MONOTONIC(edges, ~ga.any(edges[:-1] > edges[1:])), side)
-        return ga.where(falling, len(edges) - rank, rank)
+        return CHOOSE(falling, len(edges) - rank, rank)
     return _rank(values, edges, side)
 
 
@@ -217,7 +211,7 @@ def histogram(
 def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
 ) -> tuple[garray, list[garray]]:
-    """The histogram of points, given as rows of an array or as a sequence of coordinates, and the edges of each axis."""
+    """The histogram of points (an array's rows, or a sequence of coordinates), and the edges of each axis."""
     points = operand(sample)
     if points.ndim > 2:
         raise ValueError("the sample must have at most two dimensions")
@@ -227,6 +221,9 @@ def histogramdd(
     ranges = [None] * len(columns) if range is None else list(range)
     if len(bins) != len(columns) or len(ranges) != len(columns):
         raise ValueError("bins and range must have one entry for each dimension of the sample")
+    if points.dtype.kind == "f":  # here NumPy divides a given range in double precision
+        wide = promote(points.dtype, default_float())
+        columns = [column if ends is None else cast(column, wide) for column, ends in zip(columns, ranges)]
     samples = [_sample(column, given, weights) for column, given in zip(columns, bins)]
     edges = [_edges(x, given, ends) for (x, _), given, ends in zip(samples, bins, ranges)]
     shape = tuple(len(axis) - 1 for axis in edges)

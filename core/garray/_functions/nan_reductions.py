@@ -3,30 +3,18 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 import garray as ga
-from garray._array import routines
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, tape_of
-from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
-from garray._array.elementwise import Elementwise
-from garray._array.folds import Axes, axes_of, fold
-from garray._array.indexed import Selection, gather, scatter
-from garray._array.instructions import copy_as, counter, filled
-from garray._array.transfer import through_host, upload
-from garray._array.views import broadcast, contiguous, permuted, reshaped
-from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator, variance
-from garray._functions.ufunc import in_single, real_dtype
-from garray._record.layout import new_layout
-from garray._record.program import INT64, Value
+from garray._array.coercion import asarray
+from garray._array.dtypes import as_dtype
+from garray._array.folds import Axes
+from garray._functions.arguments import CHOOSE, as_mask, cast, deliver, guard, operand
+from garray._functions.reductions import variance
 
 __all__ = [
     "nansum",
@@ -72,7 +60,7 @@ def _extreme(
     start = None if initial is None else asarray(initial, x.dtype, device=x.device)
     best = plain(_replaced(x, beaten), axis, None, keepdims, None if start is None else _replaced(start, beaten), where)
     found = ga.any(~ga.isnan(x), axis, keepdims=keepdims, where=where)
-    return deliver(ga.where(found if start is None else found | ~ga.isnan(start), best, math.nan), out)
+    return deliver(CHOOSE(found if start is None else found | ~ga.isnan(start), best, math.nan), out)
 
 
 def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | None, out: Any, keepdims: bool) -> garray:
@@ -174,7 +162,7 @@ def nanvar(
     x = operand(a)
     _require_inexact(x, dtype, out)
     result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
-    return deliver(cast(ga.where(freedom > 0, result, math.nan) if x.dtype.kind in "fc" else result, final), out)
+    return deliver(cast(CHOOSE(freedom > 0, result, math.nan) if x.dtype.kind in "fc" else result, final), out)
 
 
 def nanstd(
@@ -194,5 +182,5 @@ def nanstd(
     _require_inexact(x, dtype, out)
     result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
     return deliver(
-        cast(ga.where(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out
+        cast(CHOOSE(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out
     )

@@ -3,30 +3,22 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 import garray as ga
-from garray._array import routines
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, tape_of
-from garray._array.dtypes import DType, as_dtype, default_float, inexact, narrowed, promote, scalar_kind
-from garray._array.elementwise import Elementwise
-from garray._array.folds import Axes, axes_of, fold
-from garray._array.indexed import Selection, gather, scatter
-from garray._array.instructions import copy_as, counter, filled
-from garray._array.transfer import through_host, upload
-from garray._array.views import broadcast, contiguous, permuted, reshaped
-from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator, variance
-from garray._functions.ufunc import in_single, real_dtype
+from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import as_dtype, default_float, promote
+from garray._array.folds import Axes, axes_of
+from garray._array.instructions import filled
+from garray._array.views import reshaped
+from garray._functions.arguments import cast, guard, operand, warn, weights_for
+from garray._functions.reductions import accumulator
+from garray._functions.ufunc import real_dtype
 from garray._record.layout import new_layout
-from garray._record.program import INT64, Value
 
 __all__ = ["average", "cov", "corrcoef"]
 

@@ -16,7 +16,7 @@ from garray._array.elementwise import Elementwise, Signature, loops_of
 from garray._array.folds import Axes
 from garray._array.instructions import broadcast_shapes, copy_as
 from garray._functions import ufunc_methods
-from garray._functions.arguments import as_mask, require_out
+from garray._functions.arguments import CHOOSE, as_mask, require_out
 from garray._record.program import Value
 
 __all__ = ["ufunc"]
@@ -116,7 +116,7 @@ class ufunc(Generic[Result]):
                 results[place] = self._store(result, out, mask, casting)
                 continue
             if mask is not None:
-                result = ga.where(mask, result, result.dtype.type(0))
+                result = CHOOSE(mask, result, result.dtype.type(0))
             results[place] = asarray(result, order=order) if result.ndim or options.get("out") is ... else result
         return results[0] if self.nout == 1 else tuple(results)
 

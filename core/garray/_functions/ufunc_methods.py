@@ -170,9 +170,11 @@ def at(f: ufunc[Any], a: garray, indices: Any, b: Any) -> None:
     if (b is None) != (f.nin == 1):
         raise ValueError("second operand needed for ufunc" if b is None else "second operand provided for unary ufunc")
     selection = selection_for(a, indices, f"{name}.at")
+    if (kind := scalar_kind(b)) is not None:
+        b = asarray(b, promote(a.dtype, kind), device=a.device)
     others = [] if b is None else as_arrays(a, b)[1:]
     if isinstance(selection, garray):
-        f(selection, *(others if scalar_kind(b) is None else [b]), out=selection, casting="unsafe")
+        f(selection, *others, out=selection, casting="unsafe")
         return
     if others and _scattered(name, selection, others[0]):
         return
