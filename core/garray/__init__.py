@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from garray import lib as lib, fft, linalg, random as random
+from garray import fft as fft, lib as lib, linalg as linalg, random as random
 from garray._array import indexing as _indexing
 from garray._array.array import garray as garray
 from garray._array.coercion import asarray as asarray, asnumpy as asnumpy
@@ -31,8 +31,8 @@ from garray._functions.complex_numbers import *
 from garray._functions.constants import *
 from garray._functions.creation import *
 from garray._functions.datatypes import *
-from garray._functions.files import *
 from garray._functions.einsum import *
+from garray._functions.files import *
 from garray._functions.floating import *
 from garray._functions.grids import *
 from garray._functions.histograms import *

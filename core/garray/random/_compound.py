@@ -19,8 +19,7 @@ from garray._plan.form import Shape
 from garray._record.program import INT64, Value
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
-from garray.random import _continuous as continuous
-from garray.random import _discrete as discrete
+from garray.random import _continuous as continuous, _discrete as discrete
 from garray.random._sampler import Sampler, Size, float_among, shape_of
 from garray.random._stream import Stream
 
@@ -148,7 +147,9 @@ def _probabilities(p: Any, n: int, nonzero: int, tape: Tape) -> garray:
     tolerance = math.sqrt(np.finfo(p.dtype if p.dtype.kind == "f" else np.float64).eps)
     p = p.astype(float_among([p]), copy=False)
     p = required(p >= 0, "probabilities are negative or NaN", p)
-    p = required(abs(p.sum() - 1) <= max(tolerance, 4 * float(np.finfo(p.dtype).eps)), "probabilities do not sum to 1", p)
+    p = required(
+        abs(p.sum() - 1) <= max(tolerance, 4 * float(np.finfo(p.dtype).eps)), "probabilities do not sum to 1", p
+    )
     if nonzero:
         p = required((p > 0).sum() >= nonzero, "Fewer non-zero entries in p than size", p)
     return p if isinstance(p, garray) else from_host(p, None, tape)
@@ -216,5 +217,7 @@ def multivariate_normal(
                 if check_valid == "raise":
                     raise ValueError("covariance is not symmetric positive-semidefinite.")
                 warnings.warn("covariance is not symmetric positive-semidefinite.", RuntimeWarning, user_stacklevel())
-    mean, factor = (ga.asarray(x, dtype) if isinstance(x, garray) else from_host(x, dtype, tape) for x in (mean, factor))
+    mean, factor = (
+        ga.asarray(x, dtype) if isinstance(x, garray) else from_host(x, dtype, tape) for x in (mean, factor)
+    )
     return mean + continuous.STANDARD_NORMAL.draw(stream, (*shape_of(size), len(mean)), dtype=dtype, tape=tape) @ factor

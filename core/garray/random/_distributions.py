@@ -7,9 +7,7 @@ from typing import Any
 
 import garray as ga
 from garray._array.array import garray
-from garray.random import _compound as compound
-from garray.random import _continuous as continuous
-from garray.random import _discrete as discrete
+from garray.random import _compound as compound, _continuous as continuous, _discrete as discrete
 from garray.random._compound import Joint
 from garray.random._sampler import Size
 from garray.random._stream import Stream
@@ -106,7 +104,9 @@ class Distributions:
     def standard_t(self, df: Any, size: Size = None) -> garray:
         """Student's t, with `df` degrees of freedom."""
         joint = Joint(self._stream, size, df)
-        return joint.draw(continuous.STANDARD_NORMAL) * ga.sqrt(joint.on_device(df) / joint.draw(continuous.CHISQUARE, df))
+        return joint.draw(continuous.STANDARD_NORMAL) * ga.sqrt(
+            joint.on_device(df) / joint.draw(continuous.CHISQUARE, df)
+        )
 
     def f(self, dfnum: Any, dfden: Any, size: Size = None) -> garray:
         """Fisher's F."""

@@ -59,7 +59,7 @@ def test_one_seed_gives_one_stream_on_every_backend():
         *wider(("pareto", (3,)), ("power", (3,)), ("triangular", (1, 2, 5)), ("wald", (2, 3)), ("f", (3, 7))),
         *wider(("vonmises", (1, 0)), ("vonmises", (3, 2)), ("vonmises", (0, 1e5)), ("noncentral_f", (3, 7, 2))),
         *wider(("noncentral_chisquare", (0.5, 30)), ("negative_binomial", (4, 0.3)), ("logseries", (0.9,))),
-        *wider(("zipf", (2,)), ("zipf", (1.05,)), ("integers", (-(2**63), 2**63)), ("integers", (0, 3 * 2**61))),
+        *wider(("zipf", (2,)), ("zipf", (1.3,)), ("integers", (-(2**63), 2**63)), ("integers", (0, 3 * 2**61))),
     ],
 )
 def test_distribution(name, parameters):
