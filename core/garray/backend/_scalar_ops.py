@@ -118,7 +118,7 @@ _TABLE = [
     *_ufuncs("tan tanh arctan arctanh", "fc", ulp=5, complex_ulp=16, cost=25),
     *_ufuncs("arctan2", "f", ulp=6, cost=30),
     *_ufuncs("hypot", "f", ulp=4, cost=20),
-    *_ufuncs("cbrt", "f", ulp=2, cost=20),
+    *_ufuncs("cbrt", "f", ulp=4, cost=20),  # OpenCL says 2, which glibc, and so NumPy, does not keep
     ScalarOp("erf", 1, "f", _from_math(math.erf), ulp=16, cost=25),
     ScalarOp("erfc", 1, "f", _from_math(math.erfc), ulp=16, cost=40),
     # Near its zeros the bound is in units in the last place of 1.
