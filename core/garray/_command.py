@@ -1,4 +1,4 @@
-"""The `garray` command. `devices` is built in; plugins add the rest."""
+"""The `garray` command. `devices` and `new-backend` are built in; plugins add the rest."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from garray._runtime.devices import device, probe
 from garray._runtime.plugins import plugins
+from garray._scaffold import write_backend
 from garray.backend import DTYPES, BackendUnavailableError, Command, DeviceInfo, settings
 
 
@@ -16,11 +18,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="garray", description="NumPy code, fused and run on a GPU.")
     parser.add_argument("--version", action="version", version=f"garray {version('garray')}")
     subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    listing = Command(name="devices", help="list every device, and why a backend cannot start", run=_list_devices)
-    for command in {**plugins().commands, listing.name: listing}.values():
-        subparser = subparsers.add_parser(command.name, help=command.help, description=command.help)
-        subparser.set_defaults(run=command.run)
-        command.add_arguments(subparser)
+    for command in (*_BUILT_IN, *plugins().commands.values()):
+        options = argparse.ArgumentParser(add_help=False)
+        try:
+            if command.name in subparsers.choices:
+                raise ValueError(f"garray already has a command named {command.name!r}")
+            command.add_arguments(options)
+            summary = command.help.replace("%", "%%")  # argparse formats it
+            subparser = subparsers.add_parser(command.name, help=summary, description=command.help, parents=[options])
+        except (Exception, SystemExit) as error:
+            plugins().note(command.name, error)
+        else:
+            subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
     try:
         settings()
@@ -65,3 +74,27 @@ def _describe(info: DeviceInfo) -> str:
         lacking and f"no {', '.join(lacking)}",
     )
     return "; ".join(str(part) for part in parts if part)
+
+
+def _add_backend_name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="what users will put in GARRAY_BACKEND")
+
+
+def _new_backend(arguments: argparse.Namespace) -> int:
+    try:
+        folder = write_backend(arguments.name, Path())
+    except (ValueError, OSError) as error:
+        return _fail(error)
+    print(f'Wrote {folder}. Next:\n  pip install -e "./{folder}[test]"\n  garray conformance --device {arguments.name}')
+    return 0
+
+
+_BUILT_IN = (
+    Command(name="devices", help="list every device, and why a backend cannot start", run=_list_devices),
+    Command(
+        name="new-backend",
+        help="write ./garray-NAME, a plugin that passes the conformance suite as it stands",
+        run=_new_backend,
+        add_arguments=_add_backend_name,
+    ),
+)
