@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 
 from garray import BadNumberError
-from gnumpy._array import garray
-from gnumpy._boards import GnumpyGpuUnavailableException, usingGpu
+from gnumpy._array import garray as garray
+from gnumpy._boards import GnumpyGpuUnavailableException as GnumpyGpuUnavailableException, usingGpu as usingGpu
 from gnumpy._creation import *
 from gnumpy._functions import *
 from gnumpy._reports import *

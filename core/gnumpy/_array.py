@@ -180,6 +180,8 @@ class garray(Operators, Reductions):
         return isinstance(equal, garray) and equal.any2()
 
     def __getitem__(self, key: Any) -> Any:
+        if type(key) is slice and key.step is None and type(key.start) is type(key.stop) is int:  # a minibatch
+            return self._alias(self._shareable()[key])
         key, ndim = as_key(key), self._x.ndim
         if not is_basic(key):
             return wrap(self._x[key])

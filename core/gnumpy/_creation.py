@@ -15,9 +15,9 @@ from gnumpy._convert import NUMBER, axes, first_array_in, integer, integers, req
 from gnumpy._handle import wrap
 
 __all__ = [
-    *("as_garray", "as_garray_or_scalar", "as_numpy_array", "is_garray", "is_array"),
-    *("empty", "zeros", "ones", "eye", "diagflat", "tile", "concatenate", "rand", "randn", "seed_rand"),
-]
+    "as_garray", "as_garray_or_scalar", "as_numpy_array", "is_garray", "is_array",
+    "empty", "zeros", "ones", "eye", "diagflat", "tile", "concatenate", "rand", "randn", "seed_rand",
+]  # fmt: skip
 
 
 def as_garray(x: Any) -> garray:

@@ -14,11 +14,11 @@ from gnumpy._creation import as_garray
 from gnumpy._handle import truth, wrap
 
 __all__ = [
-    *("dot", "outer", "tensordot", "where", "nonzero"),
-    *("all", "any", "sum", "mean", "max", "min", "prod", "std", "argmax", "argmin"),
-    *("abs", "exp", "log", "log2", "log10", "log_1_plus_exp", "logistic", "sigmoid", "negative", "sign", "sqrt"),
-    *("tanh", "sin", "cos", "isinf", "isnan"),
-]
+    "dot", "outer", "tensordot", "where", "nonzero",
+    "all", "any", "sum", "mean", "max", "min", "prod", "std", "argmax", "argmin",
+    "abs", "exp", "log", "log2", "log10", "log_1_plus_exp", "logistic", "sigmoid", "negative", "sign", "sqrt",
+    "tanh", "sin", "cos", "isinf", "isnan",
+]  # fmt: skip
 
 
 def dot(a1: Any, a2: Any) -> Any:

@@ -24,6 +24,7 @@ class Handle:
     _loans: set[ref[Handle]] | None = None
     """The loans of the memory that `_x` views. Aliases and loans share one set; None if there never were any."""
     _is_loan = False
+    _is_aliased = False
     _is_truth = False
     """Whether it is the untouched result of a comparison, which may be meant as a mask."""
 
@@ -39,11 +40,12 @@ class Handle:
 
     def _shareable(self) -> ga.garray:
         """`_x`, made this array's own, writeable and in C order, so that reshapes and rows of it are views."""
-        x = ga.array(self._x, order="C") if self._is_loan else ga.asarray(self._x, order="C")
-        if x is not self._x:
-            self._move_to(x)
-        self._is_truth = False
-        return x
+        if not self._is_aliased:
+            x = ga.array(self._x, order="C") if self._is_loan else ga.asarray(self._x, order="C")
+            if x is not self._x:
+                self._move_to(x)
+            self._is_truth = False
+        return self._x
 
     def _alias(self, view: ga.garray) -> garray:
         """An array that shares memory with this one. `view` is a view of `_shareable()`."""
@@ -51,6 +53,7 @@ class Handle:
             self._loans = set()
         alias = wrap(view)
         alias._loans = self._loans
+        self._is_aliased = alias._is_aliased = True
         return alias
 
     def _writeable(self) -> ga.garray:

@@ -71,8 +71,8 @@ class Reductions(Handle):
         """NumPy integers, on the host."""
         return self._fold(ga.argmin, axis, options).get()[()]
 
-    def euclid_norm(self) -> np.floating[Any]:
-        """The square root of the sum of all the squares."""
+    def euclid_norm(self) -> Any:
+        """The square root of the sum of all the squares, as a NumPy float."""
         return ga.sqrt(ga.sum(self._x * self._x)).get()[()]
 
     def all_real(self) -> bool:

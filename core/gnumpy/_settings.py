@@ -26,7 +26,7 @@ def _choice(variable: str, *choices: str) -> Any:
 
 USE_GPU = _choice("GNUMPY_USE_GPU", "yes", "no", "auto") or "auto"
 CPU_PRECISION = _choice("GNUMPY_CPU_PRECISION", "32", "64")
-IMPLICIT_CONVERSION = (
+IMPLICIT_CONVERSION: Any = (
     _choice("GNUMPY_IMPLICIT_CONVERSION", "refuse", "warn", "allow")
     or _choice("GARRAY_IMPLICIT_CONVERSION", "refuse", "warn", "allow")
     or "warn"

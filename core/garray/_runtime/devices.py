@@ -21,8 +21,6 @@ _listed: dict[str, list[Device] | str] = {}
 _default: Device | None = None
 _entered: ContextVar[tuple[Device, ...]] = ContextVar("garray_device", default=())
 started: dict[str, Device] = {}
-on_start: list[Callable[[Tape], None]] = []
-"""Called with the tape of each device that starts."""
 before_start: list[Callable[[], None]] = []
 on_start: list[Callable[[Tape], None]] = []
 """Each gets a new tape before anything is recorded on it."""
@@ -68,8 +66,6 @@ class Device:
                         configure(tape)
                     self._tape = tape
                     started[self._name] = self
-                    for notify in on_start:
-                        notify(self._tape)
         return self._tape
 
     def __enter__(self) -> Device:
