@@ -186,3 +186,8 @@ def test_only_an_unseeded_generator_differs_after_fork(seed):
     os.waitpid(child, 0)
     assert len(theirs) == 16
     assert (theirs == rng.bytes(16)) == (seed is not None)
+
+
+def test_a_missing_name_shows_the_way_round():
+    with pytest.raises(AttributeError, match="does not have NumPy's 'PCG64'"):
+        ga.random.PCG64(0)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def _reporting(compute: Callable[..., Sequence[Array]]) -> Callable[..., None]:
+def _reporting(compute: Callable[..., Sequence[Any]]) -> Callable[..., None]:
     """A routine from a function of its inputs and options. The one bool operand, `failed`, ends the outputs."""
 
     def routine(*arguments: Any) -> None:

@@ -108,8 +108,8 @@ def outer(a: Any, b: Any, out: garray | None = None) -> garray:
 def tensordot(a: Any, b: Any, axes: int | Sequence[int | Sequence[int]] = 2) -> garray:
     """The sum of products over pairs of axes: the last `axes` of `a` with the first of `b`, or those listed."""
     a, b = _alike(a, b)
-    left, right = axes if np.iterable(axes) else (range(-operator.index(axes), 0), range(operator.index(axes)))  # type: ignore[arg-type, misc]
-    left, right = normalize_axis_tuple(left, a.ndim), normalize_axis_tuple(right, b.ndim)  # type: ignore[arg-type]
+    pairs: Any = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
+    left, right = (normalize_axis_tuple(listed, x.ndim) for listed, x in zip(pairs, (a, b), strict=True))
     if [a.shape[axis] for axis in left] != [b.shape[axis] for axis in right]:
         raise ValueError(f"shape-mismatch for sum: axes {left} of {a.shape} and axes {right} of {b.shape}")
     rows = [axis for axis in range(a.ndim) if axis not in left]

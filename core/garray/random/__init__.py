@@ -3,6 +3,9 @@
 One seed gives one stream of bits on every backend. It is not NumPy's stream.
 """
 
+import typing as _typing
+
+import numpy as _np
 from numpy.random import SeedSequence
 
 from garray.random._generator import Generator, RandomState, default_rng
@@ -65,3 +68,14 @@ wald = _shared.wald
 weibull = _shared.weibull
 zipf = _shared.zipf
 ranf = sample = random_sample
+
+if not _typing.TYPE_CHECKING:  # type checkers would take this for leave to use any name
+
+    def __getattr__(name):
+        message = f"module 'garray.random' has no attribute {name!r}"
+        if name in _np.random.__all__:
+            message = (
+                f"garray.random does not have NumPy's {name!r}. default_rng(seed) makes a generator; for what that "
+                "lacks, draw with numpy.random on the host and upload with garray.asarray."
+            )
+        raise AttributeError(message, name=name)

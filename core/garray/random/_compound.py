@@ -58,7 +58,8 @@ class Joint:
         small = mean < discrete.SMALL_MEAN
         if not isinstance(small, garray) and (small.all() or not small.any()):
             return self.draw(samplers[not small.all()], *parameters)
-        chosen = ga.where(self.on_device(small, small.dtype), *(self.draw(one, *parameters) for one in samplers))
+        from_table, by_rejection = (self.draw(sampler, *parameters) for sampler in samplers)
+        chosen = ga.where(self.on_device(small, small.dtype), from_table, by_rejection)
         return copy_as(chosen, scalar=True) if self.size is None else chosen
 
 

@@ -112,9 +112,10 @@ class Generator(Distributions):
             if size is not None and shape_of(size) != out.shape:
                 raise ValueError("size must match out.shape when used together")
             size, dtype = out.shape, out.dtype
-        if dtype is not None and (dtype := as_dtype(dtype)).char not in "fd":
-            raise TypeError(f"Unsupported dtype {dtype!r} for {sampler.name}")
-        result = sampler.draw(self._stream, size, *parameters, dtype=dtype, tape=tape_among((*parameters, out)))
+        wanted = None if dtype is None else as_dtype(dtype)
+        if wanted is not None and wanted.char not in "fd":
+            raise TypeError(f"Unsupported dtype {wanted!r} for {sampler.name}")
+        result = sampler.draw(self._stream, size, *parameters, dtype=wanted, tape=tape_among((*parameters, out)))
         return result if out is None else deliver(sampler.name, result, out)
 
 

@@ -152,7 +152,7 @@ def shape_of(size: Size, *shapes: Shape) -> Shape:
     """The shape of a draw with parameters of these shapes."""
     if size is None:
         return broadcast_shapes(*shapes)
-    shape = tuple(map(operator.index, size)) if np.iterable(size) else (operator.index(size),)  # type: ignore[arg-type]
+    shape = tuple(map(operator.index, size)) if np.iterable(size) else (operator.index(size),)
     if min(shape, default=0) < 0:
         raise ValueError("negative dimensions are not allowed")
     if shapes and broadcast_shapes(shape, *shapes) != shape:
