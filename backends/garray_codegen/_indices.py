@@ -26,6 +26,9 @@ def write_indices(out: Writer, counter: str, axes: Sequence[int]) -> str:
     for axis in axes:
         scaled = axis == shape.lane_axis and shape.adjacent and shape.width > 1
         out.line(f"const idx i{axis} = {f'({digits[axis]}) * {shape.width}' if scaled else digits[axis]};")
+        if scaled and out.on_cpu:
+            left = f"{out.number(f'n{axis}')} - i{axis}"
+            out.line(f"const int lanes = {left} < {shape.width} ? {left} : {shape.width};")
     if not tiled:
         return ""
     return f"i{across} < {out.number(f'n{across}' if shape.adjacent else 'step')} && i{down} < {out.number(f'n{down}')}"

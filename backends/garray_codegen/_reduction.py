@@ -117,7 +117,7 @@ class ReductionWriter:
             out.line(f"{c_type} {name} = {value};")
             return
         out.line(f"{c_type} {name}[{self.shape.width}];")
-        with out.each_lane():
+        with out.each_lane(spare=self.shape.by_rows):
             out.line(f"{name}[l] = {value};")
 
     def _pass(self, accumulators: Sequence[_Accumulator], effects: Sequence[Effect], roots: set[int]) -> None:
@@ -160,7 +160,7 @@ class ReductionWriter:
                 self._accumulate(accumulators, sums)
                 out.perform(effects)
             if sums:
-                with out.each_lane():
+                with out.each_lane(spare=shape.by_rows):
                     for a in sums:
                         n = a.number
                         out.line(

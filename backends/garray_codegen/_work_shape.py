@@ -44,7 +44,7 @@ class WorkShape(NamedTuple):
     width: int
     adjacent: bool
     exact: bool
-    """Whether the lane axis is a multiple of `width`, so that every lane is live."""
+    """Whether every lane that a loop visits is live: the axis is a multiple of `width`, or the loop stops short."""
     packed: frozenset[int]
     """The operands read or written as aligned vectors."""
     tile_axis: int | None = None
@@ -104,7 +104,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     alone = bool(combining) and not atomic
     on_cpu = dialect.group_size == 1
     lane_axis = _lane_axis(kernel, geometry, on_cpu)
-    width = _cpu_width(kernel, geometry, lane_axis) if on_cpu else _gpu_width(kernel, geometry, lane_axis)
+    width = _cpu_width(geometry, lane_axis) if on_cpu else _gpu_width(kernel, geometry, lane_axis)
     packed = _packable(kernel, geometry, lane_axis, width) if dialect.packs and aligned and not on_cpu else frozenset()
     shape = WorkShape(
         walks=walks,
@@ -115,7 +115,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         lane_axis=lane_axis,
         width=width,
         adjacent=on_cpu or bool(packed),
-        exact=width == 1 or (bool(packed) and len(geometry.shape) > 1),
+        exact=on_cpu or width == 1 or (bool(packed) and len(geometry.shape) > 1),
         packed=packed,
         tile_axis=None if geometry.reduced else _tile_axis(geometry, lane_axis),
         atomic=atomic,
@@ -200,10 +200,12 @@ def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
     return 1 if thin or cost(kernel) > _HEAVY else min(4 if folds <= 2 else 2 if folds <= 4 else 1, 16 // widest)
 
 
-def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
-    # Across rows, each turn of the loop jumps in memory, so it had better read whole cache lines, and several.
-    columns = geometry.reduced and axis < geometry.kept and any(s[axis] == 1 and s[-1] for s in geometry.strides)
-    return 256 if columns and geometry.shape[axis] >= 256 else 32
+def _cpu_width(geometry: Geometry, axis: int) -> int:
+    if not geometry.reduced:
+        return 128 if _tile_axis(geometry, axis) is None else TILE_ROWS
+    # Down columns, each turn of the loop jumps in memory, so it had better read a whole page.
+    columns = axis < geometry.kept and any(s[axis] == 1 and s[-1] for s in geometry.strides)
+    return 1024 if columns else 64
 
 
 def _packable(kernel: Kernel, geometry: Geometry, axis: int, width: int) -> frozenset[int]:

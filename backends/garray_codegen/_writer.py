@@ -32,7 +32,9 @@ class Writer:
         """Arrays that already exist for nodes yet to be computed."""
         axes = [shape.lane_axis] if shape.width > 1 else []
         self.laned = varying(kernel, shape.strides, axes, folds_vary=bool(axes) and not shape.by_rows)
+        self.on_cpu = dialect.group_size == 1
         self._depth = 0
+        self._last_loop = "", 0
 
     # Text
 
@@ -50,13 +52,26 @@ class Writer:
     def when(self, condition: str) -> contextlib.AbstractContextManager[None]:
         return self.block(f"if ({condition})") if condition else contextlib.nullcontext()
 
-    def each_lane(self, hint: str = "LANE_LOOP ") -> contextlib.AbstractContextManager[None]:
-        width = self.shape.width
-        return self.block(f"{hint}for (int l = 0; l < {width}; l++)") if width > 1 else contextlib.nullcontext()
+    @contextlib.contextmanager
+    def each_lane(self, hint: str = "LANE_LOOP ", spare: bool = False) -> Iterator[None]:
+        """A loop over lanes. A CPU's stops at the end of the axis, unless `spare` asks for the lanes beyond it too."""
+        if self.shape.width == 1:
+            yield
+            return
+        head = f"{hint}for (int l = 0; l < {'lanes' if self.on_cpu and not spare else self.shape.width}; l++)"
+        if self._last_loop == (head, len(self.lines)):  # lanes are independent, so neighbouring loops can be one
+            self.lines.pop()
+        else:
+            self.line(f"{head} {{")
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line("}")
+        self._last_loop = head, len(self.lines)
 
     def each_odd_lane(self) -> contextlib.AbstractContextManager[None]:
         """A loop over lanes that does not pay to vectorise."""
-        return self.each_lane("UNROLL " if self.dialect.group_size > 1 else "")
+        return self.each_lane("" if self.on_cpu else "UNROLL ")
 
     def number(self, name: str) -> str:
         self.numbers[name] = None
@@ -117,7 +132,8 @@ class Writer:
         for number in todo:
             if number not in self.laned:
                 self._define(number)
-        self._load([number for number in todo if number in self.laned and isinstance(nodes[number], Load)])
+        if not self.on_cpu:
+            self._load([number for number in todo if number in self.laned and isinstance(nodes[number], Load)])
 
         rest = [number for number in todo if number not in self.names]
         loop_of, loops = {}, 0
@@ -225,7 +241,7 @@ class Writer:
             f"vload{n}(0, &{self.names[arg]})" if arg in self.laned else f"({vector})({self.names[arg]})"
             for arg in node.args
         ]
-        with self.block(f"for (int l = 0; l < {self.shape.width}; l += {n})"):
+        with self.block(f"for (int l = 0; l < lanes; l += {n})"):
             self.line(f"vstore{n}({c.MATH[node.op]}({', '.join(args)}), 0, &{self.names[number]});")
 
     # Effects

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from garray.backend import (
@@ -197,7 +198,11 @@ class _Run:
                 _SCATTERS[effect.op](memory, places.reshape(-1), value.reshape(-1))
 
     def gather(self, operand: int, jump: Array, valid: Array) -> Array:
-        memory, places = self.memory[operand], self.positions(operand) + jump
+        memory, line = self.memory[operand], self.block[-1]
+        if self.geometry.strides[operand][-1] == jump.shape[-1] == 1 and valid.all():  # whole lines at a time
+            starts = self.positions(operand, self.block[:-1]) + jump + line.start
+            return sliding_window_view(memory, line.stop - line.start)[starts[..., 0]]
+        places = self.positions(operand) + jump
         if valid.all():
             return memory.take(places)
         return np.where(valid, memory.take(np.where(valid, places, 0)), memory.dtype.type(0))
@@ -221,10 +226,12 @@ class _Run:
             )
         return whole[tuple([part if stride else _ALL for part, stride in zip(self.block, strides)])]
 
-    def positions(self, operand: int) -> Array:
+    def positions(self, operand: int, parts: Block | None = None) -> Array:
         rank = len(self.block)
         positions = np.full((1,) * rank, self.offsets[operand], np.int64)
-        for axis, (part, stride) in enumerate(zip(self.block, self.geometry.strides[operand])):
+        for axis, (part, stride) in enumerate(
+            zip(self.block if parts is None else parts, self.geometry.strides[operand])
+        ):
             if stride:
                 line = np.arange(part.start * stride, part.stop * stride, stride)
                 positions = positions + line.reshape(-1, *(1,) * (rank - 1 - axis))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -98,6 +100,11 @@ class OpenCLDevice(CompiledDevice):
         self._milestone: Any = None
 
     def start(self) -> None:
+        on_pocl = _is_cpu(self.cl_device) and self.cl_device.platform.name == "Portable Computing Language"
+        if on_pocl and sys.platform == "linux" and not shutil.which("gcc"):  # it would abort the process
+            raise BackendUnavailableError(
+                "PoCL links its kernels with the system's tools, and gcc is not installed. Install gcc and libc6-dev."
+            )
         try:
             self.context = cl.Context([self.cl_device])
             self.queue = cl.CommandQueue(self.context)
