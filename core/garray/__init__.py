@@ -6,6 +6,7 @@ from garray import fft as fft, lib as lib, linalg as linalg, random as random
 from garray._array import indexing as _indexing
 from garray._array.array import garray as garray
 from garray._array.coercion import asarray as asarray, asnumpy as asnumpy
+from garray._array.pickling import _unpickle
 from garray._array.transfer import HostFallbackWarning as HostFallbackWarning
 from garray._debug.conversion import (
     ImplicitConversionWarning as ImplicitConversionWarning,

@@ -27,3 +27,12 @@ class Protocols:
         vet_conversion()
         host = ga.asnumpy(self)
         return host if dtype is None else host.astype(dtype, copy=False)
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return ga._array.pickling.reduce(self)
+
+    def __copy__(self: Any) -> Any:
+        return self.copy("K")
+
+    def __deepcopy__(self: Any, memo: object) -> Any:
+        return self.copy("K")

@@ -1,0 +1,27 @@
+"""Pickles: a format version and a NumPy array, and nothing of the device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import garray as ga
+from garray._array.array import garray
+from garray._array.instructions import copy_as
+
+_VERSION = 1
+
+
+def reduce(array: garray) -> tuple[Any, ...]:
+    return _unpickle, (_VERSION, ga.asnumpy(array), array._layout.is_scalar)
+
+
+def _unpickle(version: int, *state: Any) -> garray:
+    """The array, on the current device."""
+    if version != _VERSION:
+        raise ValueError(f"This pickle has garray's format {version}, and only {_VERSION} is known. Upgrade garray.")
+    host, is_scalar = state
+    array = ga.asarray(host)
+    return copy_as(array, scalar=True) if is_scalar else array
+
+
+_unpickle.__module__ = "garray"  # pickles hold this name for ever, wherever the code moves
