@@ -15,6 +15,7 @@ from gnumpy._convert import NUMBER, axes, integer, integers, on_device, require_
 from gnumpy._handle import truth, wrap
 from gnumpy._indexing import as_key, is_basic, is_first_axis_slice, is_whole
 from gnumpy._operators import Operators
+from gnumpy._random import draw
 from gnumpy._reductions import Reductions
 from gnumpy._settings import IMPLICIT_CONVERSION
 
@@ -215,11 +216,9 @@ class garray(Operators, Reductions):
 
     def rand(self, distribution: str = "uniform") -> garray:
         """Random numbers in this array's shape: `"uniform"` from 0 to 1, or `"normal"`."""
-        if distribution not in ("uniform", "normal"):
-            raise ValueError(f"the distribution must be 'uniform' or 'normal', not {distribution!r}")
-        x, draw = self._x, ga.random.random if distribution == "uniform" else ga.random.standard_normal
+        x = self._x
         with x.device:
-            return wrap(draw(x.shape, dtype=x.dtype))
+            return wrap(draw(distribution, x.shape, x.dtype))
 
     def as_bool(self) -> garray:
         """1.0 wherever it is not zero."""

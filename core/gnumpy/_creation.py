@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from gnumpy._array import garray
 from gnumpy._boards import current_device, float_type
 from gnumpy._convert import NUMBER, axes, first_array_in, integer, integers, require_float, spread, together
 from gnumpy._handle import wrap
+from gnumpy._random import draw, reseed
 
 __all__ = [
     "as_garray", "as_garray_or_scalar", "as_numpy_array", "is_garray", "is_array",
@@ -80,21 +81,21 @@ def concatenate(arrays: Iterable[Any], axis: int = 0) -> garray:
     return wrap(ga.concatenate(together(*arrays), axes(axis)))
 
 
-def _draw(distribution: Callable[..., ga.garray], shape: tuple[Any, ...]) -> Any:
-    drawn = distribution(spread(shape), dtype=_dtype())
+def _draw(distribution: str, shape: tuple[Any, ...]) -> Any:
+    drawn = draw(distribution, spread(shape), _dtype())
     return wrap(drawn) if shape else float(drawn)
 
 
 def rand(*shape: Any) -> Any:
     """Uniform numbers from 0 to 1; with no shape, one Python float."""
-    return _draw(ga.random.random, shape)
+    return _draw("uniform", shape)
 
 
 def randn(*shape: Any) -> Any:
     """Standard normal numbers; with no shape, one Python float."""
-    return _draw(ga.random.standard_normal, shape)
+    return _draw("normal", shape)
 
 
 def seed_rand(seed: int | None = None) -> None:
-    """Seed garray's stream, by default from the system's entropy. NumPy's own stream is left alone."""
-    ga.random.seed(None if seed is None else integer(seed))
+    """Seed `rand` and `randn`, by default from the system's entropy. NumPy's own stream is left alone."""
+    reseed(None if seed is None else integer(seed))
