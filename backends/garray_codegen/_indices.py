@@ -9,7 +9,7 @@ from garray_codegen._writer import Writer
 
 
 def write_indices(out: Writer, counter: str, axes: Sequence[int]) -> str:
-    """Define `i0`, `i1` and so on for these axes. Returns the condition that they are in range, if tiles overhang."""
+    """Define `at0`, `at1` and so on for these axes. Returns the condition that they are in range, if tiles overhang."""
     shape = out.shape
     tiled = shape.tile_axis is not None
     digits = {}
@@ -25,13 +25,15 @@ def write_indices(out: Writer, counter: str, axes: Sequence[int]) -> str:
         digits[down] = f"({digits[down]}) * {TILE_ROWS} + {counter} / {shape.tile_items} % {TILE_ROWS}"
     for axis in axes:
         scaled = axis == shape.lane_axis and shape.adjacent and shape.width > 1
-        out.line(f"const idx i{axis} = {f'({digits[axis]}) * {shape.width}' if scaled else digits[axis]};")
+        out.line(f"const idx at{axis} = {f'({digits[axis]}) * {shape.width}' if scaled else digits[axis]};")
         if scaled and out.on_cpu:
-            left = f"{out.number(f'n{axis}')} - i{axis}"
+            left = f"{out.number(f'n{axis}')} - at{axis}"
             out.line(f"const int lanes = {left} < {shape.width} ? {left} : {shape.width};")
     if not tiled:
         return ""
-    return f"i{across} < {out.number(f'n{across}' if shape.adjacent else 'step')} && i{down} < {out.number(f'n{down}')}"
+    return (
+        f"at{across} < {out.number(f'n{across}' if shape.adjacent else 'step')} && at{down} < {out.number(f'n{down}')}"
+    )
 
 
 def quotient(out: Writer, dividend: str, divisor: str) -> str:

@@ -176,7 +176,7 @@ class ReductionWriter:
             if shape.by_rows and lane:
                 place = "0"
                 for axis in range(shape.kept, shape.rank):
-                    own = index if axis == shape.lane_axis else f"i{axis}"
+                    own = index if axis == shape.lane_axis else f"at{axis}"
                     place = own if place == "0" else f"({place}) * {out.number(f'n{axis}')} + {own}"
             for a in accumulators:
                 value, *given = (out.names[arg] for arg in a.fold.args)

@@ -41,7 +41,7 @@ def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: froze
         if operand.buffer is not None and number in used:
             pointer = f"GLOBAL {'' if number in written else 'const '}{type_name(operand.dtype)}*"
             # Added in bytes, or compilers merge it with each index and then address every element in 64-bit steps.
-            start = f"b{operand.buffer} + a.offset{number} * {operand.dtype.itemsize}"
+            start = f"buffer{operand.buffer} + a.offset{number} * {operand.dtype.itemsize}"
             out.line(f"{pointer} x{number} = ({pointer})({start});")
     shared = _write_reduction(out) if shape.kept < shape.rank else _write_map(out)
     macros = out.lane_macros()

@@ -1,6 +1,6 @@
 """Write a kernel's values and effects as C, for one work item's lanes.
 
-Names in the source: `v3` is node 3, `x1` points at operand 1's offset, `i0` is the index on axis 0 (of lane 0, on
+Names in the source: `v3` is node 3, `x1` points at operand 1's offset, `at0` is the index on axis 0 (of lane 0, on
 the lane axis), `l` counts lanes, and `a` holds the launch's numbers and scalars.
 """
 
@@ -84,7 +84,7 @@ class Writer:
         shape = self.shape
         if shape.width == 1:
             return []
-        first, n = f"i{shape.lane_axis}", self.number(f"n{shape.lane_axis}")
+        first, n = f"at{shape.lane_axis}", self.number(f"n{shape.lane_axis}")
         index = f"{first} + l" if shape.adjacent else f"{first} + l * {self.number('step')}"
         if shape.exact:
             return [f"#define LANE ({index})"]
@@ -99,7 +99,7 @@ class Writer:
         walk = self.shape.walk_of[operand]
         terms = []
         for axis, stride in enumerate(self.shape.walks[walk]):
-            index = lane if lane and axis == self.shape.lane_axis and self.shape.width > 1 else f"i{axis}"
+            index = lane if lane and axis == self.shape.lane_axis and self.shape.width > 1 else f"at{axis}"
             if stride:
                 terms.append(f"{index} * {self.number(f's{walk}_{axis}')}" if stride == VARIES else index)
         if operand in self.partials:
@@ -117,7 +117,7 @@ class Writer:
             some_live()
         else:
             with self.block("if (ALL_LIVE)"):
-                all_live(f"(i{self.shape.lane_axis} + l)")
+                all_live(f"(at{self.shape.lane_axis} + l)")
             self.lines.pop()
             with self.block("} else"):
                 some_live()

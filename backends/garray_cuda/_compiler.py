@@ -31,7 +31,7 @@ def cuda_dialect(multiprocessors: int) -> Dialect:
 
 
 def _entry(buffers: int, group_size: int, body: str) -> str:
-    pointers = "".join(f"char* __restrict__ b{number}, " for number in range(buffers))
+    pointers = "".join(f"char* __restrict__ buffer{number}, " for number in range(buffers))
     return (
         f'extern "C" __global__ void __launch_bounds__({group_size})\n'
         f"run({pointers}const Args a) {{\n"

@@ -38,7 +38,7 @@ def with_doubles_if_used(source: str) -> str:
 
 
 def _entry(buffers: int, group_size: int, body: str) -> str:
-    pointers = "".join(f"GLOBAL char* restrict b{number}, " for number in range(buffers))
+    pointers = "".join(f"GLOBAL char* restrict buffer{number}, " for number in range(buffers))
     return (
         f"__kernel __attribute__((reqd_work_group_size({group_size}, 1, 1)))\n"
         f"void run({pointers}const Args a) {{\n"

@@ -31,7 +31,7 @@ typedef float f32; typedef double f64;
 
 def entry(buffers: int, group_size: int, body: str) -> str:
     """A GPU would run the groups side by side. Here they are the turns of a loop, with one item in each."""
-    parameters = "".join(f"char* restrict b{n}, " for n in range(buffers))
+    parameters = "".join(f"char* restrict buffer{n}, " for n in range(buffers))
     arguments = "".join(f"buffers[{n}], " for n in range(buffers))
     return f"""\
 static void run_group({parameters}const Args a, const i64 group, const int item) {{
