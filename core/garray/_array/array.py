@@ -189,6 +189,9 @@ class garray(Methods, Protocols):
     def __setitem__(self, key: Any, value: Any) -> None:
         ga._array.indexing.set_item(self, key, value)
 
+    def __delitem__(self, key: Any) -> None:
+        raise ValueError("cannot delete array elements")
+
     def __hash__(self) -> int:
         if not self._layout.is_scalar:
             raise TypeError("unhashable type: 'garray'")

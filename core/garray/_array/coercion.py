@@ -76,12 +76,13 @@ def asnumpy(a: Any) -> NDArray[Any]:
 
 def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind] = ()) -> garray:
     """A new array from anything but a garray. Python floats follow the default precision; host arrays keep theirs."""
-    if isinstance(data, np.ndarray):
-        if isinstance(data, np.ma.MaskedArray):
-            raise TypeError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
+    if type(data) is np.ndarray:
         return upload(np.asarray(data, dtype), tape)
-    if _first_array_in(data) is not None:
-        beside = [*beside, *(item.dtype for item in _nested(data) if isinstance(item, garray | np.ndarray))]
+    items = _nested(data)
+    if any(isinstance(item, np.ma.MaskedArray) for item in (data, *items)):
+        raise TypeError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
+    if any(isinstance(item, garray) for item in items):
+        beside = [*beside, *(item.dtype for item in items if isinstance(item, garray | np.ndarray))]
         here = devices.started[tape.name]
         return ga.stack(
             [
@@ -91,8 +92,9 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
         )
     host = np.asarray(data, dtype)
     if dtype is None and (isinstance(scalar_kind(data), type) or isinstance(data, list | tuple)):
+        held = [np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")]
         with np.errstate(over="ignore"):
-            host = host.astype(narrowed(host.dtype, [*beside, *_host_dtypes_in(data)]), copy=False)
+            host = host.astype(narrowed(host.dtype, [*beside, *held]), copy=False)
     if not host.shape:
         return filled(tape, new_layout((), as_dtype(host.dtype)), host[()])
     return upload(host, tape)
@@ -117,9 +119,3 @@ _PLAIN = frozenset((bool, int, float, complex))
 
 def _first_array_in(data: Any) -> garray | None:
     return next((item for item in _nested(data) if isinstance(item, garray)), None)
-
-
-def _host_dtypes_in(data: Any) -> list[DType]:
-    return [
-        np.asarray(item).dtype for item in _nested(data) if scalar_kind(item) is None and hasattr(item, "__array__")
-    ]

@@ -16,7 +16,7 @@ from garray._array.instructions import assign, common_tape, copy_as, counter, fi
 from garray._array.routines import scan
 from garray._array.transfer import upload
 from garray._array.views import reshaped
-from garray._record.layout import layout_of, new_layout
+from garray._record.layout import MAX_RANK, layout_of, new_layout
 from garray._record.program import INT64
 
 _BASIC = frozenset((int, slice, type(None), type(...)))
@@ -59,7 +59,10 @@ def set_item(x: garray, key: Any, value: Any) -> None:
         return
     values = as_values(value, x)
     mask = items[0]
-    if len(items) == 1 and _is_mask(mask) and values.size == 1 and values.ndim <= 1 and mask.ndim:
+    lone_mask = len(items) == 1 and _is_mask(mask)
+    if lone_mask and mask.ndim == x.ndim and values.ndim > 1:
+        raise TypeError(f"assignment by a boolean array takes values of 0 or 1 dimensions, not {values.ndim}")
+    if lone_mask and values.size == 1 and values.ndim <= 1 and mask.ndim:
         _require_mask_shape(mask, x.shape, 0)  # no count is needed, so nothing is read
         mask = mask if isinstance(mask, garray) else upload(mask, x._storage.tape)
         stretched = reshaped(mask, mask.shape + (1,) * (x.ndim - mask.ndim))
@@ -138,6 +141,8 @@ def _basic_view(x: garray, items: tuple[Any, ...]) -> garray:
             strides.append(steps[axis] * taken.step if len(taken) > 1 else steps[axis])
             shift += steps[axis] * taken.start if taken else 0
             axis += 1
+    if len(shape) + len(sizes) - axis > MAX_RANK:
+        raise IndexError(f"an array can have at most {MAX_RANK} dimensions, and this index would give more")
     viewed = layout_of((*shape, *sizes[axis:]), (*strides, *steps[axis:]), layout.dtype, layout.writeable, False)
     return x._viewed_as(viewed, shift)
 
@@ -225,13 +230,14 @@ def parse(x: garray, items: tuple[Any, ...], operation: str) -> Parsed:
             )
         indices.append(index)
     selection = Selection(view, tuple(picks), indices, place, operation if on_device else None)
-    spanning = [
-        index for index in picks.values() if isinstance(index, range) and not (index and index[0] * index[-1] < 0)
-    ]
-    distinct = masks_only or any(
-        all(other.shape in ((), (1,), (len(r),)) for other in indices) and len(r) > 1 for r in spanning
-    )
-    return Parsed(selection, distinct)
+    return Parsed(selection, masks_only or any(_never_repeats(index, indices) for index in picks.values()))
+
+
+def _never_repeats(index: Any, indices: list[garray]) -> bool:
+    """Whether it is a range that names a new element at each place. One that changes sign may come round again."""
+    if not isinstance(index, range) or len(index) < 2 or (index[0] < 0) != (index[-1] < 0):
+        return False
+    return all(other.shape in ((), (1,), (len(index),)) for other in indices)
 
 
 def _as_indices(item: Any, sizes: tuple[int, ...], axis: int) -> list[Any]:
