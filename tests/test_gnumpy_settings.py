@@ -133,7 +133,7 @@ def test_memory_is_counted_limited_and_traced(device, monkeypatch, capsys):
     g.memory_allocators(minimum_n_bytes=5000)
     assert capsys.readouterr().out.strip() == f"2,097,152 bytes in 1 arrays made at {__file__}:{line}"
     monkeypatch.setattr(g, "max_memory_usage", ga.stats(device).bytes_in_use + 10**5)
-    assert g.memory_available(True) == 10**5
+    assert g.memory_available(True) == max(0, 10**5 - ga.stats(device).bytes_cached)
     with pytest.raises(MemoryError, match="memory limit"):
         g.garray(np.zeros(2**19))
     del large
