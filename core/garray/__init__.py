@@ -33,6 +33,7 @@ from garray._functions.constants import *
 from garray._functions.creation import *
 from garray._functions.datatypes import *
 from garray._functions.einsum import *
+from garray._functions.errors import *
 from garray._functions.files import *
 from garray._functions.floating import *
 from garray._functions.grids import *
@@ -43,6 +44,7 @@ from garray._functions.mathematical import *
 from garray._functions.matrices import *
 from garray._functions.nan_reductions import *
 from garray._functions.padding import *
+from garray._functions.polynomials import *
 from garray._functions.printing import *
 from garray._functions.products import *
 from garray._functions.quantiles import *
@@ -58,6 +60,7 @@ from garray._functions.special import *
 from garray._functions.statistics import *
 from garray._functions.strides import *
 from garray._functions.ufunc import *
+from garray._functions.vectorizing import *
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
 from garray._runtime.insight import (
     Stats as Stats,

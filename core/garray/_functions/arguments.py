@@ -85,7 +85,7 @@ def weights_for(x: garray, weights: garray, axis: Axes) -> garray:
         return weights
     if axis is None:
         raise TypeError("Axis must be specified when shapes of a and weights differ.")
-    axes = normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+    axes = normalize_axis_tuple(axis, x.ndim)
     if weights.shape != tuple(x.shape[a] for a in axes):
         raise ValueError("Shape of weights must be consistent with shape of a along specified axis.")
     in_order = permuted(weights, np.argsort(axes).tolist())

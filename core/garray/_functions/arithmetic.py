@@ -152,8 +152,10 @@ _FLOAT_POWERS = {n: Elementwise(f"float power {n}", fixed.compute) for n, fixed 
 
 def _power(x: Any, y: Any, **options: Any) -> garray:
     plain = type(x) is garray and (type(y) is int or type(y) is float) and not options
-    if plain and x._layout.dtype.kind == "f" and y in _FLOAT_POWERS:
-        return _FLOAT_POWERS[y](x)
+    if plain and x._layout.dtype.kind == "f":
+        result = _FLOAT_POWERS[y](x) if y in _FLOAT_POWERS else replayed(_POWER.name, (x, y))
+        if result is not None:
+            return result
     kind = type(y) if type(y) in (int, float) else scalar_kind(y)
     if kind is None or kind is complex or isinstance(y, np.complexfloating):
         return _CHECKED_POWER(x, y, **options)
@@ -191,12 +193,12 @@ _CLIP: ufunc[garray] = ufunc(
 
 def clip(
     a: Any,
-    a_min: Any = _ABSENT,
-    a_max: Any = _ABSENT,
-    out: garray | None = None,
-    *,
     min: Any = _ABSENT,
     max: Any = _ABSENT,
+    out: garray | None = None,
+    *,
+    a_min: Any = _ABSENT,
+    a_max: Any = _ABSENT,
     **options: Any,
 ) -> garray:
     """`a`, raised to a lower bound and then lowered to an upper one. Either may be None."""

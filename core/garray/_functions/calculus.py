@@ -14,14 +14,13 @@ from garray._array.dtypes import default_float, inexact, promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import copy_as, filled
+from garray._array.instructions import copy_as
 from garray._array.views import broadcast
 from garray._functions.arguments import BOOL, CHOOSE, along, cast, operand
 from garray._functions.ufunc import real_dtype
-from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 
-__all__ = ["diff", "ediff1d", "gradient", "trapezoid", "interp", "unwrap", "polyval"]
+__all__ = ["diff", "ediff1d", "gradient", "trapezoid", "interp", "unwrap"]
 
 
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> garray:
@@ -81,7 +80,7 @@ def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> A
     """Central differences along each axis, given a step or coordinates for each: one array, or a tuple of several."""
     x = as_arrays(f, *[given for given in varargs if isinstance(given, garray)])[0]
     x = cast(x, inexact(x.dtype))
-    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     steps = [given if scalar_kind(given) is not None else as_arrays(x, given)[1] for given in varargs] or [1.0]
     if len(steps) == 1 and not getattr(steps[0], "ndim", 0):
         steps *= len(axes)
@@ -171,12 +170,3 @@ def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: floa
     result, later = copy_as(x, dtype), along(axis % x.ndim, slice(1, None))
     result[later] = x[later] + ga.cumsum(corrections, axis)
     return result
-
-
-def polyval(p: Any, x: Any) -> garray:
-    """The polynomial with coefficients `p`, highest power first, at `x`."""
-    coefficients, at = as_arrays(p, x)
-    y = filled(at._storage.tape, new_layout(at.shape, at.dtype), 0)
-    for coefficient in coefficients:
-        y = y * at + coefficient
-    return y

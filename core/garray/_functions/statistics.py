@@ -42,7 +42,7 @@ def average(a: Any, axis: Axes = None, weights: Any = None, returned: bool = Fal
     x, given = as_arrays(a, weights)
     dtype = promote(x.dtype, given.dtype) if x.dtype.kind in "fc" else promote(x.dtype, given.dtype, default_float())
     w = cast(weights_for(x, given, axis), accumulator(dtype))
-    if not isinstance(weights, garray) and not np.any(np.sum(weights, None if given.shape != x.shape else axis)):  # type: ignore[arg-type]
+    if not isinstance(weights, garray) and not np.any(np.sum(weights, None if given.shape != x.shape else axis)):
         raise ZeroDivisionError(_NO_WEIGHT)
     total = ga.sum(w, axis, keepdims=keepdims)
     mean = cast(ga.sum(cast(x, w.dtype) * w, axis, keepdims=keepdims) / _NORMALIZABLE(total, total != 0), dtype)

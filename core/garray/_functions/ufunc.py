@@ -14,7 +14,7 @@ from garray._array.coercion import as_arrays, asarray, from_host, tape_among
 from garray._array.dtypes import DType, as_dtype
 from garray._array.elementwise import Elementwise, Signature, loops_of
 from garray._array.folds import Axes
-from garray._array.instructions import broadcast_shapes, copy_as
+from garray._array.instructions import broadcast_shapes, copy_as, fills_storage
 from garray._functions import ufunc_methods
 from garray._functions.arguments import CHOOSE, as_mask, require_out
 from garray._record.program import Value
@@ -22,21 +22,24 @@ from garray._record.program import Value
 __all__ = ["ufunc"]
 
 Result = TypeVar("Result", garray, tuple[garray, garray])
+_INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
 _OPTIONS = frozenset(("out", "where", "dtype", "casting", "order", "subok"))
 
 
-def replayed(name: str, operands: Sequence[Any]) -> garray | None:
+def replayed(name: str, operands: Sequence[Any], out: garray | None = None) -> garray | None:
     """Record an `Elementwise` from its cached recipe, if the operands are plain and it has met their like before.
 
     This is the record path, so it reads the cache directly.
     """
     key: list[Any] = [name]
     storages, offsets, scalars = [], [0], []
-    tape = None
+    tape = None if out is None else out._storage.tape
     for x in operands:
         if type(x) is garray:
             storage = x._storage
             if storage.tape is not tape and tape is not None:
+                return None
+            if out is not None and storage is out._storage and x is not out:
                 return None
             tape = storage.tape
             key.append(x._layout)
@@ -45,12 +48,17 @@ def replayed(name: str, operands: Sequence[Any]) -> garray | None:
         else:
             key.append(type(x))
             scalars.append(x)
+    if out is not None:
+        key += (out._layout, fills_storage(out))
     if tape is None or (recipe := tape.recipes.get(tuple(key))) is None:
         return None
     for x in scalars:
-        if not recipe.low <= x <= recipe.high:
+        if not recipe.low <= x <= recipe.high and not (x in _INFINITIES and recipe.high > _LARGEST_INTEGER):
             return None
-    return record(tape, recipe, tuple(storages), tuple(offsets), tuple(scalars))
+    if out is None:
+        return record(tape, recipe, tuple(storages), tuple(offsets), tuple(scalars))
+    tape.append((recipe, (out._storage, *storages), (out._offset, *offsets[1:]), tuple(scalars)))
+    return out
 
 
 class ufunc(Generic[Result]):
@@ -84,8 +92,12 @@ class ufunc(Generic[Result]):
 
     def __call__(self, *args: Any, **options: Any) -> Result:
         result: Any
-        if options or len(args) != self.nin or self.nout != 1:
+        if len(args) != self.nin or self.nout != 1:
             result = self._call(args, options)
+        elif options:
+            only_out = len(options) == 1 and type(options.get("out")) is garray
+            if not only_out or (result := replayed(self.__name__, args, options["out"])) is None:
+                result = self._call(args, options)
         elif len(args) == 1:
             result = self._parts[0](args[0])
         elif (result := replayed(self.__name__, args)) is None:
@@ -95,7 +107,8 @@ class ufunc(Generic[Result]):
     def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         for unknown in options.keys() - _OPTIONS:
             raise TypeError(f"{self.__name__}() got an unexpected keyword argument {unknown!r}")
-        inputs, outs = args[: self.nin], self._outputs(args, options)
+        inputs = args[: self.nin]
+        outs = self._outputs(args, options)
         where, order = options.get("where", True), options.get("order") or "K"
         dtype = None if options.get("dtype") is None else as_dtype(options["dtype"])
         casting = options.get("casting", "same_kind")
@@ -198,8 +211,8 @@ class ufunc(Generic[Result]):
     def outer(self, A: Any, B: Any, /, **options: Any) -> Result:
         """Apply to every pair of an element of `A` and one of `B`."""
         self._require_binary("outer")
-        a, b = as_arrays(A, B)
-        return self(a[(..., *(None,) * b.ndim)], b, **options)
+        pair = as_arrays(A, B)
+        return self(pair[0][(..., *(None,) * pair[1].ndim)], pair[1], **options)
 
     def at(self, a: garray, indices: Any, b: Any = None, /) -> None:
         """Apply in place to `a[indices]`, once for each time that an element is named."""

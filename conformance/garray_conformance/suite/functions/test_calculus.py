@@ -125,3 +125,20 @@ def test_errors(error, call):
     for xp in (np, ga):
         with pytest.raises(error):
             call(xp, xp.array(X))
+
+
+@thorough
+@pytest.mark.parametrize("x", [X, N, X.astype(np.float64)], ids=range(3))
+def test_arithmetic_of_polynomials(x):
+    def program(xp, x):
+        p, q = x[0], x[1, :3]
+        sums = xp.polyadd(p, q), xp.polysub(q, p), xp.polymul(p, [0, 2, 1]), xp.polymul(q * 0, q)
+        return sums, xp.polyder(p, 2), xp.polyder(q, 4), xp.polyint(q), xp.polyint(q, 2, [3, 4])
+
+    agree(program, x, **CLOSE)
+
+
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+def test_fit_and_roots():
+    agree(lambda xp, t, x: (xp.polyfit(t, x[0], 2), xp.polyfit(t, x.T, 1, w=t, cov=True)), T, X, **CLOSE)
+    agree(lambda xp: (xp.roots([1, -3, 2]), xp.roots([1, 0, 4])), **CLOSE)

@@ -129,6 +129,21 @@ def test_out_where_and_dtype():
     agree(program, X, M)
 
 
+def test_a_repeated_call_sees_new_numbers_and_new_overlaps():
+    def program(xp, x, n):
+        other = x.copy()
+        for source, number in ((other, 1), (other, np.inf), (x, 2), (other, 1e39), (x, 3)):
+            xp.minimum(source[0, :-1], number, out=x[0, 1:])
+            xp.add(x, x, out=x)
+        xp.add(n, 1, out=n)
+        for error, number in ((OverflowError, 2**31), (TypeError, np.inf)):
+            with pytest.raises(error):
+                xp.add(n, number, out=n)
+        return x, n
+
+    agree(program, X, N)
+
+
 def test_two_outputs_may_be_the_inputs():
     def program(xp, n):
         d = xp.full_like(n, 4)
@@ -326,3 +341,30 @@ def test_logsumexp():
         expected = np.logaddexp.reduce(x, axis=1)
     np.testing.assert_allclose(ga.logsumexp(x, axis=1).get(), expected, rtol=1e-6, strict=True)
     assert ga.logsumexp(x[:, :0], 1, keepdims=True).tolist() == [[-np.inf]] * 5
+
+
+def test_vectorize_is_a_counted_trip():
+    def program(xp, x):
+        larger = xp.vectorize(lambda a, b: (max(a, b), a > b))
+        return larger(x, b=x[0]), xp.vectorize(otypes=[np.int32])(math.floor)(x), xp.vectorize(math.sqrt)([4, 9])
+
+    before = ga.stats().host_fallbacks
+    agree(program, X)
+    assert ga.stats().host_fallbacks == before + 3
+
+
+def test_error_modes_that_a_device_cannot_honour_are_refused():
+    with ga.errstate(divide="ignore"):
+        assert ga.geterr()["divide"] == "ignore"
+        assert ga.seterr(divide="warn")["divide"] == "ignore"
+    with pytest.raises(NotImplementedError, match="check_numbers"):
+        ga.errstate(all="raise")
+    with pytest.raises(NotImplementedError, match="check_numbers"):
+        ga.seterr(over="raise")
+
+
+def test_other_spellings():
+    names = ["acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "pow", "conj", "mod", "true_divide"]
+    for name in [*names, "bitwise_invert", "bitwise_not", "bitwise_left_shift", "bitwise_right_shift"]:
+        assert getattr(ga, name).__name__ == getattr(np, name).__name__
+    agree(lambda xp, z: (xp.amin(z.real), xp.amax(z.real), xp.iscomplexobj(z), xp.isrealobj(z), xp.isrealobj([1])), Z)
