@@ -33,6 +33,8 @@ def upload(host: NDArray[Any], tape: Tape) -> garray:
     array = new_array(tape, new_layout(host.shape, dtype, order))
     if host.size:
         packed = np.require(host.transpose(order), dtype, ["C", "A", "E"])
+        if dtype.kind == "b":  # NumPy takes any byte for a bool, but a kernel only 0 and 1
+            packed = np.asarray(packed.view(np.uint8) != 0)
         tape.upload(array._storage, packed.reshape(-1).view(np.uint8))
     return array
 

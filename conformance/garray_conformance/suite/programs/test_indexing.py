@@ -160,7 +160,9 @@ def test_index_is_checked_even_if_its_element_is_not_used():
         first.get()
 
 
-@pytest.mark.parametrize("dtype", [np.int64, *(pytest.param(d, marks=thorough) for d in ("int8", "float16", "complex64"))])
+@pytest.mark.parametrize(
+    "dtype", [np.int64, *(pytest.param(d, marks=thorough) for d in ("int8", "float16", "complex64"))]
+)
 def test_repeated_index_keeps_the_last(dtype):
     def program(xp, a, index, values):
         a[index] = values

@@ -76,7 +76,14 @@ class Column:
 
 @pytest.mark.parametrize(
     "data",
-    [range(4), (0, 1, 2, 3), array.array("f", range(4)), memoryview(bytes(range(4))), collections.deque(range(4)), Column()],
+    [
+        range(4),
+        (0, 1, 2, 3),
+        array.array("f", range(4)),
+        memoryview(bytes(range(4))),
+        collections.deque(range(4)),
+        Column(),
+    ],
     ids=lambda data: type(data).__name__,
 )
 def test_sequences_and_buffers(data):

@@ -1,0 +1,110 @@
+"""What a read runs, what stays pending, where loops are cut, and that nothing grows with the length of a run."""
+
+import gc
+import sys
+
+import numpy as np
+import pytest
+
+import garray as ga
+from garray._record import run, tape
+
+
+def since(before):
+    return ga.stats().launches - before.launches
+
+
+def test_read_runs_only_what_it_depends_on(simulation):
+    x, before = ga.asarray(np.arange(6.0)), ga.stats()
+    wanted, other = x + 1, ga.sort(x * 2)
+    assert since(before) == 0
+    assert wanted.tolist() == [1, 2, 3, 4, 5, 6]
+    assert (since(before), ga.stats().pending) == (1, 2)
+    wanted.get()
+    assert since(before) == 1
+    del other
+    ga.flush()
+    assert (since(before), ga.stats().pending) == (1, 0)
+
+
+def test_read_leaves_a_later_write_to_its_input_pending(simulation):
+    x = ga.asarray(np.arange(3))
+    y = x * 2
+    x += 1
+    assert (y.tolist(), ga.stats().pending) == ([0, 2, 4], 1)
+    assert x.tolist() == [1, 2, 3]
+
+
+def test_results_that_share_a_temporary_are_made_together(simulation):
+    x, before = ga.asarray(np.arange(6.0)), ga.stats()
+    shared = ga.exp(x)
+    a, b = shared + 1, shared * 2
+    del shared
+    a.get(), b.get()
+    assert since(before) == 1
+
+
+def test_named_broadcast_stays_pending_until_it_is_read_flushed_or_its_input_is_written(simulation):
+    host = np.arange(1000, dtype=np.float32)
+    for force in (lambda x, d: d.get(), lambda x, d: ga.flush(), lambda x, d: ga.add(x, 1, out=x).get()):
+        x = ga.asarray(host)
+        d, before = x[:, None] - x, ga.stats().bytes_in_use
+        assert d.max(axis=1).tolist() == host.tolist()
+        assert ga.stats().bytes_in_use == before
+        force(x, d)
+        assert ga.stats().bytes_in_use == before + d.nbytes
+        np.testing.assert_array_equal(d.get(), host[:, None] - host)
+        del d
+
+
+@pytest.mark.parametrize("length", [1, 3, 7, 50])
+def test_loop_that_never_reads_is_cut_at_one_place(simulation, length):
+    runner, x, v = simulation._start().runner, ga.ones(8), ga.zeros(8)
+    body = "v += x * rate\nx -= v * rate\n" + "x = ga.minimum(x, 2)\n" * length
+    loop = compile("for rate in rates:\n" + "".join(f"    {line}\n" for line in body.splitlines()), "loop", "exec")
+    names = {"ga": ga, "x": x, "v": v, "rates": np.linspace(0, 0.01, 3000 // length).tolist()}
+    exec(loop, names)
+    plans = runner.plans_made
+    exec(loop, names)
+    assert runner.plans_made == plans
+
+
+def test_straight_line_program_meets_the_hard_bound(simulation):
+    names = {"x": ga.zeros(2), "pending": [], "ga": ga}
+    exec("x = x + 1; pending.append(ga.stats().pending)\n" * 2500, names)
+    assert max(names["pending"]) <= tape.HARD_BOUND
+    assert names["x"].tolist() == [2500, 2500]
+
+
+def test_uploads_held_only_by_pending_work_are_bounded(simulation, monkeypatch):
+    monkeypatch.setattr(tape, "_MAX_PINNED_BYTES", 2**20)
+    total, before, most = ga.zeros(2**16, np.float32), ga.stats().bytes_in_use, 0
+    for _ in range(100):
+        total += np.ones(2**16, np.float32)
+        most = max(most, ga.stats().bytes_in_use - before)
+    assert most <= 3 * 2**20
+    assert total.get()[0] == 100
+
+
+def test_long_run_with_no_read_holds_no_more_as_it_goes(device):
+    x, table, marks = ga.zeros(16, np.float32), ga.asarray(np.ones((8, 16), np.float32)), []
+    for steps in (3000, 9000):
+        for n in range(steps):
+            x += table[0] * (n % 3)
+        ga.flush()
+        gc.collect()
+        marks.append((sys.getallocatedblocks(), ga.stats().bytes_in_use))
+    objects, on_device = np.subtract(marks[1], marks[0])
+    assert objects < 4500  # half an object for each step; the last cut may have made a plan
+    assert on_device == 0
+    assert x.get()[0] == 12_000
+
+
+def test_caches_are_bounded_over_many_shapes(simulation, monkeypatch):
+    monkeypatch.setattr(tape, "_MAX_RECIPES", 50)
+    monkeypatch.setattr(run, "_MAX_PLANNED_INSTRUCTIONS", 200)
+    state = simulation._start()
+    for n in range(1, 300):
+        assert int((ga.arange(n) * 2).sum()) == n * (n - 1)
+        assert len(state.recipes) <= 50
+        assert len(state.runner._plans) <= 20
