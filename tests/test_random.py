@@ -191,3 +191,23 @@ def test_only_an_unseeded_generator_differs_after_fork(seed):
 def test_a_missing_name_shows_the_way_round():
     with pytest.raises(AttributeError, match="does not have NumPy's 'PCG64'"):
         ga.random.PCG64(0)
+
+
+@pytest.mark.skipif(ga.backend.settings().precision == 64, reason="float64 is the default")
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.choice(2, 3, p=[0.5, 0.5]),
+        lambda rng: rng.choice(3, 2, False, np.full(3, 1 / 3)),
+        lambda rng: rng.binomial([5, 500], [0.5, 0.2]),
+        lambda rng: rng.multinomial(9, [0.2, 0.3, 0.5]),
+        lambda rng: rng.noncentral_f([1.5, 2], np.float64(3), 4),
+        lambda rng: rng.multivariate_normal([0, 0], [[2, 1], [1, 2]], 7),
+    ],
+)
+def test_parameters_in_lists_bring_no_float64_to_the_device(draw):
+    with ga.device("numpy") as device:
+        device._start().recipes.clear()
+        draw(ga.random.default_rng(0)).get()
+        recipes = device._start().recipes.values()
+    assert {node.dtype.name for recipe in recipes for node in recipe.nodes} & {"float32", "float64"} == {"float32"}

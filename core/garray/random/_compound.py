@@ -11,7 +11,7 @@ import numpy as np
 import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import from_host, tape_among
-from garray._array.dtypes import DType, as_dtype, scalar_kind
+from garray._array.dtypes import DType, as_dtype, default_float, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import copy_as
 from garray._array.routines import scan, sort
@@ -145,15 +145,12 @@ def _first_distinct(draws: garray) -> garray:
 def _probabilities(p: Any, n: int, nonzero: int, tape: Tape) -> garray:
     if p.shape != (n,):
         raise ValueError(f"p must be 1-dimensional and as long as a ({n}), but its shape is {p.shape}")
-    tolerance = math.sqrt(np.finfo(p.dtype if p.dtype.kind == "f" else np.float64).eps)
-    p = p.astype(float_among([p]), copy=False)
+    p = p if p.dtype.kind == "f" else p.astype(default_float())
     p = required(p >= 0, "probabilities are negative or NaN", p)
-    p = required(
-        abs(p.sum() - 1) <= max(tolerance, 4 * float(np.finfo(p.dtype).eps)), "probabilities do not sum to 1", p
-    )
+    p = required(abs(p.sum() - 1) <= math.sqrt(np.finfo(p.dtype).eps), "probabilities do not sum to 1", p)
     if nonzero:
         p = required((p > 0).sum() >= nonzero, "Fewer non-zero entries in p than size", p)
-    return p if isinstance(p, garray) else from_host(p, None, tape)
+    return ga.asarray(p, float_among([p])) if isinstance(p, garray) else from_host(p, default_float(), tape)
 
 
 def multinomial(stream: Stream, n: Any, pvals: Any, size: Size) -> garray:

@@ -51,10 +51,10 @@ def test_one_seed_gives_one_stream_on_every_backend():
     [
         *[("random", ()), ("standard_normal", ()), ("uniform", (-2, 3)), ("normal", (1, 2)), ("exponential", (2,))],
         *[("lognormal", (1, 0.5)), ("laplace", (1, 2)), ("logistic", (1, 2)), ("gumbel", (1, 2)), ("rayleigh", (2,))],
-        *[("gamma", (0.3, 2)), ("gamma", (4, 2)), ("gamma", (1e8, 1)), ("beta", (2, 5)), ("beta", (0.01, 0.02))],
-        *[("chisquare", (3,)), ("standard_t", (3,)), ("geometric", (0.2,)), ("integers", (-3, 17))],
+        *[("gamma", (0.3, 2)), ("gamma", (4, 2)), ("gamma", (1e8, 1)), ("geometric", (0.2,)), ("integers", (-3, 17))],
         *[("poisson", (0.3,)), ("poisson", (9.9,)), ("poisson", (10,)), ("poisson", (1e9,))],
         *[("binomial", (1, 0.3)), ("binomial", (30, 0.8)), ("binomial", (25, 0.45)), ("binomial", (10**9, 0.7))],
+        *wider(("beta", (2, 5)), ("beta", (0.01, 0.02)), ("chisquare", (3,)), ("standard_t", (3,))),
         *wider(("standard_exponential", ()), ("standard_cauchy", ()), ("standard_gamma", (1,)), ("weibull", (1.5,))),
         *wider(("pareto", (3,)), ("power", (3,)), ("triangular", (1, 2, 5)), ("wald", (2, 3)), ("f", (3, 7))),
         *wider(("vonmises", (1, 0)), ("vonmises", (3, 2)), ("vonmises", (0, 1e5)), ("noncentral_f", (3, 7, 2))),
@@ -161,8 +161,7 @@ def test_shuffle_and_permutation_move_whole_lines():
     ("name", "parameters"),
     [
         ("multivariate_normal", ([1.0, 2, 3], [[4.0, 1, -2], [1, 2, 0], [-2, 0, 3]])),
-        ("dirichlet", ([0.5, 2, 6],)),
-        *wider(("multinomial", (60, [0.1, 0.5, 0.0, 0.25, 0.15]))),
+        *wider(("dirichlet", ([0.5, 2, 6],)), ("multinomial", (60, [0.1, 0.5, 0.0, 0.25, 0.15]))),
     ],
 )
 def test_vector_distribution(name, parameters, place):
