@@ -56,7 +56,7 @@ def _range(item: slice) -> garray:
     """`arange`, or `linspace` if the step is imaginary."""
     start = 0 if item.start is None else item.start
     if isinstance(item.step, complex | np.complexfloating):
-        return ga.linspace(start, item.stop, int(abs(item.step)))
+        return ga.linspace(start, item.stop, int(abs(complex(item.step))))
     return ga.arange(start, item.stop, item.step)
 
 

@@ -120,7 +120,7 @@ def linspace(
     numbers = scalar_kind(start) is not None and scalar_kind(stop) is not None
     if numbers and target is not None and target.kind in "biu":
         # Flooring turns a difference in the last bit of a float64 into one of a whole unit.
-        host, step = np.linspace(start, stop, num, endpoint, True, target)
+        host, step = np.linspace(start, stop, num, endpoint, retstep=True, dtype=target)
         values, step = asarray(host, device=here), asarray(step, working, device=here)
     elif numbers and settings().precision == 32 and working in (np.float32, np.complex64):
         ends = complex(start), complex(stop)

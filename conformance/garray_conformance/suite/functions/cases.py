@@ -60,5 +60,6 @@ def same_error(program: Program) -> None:
     inputs = [INPUTS[name] for name in _names(program)]
     with pytest.raises((ValueError, TypeError, IndexError, ArithmeticError)) as expected:
         program(np, *(x.copy() for x in inputs))
+    arrays = [ga.asarray(x) for x in inputs]
     with pytest.raises(expected.type):
-        program(ga, *map(ga.asarray, inputs)), ga.synchronize()
+        program(ga, *arrays)
