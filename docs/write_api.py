@@ -48,7 +48,7 @@ def ours(name):
 def _called_by(function):
     """Our functions and methods that a function's source names."""
     own = dict.fromkeys(function.__code__.co_varnames)
-    scope = {**function.__globals__, **own, "self": getattr(function, "__self__", None)}
+    scope = {**function.__globals__, **own, "xp": ga, "self": getattr(function, "__self__", None)}
 
     def value(node):
         if isinstance(node, ast.Attribute):
@@ -56,17 +56,19 @@ def _called_by(function):
         return scope.get(node.id) if isinstance(node, ast.Name) else None
 
     tree = ast.parse(textwrap.dedent(inspect.getsource(function.__code__)))
-    return {found for found in map(value, ast.walk(tree)) if _has_source(found)}
+    return {found for found in map(value, ast.walk(tree)) if _is_followed(found)}
 
 
-def _has_source(found):
+def _is_followed(found):
+    if isinstance(getattr(found, "__self__", None), ga.ufunc):
+        return False  # the page speaks of ufuncs' methods apart
     is_function = inspect.isfunction(found) or inspect.ismethod(found)
     return is_function and found.__module__.startswith("garray") and found.__name__ != "<lambda>"
 
 
 def may_use_host(function):
     """Whether a chain of calls leads from it to `through_host`."""
-    reached, newest = set(), {function} if _has_source(function) else set()
+    reached, newest = set(), {function} if _is_followed(function) else set()
     while newest:
         reached |= newest
         newest = set().union(*map(_called_by, newest)) - reached

@@ -47,7 +47,8 @@ def names_used(path):
             yield from node.value.split()
 
 
-def test_every_function_on_the_device_is_named_in_the_conformance_suite():
+def test_every_function_on_the_device_is_named_in_the_conformance_suite(pytestconfig):
+    pytestconfig.addinivalue_line("markers", "thorough: used by the files that this imports")
     files = (ROOT / "conformance/garray_conformance/suite/functions").glob("test_*.py")
     used = {name for path in files for name in names_used(path)}
     names = listed(api.DEVICE) + listed(api.HOST)
