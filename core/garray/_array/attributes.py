@@ -107,13 +107,20 @@ class Flat:
         self.index += 1
         return self[self.index - 1]
 
+    def _element(self, key: Any) -> tuple[Any, ...] | None:
+        """The index of one element, which spares flattening the rest."""
+        named = isinstance(key, int | np.integer) and -len(self) <= key < len(self)
+        return np.unravel_index(int(key) % len(self), self.base.shape) if named else None
+
     def __getitem__(self, key: Any) -> garray:
-        if type(key) is int and -len(self) <= key < len(self):
-            return self.base[np.unravel_index(key % len(self), self.base.shape)]
-        return self.base.reshape(-1)[key].copy()
+        index = self._element(key)
+        return self.base.reshape(-1)[key].copy() if index is None else self.base[index]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        ga.put(self.base, ga.arange(len(self), device=self.base.device)[key], value)
+        if (index := self._element(key)) is None:
+            ga.put(self.base, ga.arange(len(self), device=self.base.device)[key], value)
+        else:
+            self.base[index] = value
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return self.copy().__array__(dtype, copy)
