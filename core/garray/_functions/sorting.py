@@ -11,7 +11,7 @@ import garray as ga
 from garray._array import indexing, routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import promote
+from garray._array.dtypes import narrowed, promote
 from garray._array.indexed import search
 from garray._array.instructions import copy_as
 from garray._functions.arguments import BOOL
@@ -84,8 +84,10 @@ def argsort(
 def sort_complex(a: Any) -> garray:
     """A sorted copy, as complex numbers."""
     x = sort(a)
+    if x.dtype.kind == "c":
+        return x
     small = x.dtype.kind in "iu" and x.itemsize <= 2
-    return x if x.dtype.kind == "c" else copy_as(x, promote(x.dtype if small else promote(x.dtype, INT64), complex))
+    return copy_as(x, np.dtype(np.complex64) if small else narrowed(np.dtype(np.complex128), [x.dtype]))
 
 
 def lexsort(keys: Any, axis: int = -1) -> garray:

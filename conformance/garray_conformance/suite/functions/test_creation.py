@@ -128,3 +128,14 @@ def test_ranges_in_double_precision_are_numpys():
 def test_other_dtypes(dtype):
     require(dtype)
     agree(lambda xp: (xp.eye(2, dtype=dtype), xp.arange(2, dtype=dtype), xp.tril(xp.ones((2, 2), dtype))))
+
+
+def test_random_arrays_from_a_shape():
+    """Means and variances are held to five standard errors or more."""
+    ga.random.seed(0)
+    draws = ga.random.rand(100, 100), ga.random.randn(100, 100), ga.random.randint(2, 5, (100, 100))
+    for draw, mean, variance in zip(draws, (0.5, 0, 3), (1 / 12, 1, 2 / 3), strict=True):
+        host = draw.get()
+        assert host.shape == (100, 100)
+        assert abs(host.mean() - mean) < 0.05 * variance**0.5
+        assert abs(host.var() - variance) < 0.08 * variance
