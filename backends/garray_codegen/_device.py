@@ -36,7 +36,7 @@ class CompiledDevice(Device):
 
     dialect: Dialect
     compiler: str = ""
-    """The compiler's version and options, and whatever else beside `info` decides the binary. It keys the disk cache."""
+    """The compiler's version and options, and all else beside `info` that decides a binary. It keys the disk cache."""
 
     @abstractmethod
     def compile(self, source: str) -> bytes:
@@ -147,4 +147,4 @@ class CompiledDevice(Device):
         return DiskCache(settings().cache_dir / "kernels")
 
 
-_CODES = dict(zip(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"), "?bhiqBHIQfd"))
+_CODES = dict(zip(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"), "?bhiqBHIQefd"))

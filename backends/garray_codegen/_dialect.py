@@ -26,7 +26,8 @@ class Dialect:
     entry: Callable[[int, int, str], str]
     """`entry(buffers, group_size, body)` gives the entry point, named `run`. The body does one work item's share.
 
-    It expects `GLOBAL char *buffer0`, `buffer1` and so on, `Args a`, and the integers `group` and `item`. It never returns early.
+    It expects `GLOBAL char *buffer0`, `buffer1` and so on, `Args a`, and the integers `group` and `item`.
+    It never returns early.
     """
     group_size: int = 1
     """A power of two. With 1, each group works through a stretch of the space in long vector loops."""

@@ -14,7 +14,7 @@ DType = np.dtype[Any]
 
 MATH = {
     **{name: name for name in "exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh".split()},  # noqa: SIM905
-    **{name: name for name in "hypot cbrt erf erfc lgamma floor ceil trunc rint fmod nextafter".split()},  # noqa: SIM905
+    **{name: name for name in "cbrt erf erfc lgamma floor ceil trunc rint fmod nextafter".split()},  # noqa: SIM905
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
     "power": "pow",
 }

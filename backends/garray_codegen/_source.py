@@ -110,9 +110,7 @@ def _write_reduction(out: Writer) -> list[str]:
         out.line(f"const int part = item & ({out.number('parts')} - 1), slot = item >> {out.number('part_bits')};")
     else:
         out.line(f"const int part = item >> {slot_bits}, slot = item - (part << {slot_bits});")
-    out.line(
-        "// An item with no row of its own must still meet the barriers. It shadows the last row, and makes no turns."
-    )
+    out.line("// An item with no row must still meet the barriers. It shadows the last row, and makes no turns.")
     out.line(f"const b8 active = (tile << {slot_bits}) + slot < {items};")
     out.line(f"const idx t = active ? (tile << {slot_bits}) + slot : {items} - 1;")
     out.line(f"const idx first = {start} + part, end = active ? ({end}) : 0;")

@@ -185,7 +185,8 @@ class Writer:
             case Constant():
                 return c.literal(node.value, node.dtype)
             case Gather():
-                return f"{args[1]} ? x{node.operand}[{self.position(node.operand)} + {args[0]}] : {c.literal(0, node.dtype)}"
+                element = f"x{node.operand}[{self.position(node.operand)} + {args[0]}]"
+                return f"{args[1]} ? {element} : {c.literal(0, node.dtype)}"
             case Search():
                 run = f"x{node.operand} + ({self.position(node.operand)} + {args[1]})"
                 dtype = type_name(self.kernel.operands[node.operand].dtype)

@@ -93,7 +93,8 @@ class CudaDevice(CompiledDevice):
         self.here(runtime.memcpy, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice)
 
     def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
-        self.here(runtime.memcpy, host.ctypes.data, buffer.ptr + start, host.size, runtime.memcpyDeviceToHost)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(host))  # several times quicker than `host.ctypes`
+        self.here(runtime.memcpy, address, buffer.ptr + start, host.size, runtime.memcpyDeviceToHost)
 
     def synchronize(self) -> None:
         self.here(runtime.streamSynchronize, 0)
@@ -112,11 +113,15 @@ class CudaDevice(CompiledDevice):
         values = ctypes.create_string_buffer(layout.size)
         addresses = (ctypes.c_void_p * (buffers + 1))(*(ctypes.addressof(values) + 8 * k for k in range(buffers + 1)))
         call = (handle.ptr, groups, 1, 1, group_size, 1, 1, 0, 0, ctypes.addressof(addresses), 0)
-        pack_into, here, launch_kernel = layout.pack_into, self.here, driver.launchKernel
+        pack_into, launch_kernel = layout.pack_into, driver.launchKernel
+        current, context = driver.ctxGetCurrent, self._context
 
         def launch(memory: Sequence[Buffer], args: bytes, keep_alive: object = (handle, addresses)) -> None:
             pack_into(values, 0, *[pointer.ptr for pointer in memory], args)
-            here(launch_kernel, *call)
+            if current() == context:
+                launch_kernel(*call)
+            else:
+                self.here(launch_kernel, *call)
 
         return launch
 

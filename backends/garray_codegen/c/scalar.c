@@ -54,6 +54,13 @@ INLINE T floor_divide_T(T a, T b) {
   return q - whole > 0.5 ? whole + 1.0 : whole;
 }
 
+//: hypot f
+// CUDA's own can round the largest finite number up to infinity, beside a term too small to count.
+INLINE T hypot_T(T a, T b) {
+  const T x = fabs(a), y = fabs(b);
+  return x < y * 0x1p-40 ? y : y < x * 0x1p-40 ? x : hypot(x, y);
+}
+
 //: power iu
 INLINE T power_T(T base, T exponent) {
   u64 result = 1, square = (u64)base;

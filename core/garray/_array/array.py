@@ -278,7 +278,7 @@ def record(
     This is `new_array` and `Tape.append` written out, since it runs for every operation.
     """
     array = _new(garray)
-    array._storage = storage = _new(Storage)
+    array._storage = storage = Storage()
     array._layout = layout = recipe.layout
     array._offset = 0
     array._base = None
@@ -288,7 +288,7 @@ def record(
     if recipe.size:
         with tape.lock:
             entries = tape.entries
-            entries.append((recipe, (storage, *inputs), offsets, scalars))
+            entries.append((recipe, (storage,) + inputs, offsets, scalars))  # noqa: RUF005
             if len(entries) > tape.bound:
                 tape.overflow()
     return array

@@ -66,7 +66,13 @@ class Elementwise:
     def __call__(
         self, *operands: Any, out: garray | None = None, dtype: DType | None = None, casting: Any = "same_kind"
     ) -> garray:
-        if len(operands) == 1 and type(x := operands[0]) is garray and out is None and dtype is None:
+        if (
+            len(operands) == 1
+            and type(x := operands[0]) is garray
+            and out is None
+            and dtype is None
+            and casting == "same_kind"
+        ):
             tape = x._storage.tape
             if known := tape.recipes.get((self.name, x._layout)):
                 return record(tape, known, (x._storage,), (0, x._offset), ())

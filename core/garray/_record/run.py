@@ -8,7 +8,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enum conversions that cost more than a launch
 import threading
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain, count
+from itertools import chain, compress, count
 from typing import Any, Literal
 
 from garray._plan.form import Instruction, Limits, Need
@@ -81,23 +81,27 @@ class Runner:
         run = Run()
         run.storages = flat = [*chain.from_iterable(operands)]
         starts = [*chain.from_iterable(offsets), 0]
-        # An operand's storage, and its view, are numbered by the place of the first operand to have them.
+        # A storage is numbered by the place of the first operand to have it, and so is a view with an offset.
         first: dict[Storage, int] = {}
-        numbers = views = tuple(map(first.setdefault, flat, count()))
+        numbers = tuple(map(first.setdefault, flat, count()))
         run.offsets = None
+        shifted: tuple[int, ...] = ()
         if any(starts):
-            run.offsets = starts
-            views = tuple(map({}.setdefault, zip(flat, starts), count()))
-        referenced = tuple([storage.owner() is not None or storage in also_referenced for storage in first])
+            run.offsets, places = starts, [*compress(count(), starts)]
+            shifted = (*places, *map({}.setdefault, zip(compress(flat, starts), filter(None, starts)), places))
+        if also_referenced:
+            referenced = tuple([storage.owner() is not None or storage in also_referenced for storage in first])
+        else:
+            referenced = tuple([storage.owner() is not None for storage in first])
         target = goal if isinstance(goal, str) else first.get(goal)
-        key = forms, numbers, views is numbers or views, referenced, target
+        key = forms, numbers, shifted, referenced, target
         found = self._plans.get(key)
         if found is None:
             needs = [Need.DEAD] * len(flat)
             for number, alive in zip(first.values(), referenced):
                 if alive:
                     needs[number] = Need.WANTED if target in (number, "store referenced") else Need.REFERENCED
-            found = self._remember(key, plan(_numbered(entries, numbers, views), needs, self.limits))
+            found = self._remember(key, plan(_numbered(entries, numbers, starts), needs, self.limits))
         flat.append(self.faults.flag)
         run.plan, run.steps = found
         run.entries, run.scalars, run.done = entries, [*chain.from_iterable(scalars)], 0
@@ -154,7 +158,8 @@ class Runner:
         return self.device.prepare(step.op, step.geometry)
 
 
-def _numbered(entries: Sequence[Entry], storages: tuple[int, ...], views: tuple[int, ...]) -> list[Instruction]:
+def _numbered(entries: Sequence[Entry], storages: tuple[int, ...], starts: Sequence[int]) -> list[Instruction]:
+    views: tuple[int, ...] = tuple(map({}.setdefault, zip(storages, starts), count()))
     instructions = []
     operand = scalar = 0
     for form, operands, _, scalars in entries:

@@ -37,10 +37,12 @@ def without_dead(entries: Sequence[Entry]) -> tuple[list[Entry], set[Storage]]:
     touched: set[Storage] = set()
     alive = []
     for entry in reversed(entries):
-        form, storages, _, _ = entry
-        if any(storage in touched or storage.owner() is not None for storage in storages[: form.outputs]):
-            alive.append(entry)
-            touched.update(storages)
+        storages = entry[1]
+        for storage in storages[: entry[0].outputs]:
+            if storage in touched or storage.owner() is not None:
+                alive.append(entry)
+                touched.update(storages)
+                break
     return alive[::-1], touched
 
 
@@ -54,7 +56,7 @@ def select(entries: Sequence[Entry], wanted: Storage) -> tuple[list[Entry], list
     if not rest:
         return chosen, rest, set()
     rest, touched = without_dead(rest)
-    shared = {s[0]: form.size for form, s, _, _ in chosen if form.is_map and s[0] in touched and s[0].owner() is None}
+    shared = {s[0]: form.size for form, s, _, _ in chosen if s[0] in touched and form.is_map and s[0].owner() is None}
     if siblings := shared and _siblings(rest, shared):
         wider, others = split(entries, (wanted, *siblings))
         before, largest = set(map(id, chosen)), max(shared.values())
@@ -67,7 +69,7 @@ def _siblings(rest: Sequence[Entry], shared: dict[Storage, int]) -> list[Storage
     spaces = dict(shared)
     found = []
     for form, storages, _, _ in rest:
-        if form.routine or form.scatters or all(spaces.get(storage) != form.size for storage in storages[1:]):
+        if form.routine or form.scatters or form.size not in map(spaces.get, storages[1:]):
             continue
         if storages[0].owner() is not None:
             found.append(storages[0])

@@ -43,12 +43,19 @@ class ScalarOp:
 def _philox(counter: NDArray[np.uint64], key: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Words 0 (low) and 1 (high) of Philox4x32-10, with `counter` in words 0 and 1 and zeros in the others."""
     low, half = np.uint64(0xFFFFFFFF), np.uint64(32)
-    c0, c1, c2, c3 = counter & low, counter >> half, np.zeros((), np.uint64), np.zeros((), np.uint64)
-    k0, k1 = key & low, key >> half
-    for _ in range(10):
-        p0, p1 = c0 * np.uint64(0xD2511F53), c2 * np.uint64(0xCD9E8D57)
-        c0, c1, c2, c3 = (p1 >> half) ^ c1 ^ k0, p1 & low, (p0 >> half) ^ c3 ^ k1, p0 & low
-        k0, k1 = (k0 + np.uint64(0x9E3779B9)) & low, (k1 + np.uint64(0xBB67AE85)) & low
+    c0, c1, c2, c3, spare = (np.zeros(np.broadcast_shapes(counter.shape, key.shape), np.uint64) for _ in range(5))
+    np.bitwise_and(counter, low, out=c0)
+    np.right_shift(counter, half, out=c1)
+    k0, k1 = key, key >> half
+    for _ in range(10):  # in place, for speed; a word's upper half is cleared only before it is multiplied
+        c0 *= np.uint64(0xD2511F53)
+        c2 *= np.uint64(0xCD9E8D57)
+        for word, product, k in ((c1, c2, k0), (c3, c0, k1)):
+            word ^= np.right_shift(product, half, out=spare)
+            word ^= k
+            word &= low
+        c0, c1, c2, c3 = c1, c2, c3, c0
+        k0, k1 = k0 + np.uint64(0x9E3779B9), k1 + np.uint64(0xBB67AE85)
     return c0 | (c1 << half)
 
 
