@@ -5,8 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import garray as ga
-from garray._array.array import garray
+from garray._array.array import garray, new_array
+from garray._array.coercion import tape_of
+from garray._array.dtypes import as_dtype
 from garray._array.instructions import copy_as
+from garray._record.layout import new_layout
 
 _VERSION = 1
 
@@ -20,6 +23,9 @@ def _unpickle(version: int, *state: Any) -> garray:
     if version != _VERSION:
         raise ValueError(f"This pickle has garray's format {version}, and only {_VERSION} is known. Upgrade garray.")
     host, is_scalar = state
+    tape = tape_of(None)
+    if tape.forked:  # raise at its first use: a pool's worker that cannot unpickle its task leaves the pool hanging
+        return new_array(tape, new_layout(host.shape, as_dtype(host.dtype), scalar=is_scalar))
     array = ga.asarray(host)
     return copy_as(array, scalar=True) if is_scalar else array
 
