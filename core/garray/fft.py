@@ -15,11 +15,13 @@ import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asarray, tape_among, tape_of
 from garray._array.dtypes import as_dtype, inexact
+from garray._array.elementwise import Elementwise
 from garray._array.instructions import copy_as, counter
 from garray._array.routines import call_routine, has_routine
 from garray._array.transfer import through_host
 from garray._array.views import contiguous, reshaped
 from garray._functions.products import conjugated, deliver
+from garray._record.program import Value
 from garray._runtime.devices import Device
 
 __all__ = [
@@ -149,10 +151,20 @@ def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind:
         x = through_host("fft", lambda host: _on_host(host, steps, inverse), x)
     points = math.prod(n for _, n, _ in steps)
     if norm == "ortho":
-        x = x * points**-0.5
+        x = _scaled(x, points**-0.5)
     elif inverse != (norm == "forward"):
-        x = x * (1 / points)
+        x = _scaled(x, 1 / points)
     return deliver("fft", x, out)
+
+
+def _scale_parts(x: Value, factor: Value) -> Value:
+    """A complex product would spread an infinity in one part to the other as NaN."""
+    if x.dtype.kind == "f":
+        return x * factor
+    return (x.apply("real") * factor).apply("complex", x.apply("imag") * factor)
+
+
+_scaled = Elementwise("fft scale", _scale_parts, lambda kinds, _: [np.dtype(kinds[0]), np.finfo(kinds[0]).dtype])
 
 
 def _steps(x: garray, s: _Ints, axes: _Ints, kind: str) -> _Steps:

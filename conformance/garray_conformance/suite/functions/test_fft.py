@@ -50,6 +50,10 @@ def test_views_other_dtypes_and_out():
     close(program, signal("rfft", (8,)))
 
 
+def test_scaling_keeps_an_infinity_to_its_own_part():
+    close(lambda xp, x: xp.fft.ifft(x), np.complex64([np.inf, 1]))
+
+
 @pytest.mark.parametrize("n", [1, 6, 7])
 def test_frequencies(n):
     agree(lambda xp: (xp.fft.fftfreq(n), xp.fft.fftfreq(n, 0.1), xp.fft.rfftfreq(n, 3)), rtol=2e-7)
