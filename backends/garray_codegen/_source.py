@@ -92,9 +92,8 @@ def _write_reduction(out: Writer) -> list[str]:
     shape, rows = out.shape, ReductionWriter(out)
     if shape.split:
         chunk, turns = out.number("chunk"), out.number("turns")
-        out.line(
-            f"const idx split = {quotient(out, '(idx)group', 'tiles')}, tile = (idx)group - split * {out.number('tiles')};"
-        )
+        out.line(f"const idx split = {quotient(out, '(idx)group', 'tiles')};")
+        out.line(f"const idx tile = (idx)group - split * {out.number('tiles')};")
         start, end = f"split * {chunk}", f"{turns} - split * {chunk} < {chunk} ? {turns} : (split + 1) * {chunk}"
     else:
         out.line("const idx tile = (idx)group;")

@@ -56,7 +56,8 @@ def split_reduction(kernel: Kernel, geometry: Geometry, splits: int, by_rows: bo
     second = [*loads, *(later(node, partials.get(number)) for number, node in enumerate(kernel.nodes))]
     finishing = [later(effect) for effect in kernel.effects if effect not in along]
 
-    split_stride, row_strides, stride = 1 if by_rows else rows, [], splits if by_rows else 1
+    split_stride, stride = (1, splits) if by_rows else (rows, 1)
+    row_strides: list[int] = []
     for n in reversed(geometry.shape[:kept]):
         row_strides.insert(0, stride if n > 1 else 0)
         stride *= n

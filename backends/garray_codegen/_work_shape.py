@@ -216,7 +216,7 @@ def _packable(kernel: Kernel, geometry: Geometry, axis: int, width: int) -> froz
     jumping = [step.operand for step in (*kernel.nodes, *kernel.effects) if isinstance(step, Gather | Scatter)]
     loads = [node for node in kernel.nodes if isinstance(node, Load) and strides[node.operand][axis] == 1]
     stores = [effect for effect in kernel.effects if isinstance(effect, Store) and strides[effect.operand][axis] == 1]
-    operands = frozenset(step.operand for step in (*loads, *stores))
+    operands = frozenset([load.operand for load in loads] + [store.operand for store in stores])
     fits = not any(strides[operand][axis] for operand in jumping) and not any(load.shift % width for load in loads)
     for operand in operands:
         fits &= kernel.operands[operand].dtype.kind != "c"

@@ -93,7 +93,7 @@ class CudaDevice(CompiledDevice):
         self.here(runtime.memcpy, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice)
 
     def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
-        address = ctypes.addressof(ctypes.c_char.from_buffer(host))  # several times quicker than `host.ctypes`
+        address = ctypes.addressof(ctypes.c_char.from_buffer(host.data))  # several times quicker than `host.ctypes`
         self.here(runtime.memcpy, address, buffer.ptr + start, host.size, runtime.memcpyDeviceToHost)
 
     def synchronize(self) -> None:

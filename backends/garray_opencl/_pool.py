@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from typing import Any
+from weakref import ref
 
 import pyopencl as cl
 
@@ -11,20 +12,18 @@ import pyopencl as cl
 class Lease:
     """A buffer on loan. Work is queued in order, so it can be lent again as soon as this dies."""
 
-    __slots__ = ("memory", "returns", "size")
+    __slots__ = ("__weakref__", "memory")
 
-    def __init__(self, memory: Any, size: int, returns: deque[tuple[int, Any]]) -> None:
-        self.memory, self.size, self.returns = memory, size, returns
-
-    def __del__(self) -> None:
-        self.returns.append((self.size, self.memory))
+    def __init__(self, memory: Any) -> None:
+        self.memory = memory
 
 
 class Pool:
     def __init__(self, queue: Any, cap: int) -> None:
         self._queue, self._cap = queue, cap
         self._largest = queue.device.max_mem_alloc_size
-        self._returns: deque[tuple[int, Any]] = deque()
+        self._loans: dict[ref[Lease], tuple[int, Any]] = {}
+        self._returns: deque[ref[Lease]] = deque()
         self._free: defaultdict[int, list[Any]] = defaultdict(list)
         self._held = 0
 
@@ -34,7 +33,7 @@ class Pool:
         self._collect()
         if free := self._free.get(size):
             self._held -= size
-            return Lease(free.pop(), size, self._returns)
+            return self._lend(size, free.pop())
         if self._held > self._cap:
             self.clear()
         try:
@@ -45,10 +44,15 @@ class Pool:
             if error.code not in _OUT_OF_MEMORY:
                 raise
             raise MemoryError(str(error)) from error
-        return Lease(memory, size, self._returns)
+        return self._lend(size, memory)
+
+    def _lend(self, size: int, memory: Any) -> Lease:
+        lease = Lease(memory)
+        self._loans[ref(lease, self._returns.append)] = size, memory  # a `__del__` could swallow Ctrl-C
+        return lease
 
     def held_bytes(self) -> int:
-        return self._held + sum(size for size, _ in self._returns.copy())
+        return self._held + sum(self._loans.get(loan, (0,))[0] for loan in self._returns.copy())
 
     def clear(self) -> None:
         self._collect()
@@ -57,7 +61,7 @@ class Pool:
 
     def _collect(self) -> None:
         while self._returns:
-            size, memory = self._returns.popleft()
+            size, memory = self._loans.pop(self._returns.popleft())
             self._free[size].append(memory)
             self._held += size
 

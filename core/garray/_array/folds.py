@@ -28,7 +28,7 @@ def axes_of(axis: Axes, ndim: int) -> tuple[int, ...]:
         return tuple(range(ndim))
     if type(axis) is int and (-ndim <= axis < ndim or (ndim == 0 and axis in (0, -1))):
         return (axis % ndim,) if ndim else ()
-    return tuple(sorted(normalize_axis_tuple(axis, ndim)))  # type: ignore[arg-type]
+    return tuple(sorted(normalize_axis_tuple(axis, ndim)))
 
 
 def fold(op: FoldOp, x: garray, axis: Axes = None, keepdims: bool = False, dtype: DType | None = None) -> garray:

@@ -56,7 +56,8 @@ class Selection(NamedTuple):
         scalars = [n for axis in self.axes for n in (layout.shape[axis], layout.strides[axis])]
         if self.operation:
             sizes = " and ".join(map(str, scalars[::2]))
-            message = f"{self.operation}: an index is out of bounds for {'axes' if self.axes[1:] else 'an axis'} of size {sizes}"
+            axes = "axes" if self.axes[1:] else "an axis"
+            message = f"{self.operation}: an index is out of bounds for {axes} of size {sizes}"
             scalars.append(self.array._storage.tape.faults.code(IndexError, message))
         return tuple(scalars)
 

@@ -52,7 +52,7 @@ def download(array: garray) -> NDArray[Any]:
 
 
 def through_host(name: str, function: Callable[..., Any], *arrays: garray) -> Any:
-    """Run `function` on host copies and upload the array, or tuple of arrays, that it returns. Counted, and warned of."""
+    """Run `function` on host copies and upload the array or tuple that it returns. Counted, and warned of."""
     tape = arrays[0]._storage.tape
     with tape.lock:
         tape.host_fallbacks += 1

@@ -150,7 +150,7 @@ class Program:
 
     def constant(self, value: float, dtype: DTypeLike) -> Value:
         """A number compiled into the kernel, rounded to `dtype`. Not NaN or -0.0."""
-        exact = np.dtype(dtype).type(value).real.item()
+        exact = np.array(value, dtype).real.item()
         return self.add(Constant(_computed_in(np.dtype(dtype)), exact)).astype(dtype)
 
     def alike(self, *args: Value | float) -> list[Value]:

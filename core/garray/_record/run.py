@@ -88,7 +88,8 @@ class Runner:
         shifted: tuple[int, ...] = ()
         if any(starts):
             run.offsets, places = starts, [*compress(count(), starts)]
-            shifted = (*places, *map({}.setdefault, zip(compress(flat, starts), filter(None, starts)), places))
+            seen: dict[tuple[Storage, int], int] = {}
+            shifted = (*places, *map(seen.setdefault, zip(compress(flat, starts), filter(None, starts)), places))
         if also_referenced:
             referenced = tuple([storage.owner() is not None or storage in also_referenced for storage in first])
         else:
@@ -159,7 +160,7 @@ class Runner:
 
 
 def _numbered(entries: Sequence[Entry], storages: tuple[int, ...], starts: Sequence[int]) -> list[Instruction]:
-    views: tuple[int, ...] = tuple(map({}.setdefault, zip(storages, starts), count()))
+    views = tuple(map(dict[tuple[int, int], int]().setdefault, zip(storages, starts), count()))
     instructions = []
     operand = scalar = 0
     for form, operands, _, scalars in entries:

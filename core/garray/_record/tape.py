@@ -30,7 +30,7 @@ class Tape:
         self.device, self.name = device, name
         self.lock = threading.RLock()
         self.entries: list[Entry] = []
-        self.recipes: dict[Hashable, Recipe] = {}
+        self.recipes: dict[Any, Recipe] = {}
         self.bound = SOFT_BOUND
         """Recording calls `overflow` when there are more entries than this. Zero while there are watchers."""
         self.memory = Memory(device, name, settings().memory_limit)
