@@ -9,6 +9,7 @@ import numpy as np
 
 import garray as ga
 from garray._array.array import garray
+from garray._array.coercion import as_arrays
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
 from garray._array.instructions import copy_as
@@ -205,7 +206,9 @@ def clip(
     if (a_min is not _ABSENT and min is not _ABSENT) or (a_max is not _ABSENT and max is not _ABSENT):
         raise ValueError("a bound of clip was given twice, as a_min or a_max and as min or max")
     low, high = (min if a_min is _ABSENT else a_min), (max if a_max is _ABSENT else a_max)
-    if isinstance(a, garray | np.ndarray) and a.dtype.kind in "iu":
+    if type(a) is not garray:
+        a = as_arrays(a, *(x for x in (low, high, out) if isinstance(x, garray)))[0]
+    if a.dtype.kind in "iu":
         limits = np.iinfo(a.dtype)
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high

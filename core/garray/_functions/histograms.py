@@ -36,6 +36,8 @@ def _flat(x: garray) -> garray:
 def _totals(bins: garray, counted: garray | None, size: int, weights: garray | None) -> garray:
     """How many of the `counted` elements, or how much weight, each bin holds."""
     tape = bins._storage.tape
+    if not size or not bins.size:
+        return filled(tape, new_layout((size,), INT64 if weights is None else weights.dtype), 0)
     if weights is None:
         dtype = np.dtype(np.int32) if bins.size < 2**31 else INT64  # more devices can add these atomically
         counts = filled(tape, new_layout((size,), dtype), 0)
@@ -45,8 +47,6 @@ def _totals(bins: garray, counted: garray | None, size: int, weights: garray | N
         totals = filled(tape, new_layout((size,), INT64), 0)
         scatter("add", Selection(totals, (0,), [bins], 0), weights, counted)
         return totals
-    if not bins.size:
-        return filled(tape, new_layout((size,), weights.dtype), 0)
     # Scattered floats would add in no fixed order, and a float32 total would stop growing at 2**24 terms.
     bins = cast(bins, INT64) if counted is None else ga.where(counted, bins, size)
     order = routines.sort("argsort", bins, 0)

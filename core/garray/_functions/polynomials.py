@@ -45,7 +45,8 @@ def polysub(a1: Any, a2: Any) -> garray:
 def polymul(a1: Any, a2: Any) -> garray:
     """The product of two polynomials. Their leading zeros are found and dropped, to give it its shape."""
     pair = [ga.trim_zeros(ga.atleast_1d(p), "f") for p in as_arrays(a1, a2)]
-    return ga.convolve(*(p if p.size else ga.zeros(1, p.dtype, device=p.device) for p in pair))
+    first, second = (p if p.size else ga.zeros(1, p.dtype, device=p.device) for p in pair)
+    return ga.convolve(first, second)
 
 
 def _powers(p: garray, highest: int) -> garray:

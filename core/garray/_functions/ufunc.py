@@ -21,7 +21,7 @@ from garray._record.program import Value
 
 __all__ = ["ufunc"]
 
-Result = TypeVar("Result", garray, tuple[garray, garray])
+Result = TypeVar("Result", bound=garray | tuple[garray, garray])
 _INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
 _OPTIONS = frozenset(("out", "where", "dtype", "casting", "order", "subok"))
 
@@ -211,8 +211,8 @@ class ufunc(Generic[Result]):
     def outer(self, A: Any, B: Any, /, **options: Any) -> Result:
         """Apply to every pair of an element of `A` and one of `B`."""
         self._require_binary("outer")
-        pair = as_arrays(A, B)
-        return self(pair[0][(..., *(None,) * pair[1].ndim)], pair[1], **options)
+        a, b = as_arrays(A, B)
+        return self(a[(..., *(None,) * b.ndim)], b, **options)
 
     def at(self, a: garray, indices: Any, b: Any = None, /) -> None:
         """Apply in place to `a[indices]`, once for each time that an element is named."""

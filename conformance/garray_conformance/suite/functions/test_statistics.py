@@ -152,6 +152,7 @@ def test_histogram_arguments(x):
     def program(xp, x, w, edges):
         return (
             xp.histogram(x, 9),
+            xp.histogram(x, [1]),
             xp.histogram(x, 5, density=True),
             xp.histogram(x, 3, (0, 20), weights=w),
             xp.histogram(x, edges, weights=(w * 4).astype(np.int32)),
