@@ -61,7 +61,9 @@ class Script:
         return self.add(_gather(x.layout, (0,), (index.layout,), 0, False), index, x)
 
     def add_at(self, x, index, values):
-        self.add(_scatter("add", (values.layout,), x.layout, (0,), (index.layout,), 0, False), index, values, out=x)
+        self.add(
+            _scatter("add", False, (values.layout,), x.layout, (0,), (index.layout,), 0, False), index, values, out=x
+        )
 
     def outer(self, op, x, y):
         return self.map(op, x.strided((*x.layout.shape, 1), (1, 0)), y)
@@ -200,6 +202,18 @@ def test_row_too_long_for_the_device_is_not_revisited(s, row_length):
 def test_epilogue_joins_its_reduction_only_where_the_device_allows(s):
     y = s.map("sqrt", s.fold("sum", s.array(50, 5000), 1))
     assert [len(s.plan(y, **limits).steps) for limits in (ROWS, {})] == [1, 2]
+
+
+def test_sums_down_long_columns_share_their_epilogue(s):
+    y = s.map("subtract", s.fold("sum", s.array(5000, 50), 0), s.fold("sum", s.array(5000, 50), 0))
+    assert writes(s.plan(y, **ROWS)) == [storages(y)]
+
+
+def test_sum_used_along_a_long_column_is_finished_first(s):
+    x = s.array(5000, 50)
+    mean = s.fold("sum", x, 0)
+    y = s.map("add", s.fold("sum", s.map("subtract", x, mean), 0), mean)
+    assert [count(step, Fold) for step in s.plan(y, **ROWS).steps] == [1, 1]
 
 
 def test_short_fold_of_a_broadcast_feeds_another_fold_unstored(s):

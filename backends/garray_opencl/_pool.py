@@ -43,6 +43,9 @@ class Pool:
         except cl.Error as error:
             if error.code not in _OUT_OF_MEMORY:
                 raise
+            if self._held:
+                self.clear()
+                return self.allocate(nbytes)
             raise MemoryError(str(error)) from error
         return self._lend(size, memory)
 

@@ -8,8 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+import garray as ga
 from garray._array.array import garray, new_array
 from garray._array.dtypes import DType
+from garray._array.folds import fold
 from garray._array.instructions import (
     apart_from,
     broadcast_shapes,
@@ -29,6 +31,9 @@ from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64, Program, Recipe, Value
 
 ScatterOp = Literal["write", "add", "multiply", "minimum", "maximum"]
+
+_CONTENDED = 2**16
+_COPIED_ELEMENTS = 2**20
 
 
 class Selection(NamedTuple):
@@ -140,15 +145,36 @@ def scatter(
     if op == "write" and not distinct and _may_disagree(selection, values):
         when = _last_of_each(selection, when)
     extras = [apart_from(array, x, scattered=True) for x in (values, when) if x is not None]
-    recipe = recipe_for(tape, _scatter, op, tuple(x._layout for x in extras), *selection._key())
-    emit_into(array, recipe, (*selection.indices, *extras), selection._scalars())
+    copies = _copies_for(selection) if op == "add" else 1
+    if copies > 1:
+        tables = filled(tape, new_layout((copies, *array.shape), array.dtype), 0)
+        selection = selection._replace(array=tables[0])
+    recipe = recipe_for(tape, _scatter, op, copies > 1, tuple(x._layout for x in extras), *selection._key())
+    scalars = selection._scalars() + ((copies - 1, array.size) if copies > 1 else ())
+    emit_into(selection.array, recipe, (*selection.indices, *extras), scalars)
+    if copies > 1:
+        total = fold("sum", tables, 0)
+        array[...] = ga.where(total, array + total, array)  # adding nothing must not change -0.0
 
 
-def _scatter(op: ScatterOp, extras: tuple[Layout, ...], array: Layout, *key: Any) -> Recipe:
+def _copies_for(selection: Selection) -> int:
+    """How many copies of the array to spread additions over, a power of two: atomic ones to one place take turns."""
+    array = selection.array
+    most = array._storage.tape.device.info.scatter_copies
+    if most == 1 or (additions := math.prod(selection.shape)) < _CONTENDED:
+        return 1
+    copies = min(most, _COPIED_ELEMENTS // array.size, additions // (16 * array.size))
+    return 1 << (copies.bit_length() - 1) if copies >= 4 else 1
+
+
+def _scatter(op: ScatterOp, spread: bool, extras: tuple[Layout, ...], array: Layout, *key: Any) -> Recipe:
     require_writeable(array)
     space = _Space(array, *key)
     program = Program("scatter", space.shape)
     jump, valid = space.locate(program)
+    if spread:  # `array` is the first of several copies, and neighbouring indices take different ones
+        position = program.counter(space.along_indices(new_layout(space.picked, INT64)))
+        jump += (position & program.scalar(INT64)) * program.scalar(INT64)
     value = program.walk(extras[0].dtype, stretch(extras[0], space.shape))
     for when in extras[1:]:
         valid &= program.walk(when.dtype, space.along_indices(when))

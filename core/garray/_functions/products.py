@@ -76,6 +76,8 @@ def vecdot(
 
 def dot(a: Any, b: Any, out: garray | None = None) -> garray:
     """The sum of products over the last axis of `a` and the last but one of `b`."""
+    if type(a) is garray is type(b) and out is None and len(a._layout.shape) == 2 == len(b._layout.shape):
+        return a @ b
     a, b = _alike(a, b)
     if not a.ndim or not b.ndim:
         product = a * b

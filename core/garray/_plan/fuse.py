@@ -116,7 +116,13 @@ class Fuser:
     def _commit(self, spot: Spot) -> None:
         group, placement = spot.group, spot.placement
         form = self.instructions[placement.number].form
+        result = placement.touches[0]
+        if spot.reduced != group.reduced and spot.shape == group.shape:  # its space has just been divided into rows
+            group.along_row.update(group.loads)
         group.shape, group.reduced = spot.shape, spot.reduced
+        moves = any(permute(pad(result.walk.strides, len(group.shape)), group.reduced))
+        if moves or result in group.along_row or (form.reduced and not placement.unrolled):
+            group.along_row.update(spot.reads)
         group.placements.append(placement)
         group.nodes += _weight(form, placement)
         group.scalars[placement.number] = scalar_bytes(form)
@@ -208,7 +214,7 @@ class Fuser:
         still = tuple(axis for axis, step in enumerate(pad(touch.walk.strides, len(group.shape))) if not step)
         once = substitution.covered_once(group.shape, touch.walk)
         if form.reduced and not (still in ((), group.reduced) and self._unrolls(number, group)):
-            return self._fold_into(number, group, walks, still, stored) if once else None
+            return self._fold_into(number, use, walks, still, stored) if once else None
         if stored and not (once and still in ((), group.reduced)):
             return None
         if form.effects[1:] and not once:
@@ -240,21 +246,21 @@ class Fuser:
         return fits and form.row_length <= _UNROLL and cone.is_broadcast(form)
 
     def _fold_into(
-        self, number: int, group: Group, walks: Sequence[Walk], still: tuple[int, ...], stored: bool
+        self, number: int, use: Use, walks: Sequence[Walk], still: tuple[int, ...], stored: bool
     ) -> Spot | None:
         """Fold inside a group that reads the result. `still` are the group's axes along which it stays the same."""
         instruction = self.instructions[number]
-        form = instruction.form
+        form, group = instruction.form, use.group
         if group.scatters or not self.limits.row_length:
             return None
         row = list(permute(form.shape, form.reduced))
         shape = group.shape
         if not still and not group.reduced:  # the group is an epilogue: it gains the reduced axes
             shape, still = shape + row, tuple(range(len(shape), len(shape) + len(row)))
-        elif (
-            not fits_on_chip(form, self.limits) or group.reduced not in ((), still) or [shape[a] for a in still] != row
-        ):
+        elif group.reduced not in ((), still) or [shape[axis] for axis in still] != row:
             return None
+        elif (not group.reduced or use.touch in group.along_row) and not fits_on_chip(form, self.limits):
+            return None  # it would be a row program
         folded = []
         for access, walk in zip(form.accesses, walks):
             strides = list(pad(walk.strides, len(shape)))

@@ -64,6 +64,8 @@ class Group:
     scatters: bool = False
     placements: list[Placement] = field(default_factory=list)
     loads: set[Touch] = field(default_factory=set)
+    along_row: set[Touch] = field(default_factory=set)
+    """The reads that are used at each element of a row, not just once for it."""
     stores: dict[int, Touch] = field(default_factory=dict)
     sources: set[int] = field(default_factory=set)
     """The storages that its values come from, to tell related work from unrelated."""

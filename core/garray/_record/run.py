@@ -16,10 +16,11 @@ from garray._plan.lower import FAULT_FLAG, Step
 from garray._plan.planner import Plan, plan
 from garray._record.faults import Faults, detached
 from garray._record.select import Entry
-from garray._record.storage import Memory, Storage
-from garray.backend import Device, Launch, Routine
+from garray._record.storage import Memory, Receipt, Storage
+from garray.backend import Buffer, Device, Launch, Routine
 
 _MAX_PLANNED_INSTRUCTIONS = 50_000
+_SMALL_BYTES = 2**22
 
 Goal = Storage | Literal["store referenced", "keep referenced"]
 """What a run must put in memory: one storage, every referenced one, or every one that cannot stay pending."""
@@ -118,6 +119,9 @@ class Runner:
 
     def execute(self, run: Run) -> None:
         storages, offsets, scalars = run.storages, run.offsets, run.scalars
+        # A small temporary hands its memory straight to the next of its size, which skips the pool and the accounts.
+        small: set[int] = set()
+        spare: dict[int, tuple[Buffer, Receipt | None]] = {}
         for prepared in run.steps:
             step = prepared.step
             launch = prepared.launch
@@ -131,7 +135,12 @@ class Runner:
                 if storage.buffer is None:
                     if storage.error is not None and number in step.reads:
                         raise detached(storage.error)
-                    self.memory.allocate(storage)
+                    if storage.nbytes in spare:
+                        storage.buffer, storage.receipt, storage.error = *spare.pop(storage.nbytes), None
+                    else:
+                        self.memory.allocate(storage)
+                    if storage.nbytes <= _SMALL_BYTES and self.memory.limit is None:
+                        small.add(number)
                 buffers.append(storage.buffer)
             starts: Sequence[int] = step.displacements
             if offsets:
@@ -150,7 +159,10 @@ class Runner:
                 if held:
                     _deliver_interrupts(held)
             for number in prepared.releases:
-                storages[number].release()
+                storage = storages[number]
+                if number in small:
+                    spare[storage.nbytes] = storage.buffer, storage.receipt
+                storage.release()
 
     def _prepare(self, step: Step) -> Launch:
         if isinstance(step.op, Routine):

@@ -49,6 +49,8 @@ class DeviceInfo:
     """Kernels are cut to fit this, reckoning 8 bytes for each buffer, offset, stride, size and real scalar."""
     max_row_length: int = 0
     """Above 0, nodes may use a `Fold`'s result. In rows up to this long they may use it along the row."""
+    scatter_copies: int = 1
+    """Many additions to a small array go to up to this many copies, and are then summed, so that few collide."""
     exact_division: bool = True
     """Whether float32 division and `sqrt` are correctly rounded."""
     subnormals: bool = True
