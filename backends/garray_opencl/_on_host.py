@@ -48,7 +48,7 @@ def prepare_on_host(queue: Any, routine: Routine) -> Launch:
             arrays = []
             for tensor, steps, flags, lease, offset in zip(tensors, strides, access, leases, offsets):
                 memory, mapped = cl.enqueue_map_buffer(
-                    queue, lease.memory, flags, 0, (lease.size,), np.uint8, is_blocking=False
+                    queue, lease.memory, flags, 0, (lease.memory.size,), np.uint8, is_blocking=False
                 )
                 mappings.callback(memory.base.release, queue)
                 arrays.append(np.ndarray(tensor.shape, tensor.dtype, memory, offset * tensor.dtype.itemsize, steps))
