@@ -172,6 +172,25 @@ def test_forked_process_works_or_says_to_use_spawn(device, tmp_path):
     assert python(source, tmp_path, GARRAY_BACKEND=str(device)) == expected + "[1, 2, 3]\n"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+@pytest.mark.parametrize("before", ["ga.device()", "x = ga.arange(10**6); ga.flush()"])
+def test_child_of_a_process_that_listed_or_used_a_device_never_hangs(device, before, tmp_path):
+    source = f"""
+        import os, signal, sys, garray as ga
+        {before}
+        if not (child := os.fork()):
+            signal.alarm(100)
+            try:
+                print(ga.asarray([1, 2]).tolist())
+            except ga.BackendUnavailableError as error:
+                print("spawn" in str(error))
+            sys.exit()
+        print(os.waitpid(child, 0)[1])
+    """
+    expected = "[1, 2]" if device.info.survives_fork else "True"
+    assert python(source, tmp_path, GARRAY_BACKEND=str(device)) == f"{expected}\n0\n"
+
+
 def test_exit_with_work_pending_and_in_flight_is_quiet(device, tmp_path):
     source = """
         import threading, garray as ga

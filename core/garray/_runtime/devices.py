@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import threading
 import warnings
@@ -32,6 +33,8 @@ class Device:
     def __init__(self, name: str, implementation: backend.Device) -> None:
         self._name, self._implementation = name, implementation
         self._tape: Tape | None = None
+        self._forked = False
+        """Whether its driver was loaded by another process, and must not be called from this one."""
 
     @property
     def backend(self) -> str:
@@ -49,6 +52,7 @@ class Device:
         Memory that is cached for reuse does not count as free. Claims the device.
         """
         tape = self._start()
+        tape.require([])
         with tape.lock:
             held = tape.memory.in_use + tape.device.cached_bytes()
             caps = (cap - held for cap in (tape.memory.limit, self.info.memory) if cap is not None)
@@ -60,8 +64,10 @@ class Device:
                 if self._tape is None:
                     for prepare in before_start:
                         prepare()
-                    self._implementation.start()
+                    if not self._forked:
+                        self._implementation.start()
                     tape = Tape(self._implementation, self._name)
+                    tape.forked = self._forked
                     for configure in on_start:
                         configure(tape)
                     self._tape = tape
@@ -164,7 +170,9 @@ def _best(candidates: list[Device]) -> Device:
     top = max(found.info.priority for found in candidates)
     equals = [found for found in candidates if found.info.priority == top]
     equals = [found for found in equals if found._tape] or equals
-    return equals[0] if len(equals) == 1 else max(equals, key=lambda found: found._implementation.free_memory() or 0)
+    if len(equals) == 1 or any(found._forked for found in equals):
+        return equals[0]
+    return max(equals, key=lambda found: found._implementation.free_memory() or 0)
 
 
 def _choose_default() -> Device:
@@ -201,9 +209,14 @@ def _before_fork() -> None:
 
 
 def _after_fork(in_child: bool) -> None:
+    # Listing a device is enough to start its driver's threads, which a child does not inherit.
+    for found in [found for listed in _listed.values() if not isinstance(listed, str) for found in listed]:
+        if in_child and not found.info.survives_fork:
+            found._forked = True
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(found))  # or its finalizers would call the driver at exit
     for found in started.values():
         tape = found._start()
-        tape.forked |= in_child and not found.info.survives_fork
+        tape.forked |= found._forked
         if tape.forked:
             tape.recipes.clear()  # so that recording takes the slow path, which raises
         tape.lock.release()
