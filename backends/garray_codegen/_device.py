@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from garray.backend import Buffer, Device, Geometry, Kernel, Launch, settings
+from garray.backend import Buffer, Device, Geometry, Kernel, Launch, Routine, settings
 from garray_codegen._cache import DiskCache
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import number_value
 from garray_codegen._source import Source, generate
 from garray_codegen._split import split_reduction
+from garray_codegen._user_kernel import buffers_of, user_kernel
 from garray_codegen._work_shape import Work, share_out
 
 Launcher = Callable[[Sequence[Buffer], bytes], None]
@@ -34,6 +35,7 @@ class _Stages(NamedTuple):
 class CompiledDevice(Device):
     """Subclasses set `info` and `dialect`, and implement the methods below and `Device`'s memory and transfers."""
 
+    runs_procedures = True
     dialect: Dialect
     compiler: str = ""
     """The compiler's version and options, and all else beside `info` that decides a binary. It keys the disk cache."""
@@ -68,6 +70,13 @@ class CompiledDevice(Device):
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
         stages = self._stages(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned=True)).stages
         return "\n".join(source.text for source, _ in stages)
+
+    def prepare_procedure(self, routine: Routine) -> Launch:
+        run, places = self._stage_launch(*user_kernel(routine, self.dialect)), buffers_of(routine.options[0])
+        return lambda buffers, offsets, scalars: run([buffers[place] for place in places], offsets, scalars)
+
+    def routine_source(self, routine: Routine) -> str:
+        return user_kernel(routine, self.dialect)[0].text if routine.name == "procedure" else repr(routine)
 
     def _stages(self, kernel: Kernel, geometry: Geometry, work: Work) -> _Stages:
         dialect = self.dialect

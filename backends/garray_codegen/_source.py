@@ -47,25 +47,20 @@ def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: froze
     macros = out.lane_macros()
 
     scalars = {node.number: node.dtype for node in kernel.nodes if isinstance(node, Scalar)}
-    fields = [
-        *(f"idx {name};" for name in out.numbers),
-        *(f"i64 offset{number};" for number in range(len(kernel.operands))),
-        *(f"{type_name(scalars[number])} scalar{number};" for number in sorted(scalars)),
-    ]
-    declarations = [
-        f"typedef {'i64' if shape.wide else 'i32'} idx;",
-        "typedef struct {",
-        *textwrap.wrap(
-            " ".join(field.replace(" ", "\0") for field in fields), 110, initial_indent="  ", subsequent_indent="  "
-        ),
-        "} Args;",
-        *macros,
-    ]
+    declarations = "\n".join([args_struct(out, len(kernel.operands), scalars), *macros])
     buffers = 1 + max(operand.buffer for operand in kernel.operands if operand.buffer is not None)
-    text = assemble(
-        dialect, "\n".join(declarations).replace("\0", " "), "\n".join(shared + out.lines), buffers, shape.group_size
-    )
+    text = assemble(dialect, declarations, "\n".join(shared + out.lines), buffers, shape.group_size)
     return Source(text, buffers, tuple(out.numbers), tuple(map(scalars.get, range(max(scalars, default=-1) + 1))))
+
+
+def args_struct(out: Writer, operands: int, scalars: dict[int, np.dtype[Any]]) -> str:
+    fields = [
+        *(f"idx\0{name};" for name in out.numbers),
+        *(f"i64\0offset{number};" for number in range(operands)),
+        *(f"{type_name(scalars[number])}\0scalar{number};" for number in sorted(scalars)),
+    ]
+    members = textwrap.fill(" ".join(fields), 110, initial_indent="  ", subsequent_indent="  ").replace("\0", " ")
+    return f"typedef {'i64' if out.shape.wide else 'i32'} idx;\ntypedef struct {{\n{members}\n}} Args;"
 
 
 def _stretch_loop(out: Writer, tile: str) -> str:
@@ -74,14 +69,16 @@ def _stretch_loop(out: Writer, tile: str) -> str:
     return f"for (idx t = {tile} * {stretch}; t < last; t++)"
 
 
+def item_loop(out: Writer) -> str:
+    """The head of a block that runs for each `t` that is this work item's."""
+    if out.shape.group_size == 1:
+        return _stretch_loop(out, "(idx)group")
+    out.line(f"const idx t = (idx)group * {out.shape.group_size} + item;")
+    return f"if (t < {out.number('items')})"
+
+
 def _write_map(out: Writer) -> list[str]:
-    shape = out.shape
-    if shape.group_size == 1:
-        head = _stretch_loop(out, "(idx)group")
-    else:
-        out.line(f"const idx t = (idx)group * {shape.group_size} + item;")
-        head = f"if (t < {out.number('items')})"
-    with out.block(head), out.when(write_indices(out, "t", range(shape.rank))):
+    with out.block(item_loop(out)), out.when(write_indices(out, "t", range(out.shape.rank))):
         out.compute(arg for effect in out.kernel.effects for arg in effect.args)
         out.perform(out.kernel.effects)
     return []

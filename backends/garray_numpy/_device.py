@@ -14,7 +14,12 @@ from garray_numpy._routines import has_routine, prepare_routine
 
 class NumpyDevice(Device):
     info = DeviceInfo(
-        name="simulation", driver=f"NumPy {np.__version__}", priority=10, max_row_length=2**15, survives_fork=True
+        name="simulation",
+        driver=f"NumPy {np.__version__}",
+        priority=10,
+        max_row_length=2**15,
+        survives_fork=True,
+        simulated=True,
     )
 
     def allocate(self, nbytes: int) -> Buffer:

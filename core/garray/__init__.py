@@ -61,6 +61,7 @@ from garray._functions.statistics import *
 from garray._functions.strides import *
 from garray._functions.ufunc import *
 from garray._functions.vectorizing import *
+from garray._kernels.call import atomic_add as atomic_add, kernel as kernel
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
 from garray._runtime.insight import (
     Stats as Stats,

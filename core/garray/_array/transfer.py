@@ -51,9 +51,7 @@ def download(array: garray) -> NDArray[Any]:
     return np.ndarray(layout.shape, layout.dtype, flat, 0, array.strides)
 
 
-def through_host(name: str, function: Callable[..., Any], *arrays: garray) -> Any:
-    """Run `function` on host copies and upload the array or tuple that it returns. Counted, and warned of."""
-    tape = arrays[0]._storage.tape
+def count_fallback(tape: Tape, name: str) -> None:
     with tape.lock:
         tape.host_fallbacks += 1
     if (tape.name, name) not in _warned:
@@ -62,6 +60,12 @@ def through_host(name: str, function: Callable[..., Any], *arrays: garray) -> An
             f"{name} runs on the host, because {tape.name} has no routine for it. stats().host_fallbacks counts these."
         )
         warnings.warn(message, HostFallbackWarning, stacklevel=user_stacklevel())
+
+
+def through_host(name: str, function: Callable[..., Any], *arrays: garray) -> Any:
+    """Run `function` on host copies and upload the array or tuple that it returns. Counted, and warned of."""
+    tape = arrays[0]._storage.tape
+    count_fallback(tape, name)
     result = function(*map(download, arrays))
     if isinstance(result, tuple):
         return tuple(upload(np.asarray(part), tape) for part in result)

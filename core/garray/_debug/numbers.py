@@ -89,8 +89,8 @@ def _rule(kind: str, limit: float | None, probability: float) -> Rule:
 def _check_entry(tape: Tape, entry: Entry) -> None:
     recipe, storages, offsets, _ = entry
     if recipe.routine:
-        for tensor, storage in zip(recipe.routine.outputs, storages):
-            _check(recipe.name, storage, layout_of(tensor.shape, tensor.strides, tensor.dtype, True, False), 0)
+        for tensor, storage, offset in zip(recipe.routine.outputs, storages, offsets):
+            _check(recipe.name, storage, layout_of(tensor.shape, tensor.strides, tensor.dtype, True, False), offset)
     # Writing by index only moves numbers that were checked, and the rest of its target may be unset.
     elif not (isinstance(effect := recipe.effects[0], Scatter) and effect.op == "write"):
         _check(recipe.name, storages[0], recipe.layout, offsets[0])

@@ -44,6 +44,8 @@ class Form:
     routine: Routine | None = None
     whole: bool = True
     """Whether it sets every byte of its outputs' storages."""
+    scalars: int = 0
+    """How many a routine takes. One that is not `whole`, a user's kernel, also takes the fault flag."""
 
     outputs: int = field(init=False)
     size: int = field(init=False)

@@ -101,9 +101,10 @@ class Fuser:
         touches = touches_of(instruction, [Walk(())] * form.arrays)
         group.placements.append(Placement(number, touches, stored=True))
         for touch in touches[: form.outputs]:
-            self._forget(touch.storage, only_in=group)
+            if form.whole:
+                self._forget(touch.storage, only_in=group)
             self.next_writer[touch.storage] = group
-        for touch in touches[form.outputs :]:
+        for touch in touches[form.outputs if form.whole else 0 :]:
             self.uses[touch.storage][Use(group, touch)] = None
 
     def _forget(self, storage: int, only_in: Group | None = None) -> None:

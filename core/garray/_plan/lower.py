@@ -60,10 +60,13 @@ class Step:
 def lower(group: Group, instructions: Sequence[Instruction]) -> Step:
     placements = sorted(group.placements, key=lambda placement: placement.number)
     numbers = tuple(dict.fromkeys(placement.number for placement in placements))
-    form, storages, views, _ = instructions[numbers[0]]
+    form, storages, views, first = instructions[numbers[0]]
     if form.routine:
         reads, writes = frozenset(storages[form.outputs :]), frozenset(storages[: form.outputs])
-        return Step(form.routine, None, storages, views, (0,) * len(views), (), reads, writes, numbers)
+        if not form.whole:
+            reads, storages = reads | writes, (*storages, FAULT_FLAG)
+        scalars = tuple(range(first, first + form.scalars))
+        return Step(form.routine, None, storages, views, (0,) * len(views), scalars, reads, writes, numbers)
     builder = _Builder(group)
     for placement in placements:
         builder.add(instructions[placement.number], placement)

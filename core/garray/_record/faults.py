@@ -15,7 +15,6 @@ from garray._record.storage import Memory, Storage
 from garray.backend import CompilationError
 
 _MAX_CODES = 4096
-_CLEAR = np.zeros(4, np.uint8)
 
 
 def detached(error: Exception) -> Exception:
@@ -39,12 +38,12 @@ class Faults:
         """Whether a kernel with a check has been launched since the flag was last read."""
         self._codes: dict[tuple[type[Exception], str], int] = {}
 
-    def code(self, kind: type[Exception], message: str) -> int:
-        """The code for this error at the user's present line. When the table is full, new errors lose their detail.
+    def code(self, kind: type[Exception], message: str, line: str = "") -> int:
+        """The code for this error at `line`, or the user's present one.
 
-        A message begins with its operation, and what follows a colon is detail.
+        A message begins with its operation. What follows a colon is detail, which is lost when the table is full.
         """
-        key = kind, f"{message} (at {user_line()})"
+        key = kind, f"{message} (at {line or user_line()})"
         if code := self._codes.get(key):
             return code
         with self._lock:
@@ -54,11 +53,15 @@ class Faults:
 
     def arm(self) -> None:
         if self.flag.buffer is None:
-            fresh = Storage()
-            fresh.nbytes = 4
-            self.memory.allocate(fresh)
-            self.memory.device.upload(fresh.buffer, _CLEAR)
-            self.flag.buffer = fresh.buffer  # without its receipt: users' accounts leave the flag out
+            self.flag_from_host(0)
+        self.armed = True
+
+    def flag_from_host(self, code: int) -> None:
+        fresh = Storage()
+        fresh.nbytes = 4
+        self.memory.allocate(fresh)
+        self.memory.device.upload(fresh.buffer, np.array([code], np.int32).view(np.uint8))
+        self.flag.buffer = fresh.buffer  # without its receipt: users' accounts leave the flag out
         self.armed = True
 
     def raise_flagged(self) -> None:

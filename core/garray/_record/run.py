@@ -166,7 +166,8 @@ class Runner:
 
     def _prepare(self, step: Step) -> Launch:
         if isinstance(step.op, Routine):
-            return self.device.prepare_routine(step.op)
+            prepare = self.device.prepare_procedure if step.op.name == "procedure" else self.device.prepare_routine
+            return prepare(step.op)
         assert step.geometry
         return self.device.prepare(step.op, step.geometry)
 

@@ -27,6 +27,8 @@ def split(entries: Sequence[Entry], wanted: Iterable[Storage]) -> tuple[list[Ent
             chosen.append(entry)
             needed.update(storages)
             written.add(storages[0])
+            if not entry[0].whole:
+                written.update(storages[: entry[0].outputs])
         else:
             rest.append(entry)
     return chosen[::-1], rest[::-1]

@@ -183,7 +183,7 @@ class Tape:
                 continue
             aim: Goal = goal if isinstance(goal, str) or goal in outputs else "keep referenced"
             error = self._attempt(entry, aim)
-            if error and (readers := [earlier for earlier in todo[:place] if outputs[0] in earlier[1][1:]]):
+            if error and (readers := [early for early in todo[:place] if not set(outputs).isdisjoint(early[1][1:])]):
                 for reader in readers:  # the culprit may be one that only reads what this overwrites
                     if lost := self._attempt(reader, reader[1][0]):
                         self._abandon(reader, lost)

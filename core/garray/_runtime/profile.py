@@ -167,7 +167,7 @@ class _Recorder:
 
 def _describe(tape: Tape, run: Run, step: Step) -> KernelProfile:
     if isinstance(step.op, Routine):
-        kind, source = step.op.name, repr(step.op)
+        kind, source = step.op.name, tape.device.routine_source(step.op)
     else:
         assert step.geometry
         kind, source = step.op.kind, tape.device.source(step.op, step.geometry)

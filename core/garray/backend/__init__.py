@@ -24,6 +24,7 @@ from garray.backend._kernel import (
     Search,
     Store,
 )
+from garray.backend._procedure import Procedure, Statement
 from garray.backend._scalar_ops import SCALAR_OPS, ScalarOp
 from garray.backend._settings import Settings, settings
 
@@ -36,6 +37,8 @@ __all__ = [
     "Kernel", "Geometry", "Operand", "SCALAR_OPS", "ScalarOp",
     "Node", "Load", "Index", "Scalar", "Constant", "Apply", "Gather", "Search", "Fold",
     "Effect", "Store", "Scatter", "Check",
+    # users' kernels
+    "Procedure", "Statement",
     # errors
     "BackendUnavailableError", "CompilationError",
 ]  # fmt: skip

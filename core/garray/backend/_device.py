@@ -56,6 +56,8 @@ class DeviceInfo:
     subnormals: bool = True
     """Whether float32 arithmetic keeps subnormal numbers."""
     survives_fork: bool = False
+    simulated: bool = False
+    """Whether the device is Python on the host, so that running a user's kernel as Python is no fallback."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +79,7 @@ class Routine:
       leading dimension that BLAS accepts, and the batch stride is not negative.
     - `scan`, with option `sum`, `prod`, `min` or `max`: the running fold along axis 1 of `(outer, n, inner)`.
     - `sort`, `argsort`: stable, with NaN last, along axis 1 of `(rows, n)`.
+    - `procedure`: a user's kernel, which `Procedure` describes. It goes to `prepare_procedure`.
     - `linalg.*` and `fft.*`: see `docs/writing-a-backend.md`.
     """
 
@@ -92,6 +95,8 @@ class Device(ABC):
     info: DeviceInfo
     compilations: int = 0
     """How many times a compiler has run. The backend counts; a hit in a cache does not."""
+    runs_procedures: bool = False
+    """Whether it has `prepare_procedure`. If not, users' kernels run on the host, as Python."""
 
     def start(self) -> None:  # noqa: B027
         """Claim the device, or raise `BackendUnavailableError`. Called once, before any allocation."""
@@ -124,9 +129,17 @@ class Device(ABC):
         """Make a routine that `has_routine` accepted ready to launch."""
         raise NotImplementedError(routine.name)
 
+    def prepare_procedure(self, routine: Routine) -> Launch:
+        """Make a user's kernel ready to launch. Called only if `runs_procedures`."""
+        raise NotImplementedError(routine.name)
+
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
         """The text that people are shown for a kernel."""
         return str(kernel)
+
+    def routine_source(self, routine: Routine) -> str:
+        """The text that people are shown for a routine."""
+        return repr(routine)
 
     def submit(self) -> None:  # noqa: B027
         """Start queued work without waiting, if the driver holds it back until told."""

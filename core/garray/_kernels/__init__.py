@@ -1,0 +1,1 @@
+"""`@garray.kernel`: a Python function, translated to a `Procedure` and run at every index of a space."""

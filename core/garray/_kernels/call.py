@@ -1,0 +1,198 @@
+"""`kernel` and `atomic_add`, and how a call to a kernel gets on the tape."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import math
+import operator
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from garray._array.array import garray
+from garray._array.coercion import from_host, tape_among
+from garray._array.dtypes import DType
+from garray._array.instructions import launch_value
+from garray._kernels.expressions import ArrayType, kind_of
+from garray._kernels.in_python import run_in_python
+from garray._kernels.source import Source
+from garray._kernels.translate import Translation, translate
+from garray._plan.form import Access, Shape
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64, Recipe
+from garray._record.tape import Tape
+from garray.backend import Routine, Tensor
+
+_MAX_TRANSLATIONS = 256
+
+
+def atomic_add(array: Any, index: Any, value: Any) -> None:
+    """In a kernel, `array[index] += value` where other indices may be adding to the same element."""
+    raise TypeError("atomic_add works only inside a kernel. On whole arrays, use garray.add.at(array, index, value).")
+
+
+@dataclass(eq=False, kw_only=True)
+class _Call(Recipe):
+    """A kernel, for arguments of certain layouts. It has no routine if it is to run as Python."""
+
+    translation: Translation
+    array_places: Sequence[int]
+    number_places: Sequence[int]
+    codes: tuple[int, ...]
+
+
+class kernel:
+    """Make a function of an index, arrays and numbers run at every index of a space: `f(x, y, 2.0, over=x.shape)`.
+
+    `docs/kernels.md` describes the subset of Python that it may use.
+    """
+
+    __module__ = "garray"
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"A kernel is a function made with a plain `def`, and {function!r} is not.")
+        self._source = Source(function)
+        self._signature = inspect.signature(function, follow_wrapped=False)
+        self._translations: dict[Hashable, Translation] = {}
+        functools.update_wrapper(self, function)
+
+    def __repr__(self) -> str:
+        return f"<garray.kernel {self._source.name}>"
+
+    def __reduce__(self) -> str:
+        return self._source.function.__qualname__  # by name, as functions are
+
+    def __call__(self, /, *args: Any, over: int | Sequence[int], **keywords: Any) -> None:
+        source = self._source
+        if keywords or len(args) != len(source.parameters):
+            try:
+                bound = self._signature.bind(None, *args, **keywords)
+            except TypeError as error:
+                raise TypeError(f"kernel {source.name}: {error}") from None
+            bound.apply_defaults()
+            args = bound.args[1:]
+        space, tape = _space(over), tape_among(args)
+        given = [from_host(x, None, tape) if isinstance(x, np.ndarray | list | tuple) else x for x in args]
+        first: dict[object, int] = {}
+        sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
+        key = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
+        call = tape.recipes.get(key)
+        if not isinstance(call, _Call) or not self._is_current(call.translation):
+            call = self._prepare(tape, given, space)
+            tape.remember(key, call)
+
+        translation = call.translation
+        for place in call.array_places[: translation.outputs]:
+            if given[place] is not args[place]:
+                raise TypeError(f"kernel {source.name} writes to `{source.parameters[place]}`, which is not a garray.")
+        arrays = [given[place] for place in call.array_places]
+        numbers = [*[given[place] for place in call.number_places], *map(source.outer, translation.captured)]
+        scalars = (*map(_scalar, numbers, translation.procedure.scalars), *call.codes)
+        if not math.prod(space):
+            return
+        if call.routine is None:
+            run_in_python(tape, translation, arrays, scalars, space)
+        elif translation.outputs:
+            tape.append((call, tuple([x._storage for x in arrays]), tuple([x._offset for x in arrays]), scalars))
+
+    def _is_current(self, translation: Translation) -> bool:
+        """Whether the numbers that it takes from outside still have the types that it was made for."""
+        try:
+            return all(kind_of(self._source.outer(name)) is kind for name, kind in translation.captured.items())
+        except KeyError:
+            return False
+
+    def _translate(self, args: Sequence[Any], rank: int, compiled: bool) -> Translation:
+        source, types = self._source, {}
+        for name, x in zip(source.parameters, args):
+            found = ArrayType(x.dtype, x.ndim) if isinstance(x, garray) else kind_of(x)
+            if found is None:
+                raise TypeError(f"kernel {source.name}: `{name}` must be an array or a number, not {type(x).__name__}")
+            types[name] = found
+        key = rank, compiled, repr(types)  # a dtype compares equal to the Python type that it resembles
+        translation = self._translations.get(key)
+        if translation is None or not self._is_current(translation):
+            translation = translate(source, rank, types, debugging=not compiled)
+            for node in source.debugging if compiled else ():
+                message = f"kernel {source.name}: this line runs only in simulation, as with GARRAY_BACKEND=numpy"
+                warnings.warn_explicit(message, RuntimeWarning, source.file, getattr(node, "lineno", 0))
+            if len(self._translations) >= _MAX_TRANSLATIONS:
+                self._translations.clear()
+            self._translations[key] = translation
+        return translation
+
+    def _prepare(self, tape: Tape, args: Sequence[Any], space: Shape) -> _Call:
+        source, compiled = self._source, tape.device.runs_procedures
+        translation = self._translate(args, len(space), compiled)
+        tape.require(translation.procedure.variables)
+        places = [*map(source.parameters.index, translation.arrays)]
+        arrays: list[garray] = [args[place] for place in places]
+        _require_safe_to_write(translation, arrays)
+        codes = tuple(
+            tape.faults.code(
+                kind,
+                f"kernel {source.name}, line {line}, {problem}: {source.text(line).strip()}",
+                f"{source.file}:{line}",
+            )
+            for kind, problem, line in translation.faults
+        )
+        return _Call(
+            f"kernel {source.name}",
+            (),
+            tuple(Access(x.dtype, (), scattered=True) for x in arrays),
+            len(arrays),
+            routine=_routine(tape, translation, arrays, space) if compiled else None,
+            whole=False,
+            scalars=len(translation.procedure.scalars),
+            layout=new_layout((), INT64),
+            translation=translation,
+            array_places=places,
+            number_places=[*map(source.parameters.index, translation.numbers)],
+            codes=codes,
+        )
+
+
+def _space(over: Any) -> Shape:
+    space = tuple(map(operator.index, over if isinstance(over, tuple | list) else (over,)))
+    if min(space, default=0) < 0 or math.prod(space) >= 2**62:
+        raise ValueError(f"over={over!r} is not a shape that a kernel can run over")
+    return space
+
+
+def _scalar(number: Any, dtype: DType) -> Any:
+    plain = type(number) in (int, float) and -(2**63) <= number < 2**63
+    return number if plain else launch_value(number.item() if isinstance(number, np.generic) else number, dtype)
+
+
+def _require_safe_to_write(translation: Translation, arrays: Sequence[garray]) -> None:
+    names = translation.arrays
+    for name, array in zip(names[: translation.outputs], arrays):
+        layout: Layout = array._layout
+        start = f"kernel {translation.source.name} writes to `{name}`"
+        if layout.is_scalar or not layout.writeable:
+            raise ValueError(f"{start}, which is read-only. Pass a copy made with garray.array.")
+        for other_name, other in zip(names, arrays):
+            if other._storage is array._storage and other.dtype != array.dtype:  # C compilers assume that cannot be
+                raise ValueError(f"{start}, and `{other_name}` views the same memory as another dtype. Pass a copy.")
+
+
+def _routine(tape: Tape, translation: Translation, arrays: Sequence[garray], space: Shape) -> Routine:
+    procedure, storages = translation.procedure, [x._storage for x in arrays]
+    words = 2 + 4 * len(space) + sum(2 + 2 * x.ndim for x in arrays)
+    needed = 8 * (words + 8) + sum(4 if dtype == np.int32 else max(8, dtype.itemsize) for dtype in procedure.scalars)
+    if needed > tape.device.info.max_argument_bytes:
+        raise ValueError(
+            f"kernel {translation.source.name} needs {needed} bytes of arguments, and {tape.name} takes "
+            f"{tape.device.info.max_argument_bytes}. Use fewer arrays and numbers, or split it in two."
+        )
+    tensors = tuple(Tensor(x.dtype, x.shape, x._layout.strides) for x in arrays)
+    procedure = dataclasses.replace(procedure, buffers=tuple(map(storages.index, storages)))
+    outputs = translation.outputs
+    return Routine("procedure", tensors[:outputs], tensors[outputs:], (procedure, space or (1,)))
