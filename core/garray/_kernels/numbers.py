@@ -214,10 +214,12 @@ class Builder(Program):
         return Number(bool if python else BOOL, result)
 
     def _compared_as(self, number: Number, other: Kind) -> Kind:
-        """A Python integer is compared with other integers at its full width, unless it is known to fit theirs."""
+        """A Python integer is compared at its full width, unless it is known to fit the other's dtype."""
         if number.kind is int and not is_python(other) and letter(other) in "iu":
             limits = np.iinfo(self.dtype_of(other))
             return other if number.value is None and limits.min <= number.literal <= limits.max else INT64
+        if number.kind is int and other is float and number.value is None and abs(number.literal) <= 2**24:
+            return self.real
         return self.dtype_of(number.kind) if number.kind is bool or is_python(other) else number.kind
 
     def extreme(self, name: str, numbers: Sequence[Number]) -> Number:
