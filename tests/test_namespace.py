@@ -42,3 +42,11 @@ def test_inspection_tells_what_arrays_do(simulation):
     assert info.default_dtypes()["complex floating"] == ga.asarray(1j).dtype
     assert info.dtypes(kind="real floating") == {"float32": np.float32, "float64": np.float64}
     assert ga.zeros((1,) * info.capabilities()["max dimensions"]).ndim == 64
+
+
+def test_assigning_a_shape_reshapes_in_place_or_refuses(simulation):
+    x = ga.arange(6) + 1
+    x.shape = (2, -1)
+    assert x.tolist() == [[1, 2, 3], [4, 5, 6]]
+    with pytest.raises(AttributeError, match="in-place"):
+        x.T.shape = 6

@@ -22,16 +22,16 @@ MATH = {
 
 # Signed overflow is undefined in C, so integers wrap by way of W, an unsigned type that is not promoted.
 _TEMPLATES = {
-    "add": {"b": "{0} | {1}", "iu": "({T})(({W}){0} + ({W}){1})", "f": "{0} + {1}"},
-    "subtract": {"iu": "({T})(({W}){0} - ({W}){1})", "f": "{0} - {1}"},
-    "multiply": {"b": "{0} & {1}", "iu": "({T})(({W}){0} * ({W}){1})", "f": "{0} * {1}"},
-    "negative": {"iu": "({T})(0 - ({W}){0})", "f": "-{0}"},
+    "add": {"b": "{0} | {1}", "iu": "{wrap}(({W}){0} + ({W}){1})", "f": "{0} + {1}"},
+    "subtract": {"iu": "{wrap}(({W}){0} - ({W}){1})", "f": "{0} - {1}"},
+    "multiply": {"b": "{0} & {1}", "iu": "{wrap}(({W}){0} * ({W}){1})", "f": "{0} * {1}"},
+    "negative": {"iu": "{wrap}(0 - ({W}){0})", "f": "-{0}"},
     "divide": {"f": "{0} / {1}"},
     "floor_divide": {"u": "{1} ? {0} / {1} : 0"},
     "remainder": {"u": "{1} ? {0} % {1} : 0"},
     "fmod": {"u": "{1} ? {0} % {1} : 0", "i": "{1} == 0 || {1} == -1 ? 0 : {0} % {1}"},
     "sqrt": {"f": "sqrt({0})"},
-    "absolute": {"u": "{0}", "i": "{0} < 0 ? ({T})(0 - ({W}){0}) : {0}", "f": "fabs({0})"},
+    "absolute": {"u": "{0}", "i": "{0} < 0 ? {wrap}(0 - ({W}){0}) : {0}", "f": "fabs({0})"},
     "sign": {"u": "{0} != 0", "i": "({0} > 0) - ({0} < 0)", "f": "{0} != {0} ? {0} : ({T})(({0} > 0) - ({0} < 0))"},
     "minimum": {"biu": "{0} < {1} ? {0} : {1}", "f": "({0} < {1}) | ({0} != {0}) ? {0} : {1}"},
     "maximum": {"biu": "{0} > {1} ? {0} : {1}", "f": "({0} > {1}) | ({0} != {0}) ? {0} : {1}"},
@@ -50,7 +50,7 @@ _TEMPLATES = {
     "bitwise_or": {"biu": "{0} | {1}"},
     "bitwise_xor": {"biu": "{0} ^ {1}"},
     "invert": {"b": "{0} ^ 1", "iu": "({T})~{0}"},
-    "left_shift": {"iu": "({W}){1} <= {top} ? ({T})(({W}){0} << {1}) : 0"},
+    "left_shift": {"iu": "({W}){1} <= {top} ? {wrap}(({W}){0} << {1}) : 0"},
     "right_shift": {"u": "{1} <= {top} ? {0} >> {1} : 0", "i": "{0} >> (({W}){1} <= {top} ? {1} : {top})"},
     "real": {"c": "{0}.re"},
     "imag": {"c": "{0}.im"},
@@ -65,7 +65,8 @@ def operation(op: str, dtype: DType, args: Sequence[str]) -> str:
     bits = 8 * dtype.itemsize
     for kinds, template in _TEMPLATES.get(op, {}).items():
         if dtype.kind in kinds:
-            return template.format(*args, T=type_name(dtype), W=f"u{max(32, bits)}", top=bits - 1, double=2 * bits)
+            names = {"T": type_name(dtype), "W": f"u{max(32, bits)}", "wrap": _wrap(dtype)}
+            return template.format(*args, **names, top=bits - 1, double=2 * bits)
     function = MATH[op] if dtype.kind == "f" and op in MATH else f"{op}_{type_name(dtype)}"
     return f"{function}({', '.join(args)})"
 
@@ -91,7 +92,12 @@ def cast(value: str, source: DType, target: DType) -> str:
         if target == np.uint64:
             return f"{value} < 0 ? (u64)(i64){value} : (u64){value}"
         return f"({name})({'i32' if target.itemsize < 4 or target == np.int32 else 'i64'}){value}"
-    return f"({name}){value}"
+    return f"{_wrap(target)}({value})" if target.kind in "iu" else f"({name}){value}"
+
+
+def _wrap(dtype: DType) -> str:
+    """What cuts a wider integer down to `dtype`. For 16 bits it is a helper, which CUDA has cause to replace."""
+    return f"wrap_{type_name(dtype)}" if dtype.itemsize == 2 else f"({type_name(dtype)})"
 
 
 def literal(value: float, dtype: DType) -> str:

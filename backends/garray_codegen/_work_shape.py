@@ -104,7 +104,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     alone = bool(combining) and not atomic
     on_cpu = dialect.group_size == 1
     lane_axis = _lane_axis(kernel, geometry, on_cpu)
-    width = _cpu_width(geometry, lane_axis) if on_cpu else _gpu_width(kernel, geometry, lane_axis)
+    width = _cpu_width(kernel, geometry, lane_axis) if on_cpu else _gpu_width(kernel, geometry, lane_axis)
     packed = _packable(kernel, geometry, lane_axis, width) if dialect.packs and aligned and not on_cpu else frozenset()
     shape = WorkShape(
         walks=walks,
@@ -200,12 +200,12 @@ def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
     return 1 if thin or cost(kernel) > _HEAVY else min(4 if folds <= 2 else 2 if folds <= 4 else 1, 16 // widest)
 
 
-def _cpu_width(geometry: Geometry, axis: int) -> int:
+def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
     if not geometry.reduced:
         return 128 if _tile_axis(geometry, axis) is None else TILE_ROWS
     # Down columns, each turn of the loop jumps in memory, so it had better read a whole page.
     columns = axis < geometry.kept and any(s[axis] == 1 and s[-1] for s in geometry.strides)
-    return 1024 if columns else 64
+    return 1024 if columns and len(kernel.nodes) <= _SHORT else 64  # each value may take that much stack
 
 
 def _packable(kernel: Kernel, geometry: Geometry, axis: int, width: int) -> frozenset[int]:

@@ -23,7 +23,9 @@ _BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
 def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
     if name == "matmul":
         return dtype.char in _BLAS_PREFIX
-    return name in ("sort", "argsort") or (name in _libraries.ROUTINES and dtype in _libraries.DTYPES)
+    if name in ("sort", "argsort"):
+        return dtype.kind != "c"  # CuPy's comparison for rows of complex numbers misplaces NaNs
+    return name in _libraries.ROUTINES and dtype in _libraries.DTYPES
 
 
 def prepare_routine(device: CudaDevice, routine: Routine) -> Launch:

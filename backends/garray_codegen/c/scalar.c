@@ -20,10 +20,13 @@ INLINE T quotient_T(T n, T magic, T shift) {
   return ((T)(((u64)n * magic) >> 32) + n) >> shift;
 }
 
+//: wrap iu
+INLINE T wrap_T(u64 wide) { return (T)wide; }
+
 //: floor_divide i
 INLINE T floor_divide_T(T a, T b) {
   if (b == 0) return 0;
-  if (b == -1) return (T)((U)0 - (U)a);
+  if (b == -1) return wrap_T(0 - (u64)a);
   const T q = a / b;
   return q * b != a && (a < 0) != (b < 0) ? q - 1 : q;
 }

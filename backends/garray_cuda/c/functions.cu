@@ -14,6 +14,19 @@ INLINE int add_natively_T(T* p, T value) {
   return 1;
 }
 
+//: wrap iu
+// ptxas 13.0 forgets to wrap the 16-bit negation and absolute value of -32768. Hiding the wide value from the front
+// of the compiler keeps the arithmetic in 32 bits.
+INLINE T wrap_T(u64 wide) {
+#if BITS == 16
+  u32 word = (u32)wide;
+  asm("" : "+r"(word));
+  return (T)word;
+#else
+  return (T)wide;
+#endif
+}
+
 //: widen h
 INLINE f32 widen_T(T h) {
   f32 x;

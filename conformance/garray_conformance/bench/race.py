@@ -7,6 +7,7 @@ import dataclasses
 import json
 import os
 import platform
+import statistics
 import sys
 import tempfile
 from argparse import Namespace
@@ -20,6 +21,9 @@ from garray_conformance.bench import report
 from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.contenders import Contender, garray_columns, is_gpu, peer_columns
 from garray_conformance.bench.reference import Case, load, prepare
+
+_HOST_BOUND_ROUNDS = 5
+"""A shared host's speed can halve from one second to the next, so on these rows the contenders take turns."""
 
 
 def main(arguments: Namespace) -> int:
@@ -83,13 +87,23 @@ def _race(
     print(report.heading(results), flush=True)
     for case in cases:
         workload = CATALOGUE[case.name]
-        cells = {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
+        rounds = [
+            {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
+            for _ in range(_HOST_BOUND_ROUNDS if workload.group in ("small", "host") else 1)
+        ]
+        cells = {name: _typical([cells[name] for cells in rounds]) for name in rounds[0]}
         results["rows"].append({"name": case.name, "group": workload.group, "bytes": case.nbytes, "cells": cells})
         results["means"], results["growth"] = report.means(results), report.growth(results)
         print(report.last_row(results), flush=True)
         if path:
             path.write_text(json.dumps(results, indent=1) + "\n")
     return results
+
+
+def _typical(cells: list[dict[str, Any]]) -> dict[str, Any]:
+    """The first round's cell with the median time, unless some round went wrong."""
+    faulty = next((cell for cell in cells if "seconds" not in cell or "wrong" in cell), None)
+    return faulty or cells[0] | {"seconds": statistics.median(cell["seconds"] for cell in cells)}
 
 
 def _cell(contender: Contender, case: Case, timeout: float) -> dict[str, Any]:

@@ -127,6 +127,13 @@ class garray(Methods, Protocols):
     def shape(self) -> Shape:
         return self._layout.shape
 
+    @shape.setter
+    def shape(self, shape: int | Sequence[int]) -> None:
+        reshaped = ga.reshape(self, shape)
+        if reshaped._storage is not self._storage:
+            raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
+        self._layout = reshaped._layout
+
     @property
     def dtype(self) -> np.dtype[Any]:
         return self._layout.dtype
