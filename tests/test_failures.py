@@ -6,6 +6,7 @@ import itertools
 import random
 import signal
 import sys
+from collections import Counter
 from unittest import mock
 
 import numpy as np
@@ -14,6 +15,8 @@ from numpy.testing import assert_array_equal as same
 
 import garray as ga
 from garray._record import faults, site
+from garray_conformance.suite.programs.exact import Oracle
+from garray_conformance.suite.programs.harness import conditions, data, program_for
 
 HOST = np.arange(12, dtype=np.float32).reshape(3, 4)
 
@@ -100,6 +103,43 @@ def test_lasting_failures_leave_each_array_right_or_raising(simulation, stage, l
         if not failed:
             break
     assert raised or length < 1000
+
+
+def test_random_programs_under_random_failures_read_right_values_or_raise(simulation):
+    outcomes = Counter()
+
+    def read(x):
+        wanted = next(reads)
+        try:
+            outcomes[np.array_equal(x.get(), wanted)] += 1
+        except RuntimeError:
+            outcomes["raised"] += 1
+
+    def flush():
+        with contextlib.suppress(RuntimeError):
+            ga.flush()
+
+    for seed in range(200):
+        lines, bounds = program_for(seed)
+        reads, rng = iter(Oracle(lines).reads), random.Random(seed)
+        with (
+            conditions(**bounds),
+            failing(simulation, "launch", lambda _, rng=rng: rng.random() < 0.3),
+            contextlib.suppress(RuntimeError),  # from a mask, whose count is read
+        ):
+            exec("\n".join(lines), {"xp": ga, "data": data, "read": read, "flush": flush})
+        assert not outcomes[False], seed
+    assert min(outcomes[True], outcomes["raised"]) > 50
+
+
+def test_failed_update_of_a_pending_broadcast_does_not_bring_back_its_old_value(simulation):
+    x = ga.asarray(np.ones(1000, np.float32))
+    outer = x[:, None] + x
+    outer += 1
+    with failing(simulation, "launch", lambda _: True), pytest.raises(RuntimeError):
+        (outer * 2).get()
+    with pytest.raises(RuntimeError):
+        outer.get()
 
 
 @pytest.fixture

@@ -206,15 +206,27 @@ class Tape:
                 self._run(chosen, goal, without_dead(others + self.entries[place + 1 :])[1], None)
             except Exception as error:
                 self._settle()
-                return detached(error)
+                if any(pending is entry for pending in self.entries):  # else the failure came after it had run
+                    return detached(error)
         return None
 
     def _abandon(self, entry: Entry, error: Exception) -> None:
-        """Leave an entry's results with the error in place of a value."""
-        for storage in entry[1][: entry[0].outputs]:
+        """Leave an entry's results with the error in place of a value.
+
+        Earlier writes to them that are still pending go too, or they would bring back a stale value.
+        """
+        end = next(n for n, pending in enumerate(self.entries, 1) if pending is entry)
+        lost, kept = set(entry[1][: entry[0].outputs]), []
+        for pending in reversed(self.entries[:end]):
+            outputs = pending[1][: pending[0].outputs]
+            if lost.isdisjoint(outputs):
+                kept.append(pending)
+            else:
+                lost.update(outputs)
+        for storage in lost:
             storage.release()
             storage.error = error
-        self.entries = [pending for pending in self.entries if pending is not entry]
+        self.entries = kept[::-1] + self.entries[end:]
 
     # Transfers
 
