@@ -9,10 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from garray.backend import Buffer, Device, Geometry, Kernel, Launch, Routine, settings
 from garray_codegen._cache import DiskCache
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import number_value
+from garray_codegen._scan import prepare_scan
 from garray_codegen._source import Source, generate
 from garray_codegen._split import split_reduction
 from garray_codegen._user_kernel import buffers_of, user_kernel
@@ -66,6 +69,13 @@ class CompiledDevice(Device):
             launches[aligned](buffers, offsets, scalars)
 
         return launch
+
+    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        return name == "scan" and dtype != np.float16
+
+    def prepare_routine(self, routine: Routine) -> Launch:
+        (x,), (op,) = routine.inputs, routine.options
+        return prepare_scan(self, op, x.dtype, x.shape)
 
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
         stages = self._stages(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned=True)).stages
