@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from garray.backend import Launch, Routine
+from garray_opencl._matmul import prepare_clblast, prepare_tiled, suits_clblast
 from garray_opencl._on_host import prepare_on_host
+from garray_opencl._sort import prepare_sort
 
 if TYPE_CHECKING:
     from garray_opencl._device import OpenCLDevice
@@ -15,9 +18,14 @@ if TYPE_CHECKING:
 
 def has_routine(device: OpenCLDevice, name: str, dtype: np.dtype[Any]) -> bool:
     if name == "matmul":
-        return device.on_cpu and dtype.kind in "fc"
-    return name in ("sort", "argsort") and device.on_cpu
+        return dtype.char in "fdFD"
+    return name in ("sort", "argsort") and (device.on_cpu or dtype.kind != "c")
 
 
 def prepare_routine(device: OpenCLDevice, routine: Routine) -> Launch:
-    return prepare_on_host(device.queue, routine)
+    if device.on_cpu:
+        return prepare_on_host(device.queue, routine)
+    if routine.name != "matmul":
+        return prepare_sort(device, routine.inputs[0], places=routine.name == "argsort")
+    tensors = routine.outputs + routine.inputs
+    return (prepare_clblast if suits_clblast(*tensors) and find_spec("pyclblast") else prepare_tiled)(device, *tensors)

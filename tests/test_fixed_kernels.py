@@ -1,0 +1,123 @@
+"""The hand-written kernels, in the work shapes of a GPU whatever the OpenCL device is."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from garray.backend import SCALAR_OPS, Routine, Tensor
+from garray_codegen import _scan
+from garray_codegen._expressions import operation
+from garray_codegen._fixed import FixedKernel
+from garray_cuda._compiler import Compiler, cuda_dialect
+from garray_opencl import _matmul
+from garray_opencl._device import OpenCLDevice, find_devices
+
+SCANS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    device = OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False)
+    device.start()
+    return device
+
+
+def tensor(x):
+    return Tensor(x.dtype, x.shape, tuple(stride // x.itemsize for stride in x.strides))
+
+
+def run(device, launch, like, *inputs):
+    """Each input starts one element into its buffer, and the output's buffer starts full of NaN."""
+    buffers = []
+    for content in [np.full(like.nbytes, 255, np.uint8), *(np.r_[x.flat[:1], x.ravel("K")] for x in inputs)]:
+        buffers.append(device.allocate(content.nbytes // 16 * 16 + 16))
+        device.upload(buffers[-1], content.view(np.uint8))
+    launch(buffers, [0] + [1] * len(inputs), ())
+    result = np.empty(like.shape, like.dtype)
+    device.download(buffers[0], 0, result.reshape(-1).view(np.uint8))
+    return result
+
+
+def routine(device, name, like, x, *options):
+    return run(device, device.prepare_routine(Routine(name, (tensor(like),), (tensor(x),), options)), like, x)
+
+
+def whole(shape, dtype):
+    real, imag = np.random.default_rng(0).integers(-3, 4, (2, *shape))
+    return (real + 1j * imag if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+@pytest.mark.parametrize(("op", "dtype"), [("sum", "float32"), ("sum", "complex64"), ("max", "int8")])
+def test_scan_agrees_with_numpy(gpu, op, dtype):
+    for shape in [(1, 2, 1), (1500, 3, 1), (9, 1031, 1), (2, 3840, 1), (2, 3841, 1), (1, 12_001, 1), (2, 1100, 3)]:
+        x = whole(shape, dtype)
+        np.testing.assert_array_equal(routine(gpu, "scan", x, x, op), SCANS[op].accumulate(x, 1, dtype))
+
+
+@pytest.mark.parametrize("shape", [(1, 2**20, 1), (1, 2**17, 2)])
+def test_scan_error_does_not_grow_with_length(gpu, shape):
+    x = np.full(shape, 0.1, np.float32)
+    np.testing.assert_allclose(routine(gpu, "scan", x, x, "sum"), x.cumsum(1, float), rtol=64 * 2.0**-23)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_sorts_are_stable_with_nan_last(gpu, dtype):
+    edges = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf] if dtype == "float32" else [-(2**63), 2**63 - 1]
+    random = np.random.default_rng(0)
+    pool = np.r_[np.array(edges, dtype), (random.standard_normal(50) * 2**40).astype(dtype)]
+    for shape in [(7, 33), (2, 1025), (2, 3001)]:
+        x = random.choice(pool, shape)
+        order = np.argsort(x, stable=True)
+        np.testing.assert_array_equal(routine(gpu, "argsort", order, x), order)
+        assert routine(gpu, "sort", x, x).tobytes() == np.take_along_axis(x, order, 1).tobytes()
+
+
+def multiply_and_compare(device, prepare, dtype, batch, m, k, n, flips):
+    a, b = (
+        whole((batch, columns, rows), dtype).mT if flip else whole((batch, rows, columns), dtype)
+        for flip, (rows, columns) in zip(flips, [(m, k), (k, n)])
+    )
+    product = np.ascontiguousarray(a @ b)
+    launch = prepare(device, tensor(product), tensor(a), tensor(b))
+    np.testing.assert_array_equal(run(device, launch, product, a, b), product)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "flips"), [("float32", (False, False)), ("float32", (True, True)), ("complex64", (True, False))]
+)
+def test_tiled_product_of_small_matrices(gpu, dtype, flips):
+    for sizes in [(1, 2, 2, 2), (1, 1, 37, 19), (3, 19, 9, 70)]:
+        multiply_and_compare(gpu, _matmul.prepare_tiled, dtype, *sizes, flips)
+
+
+def test_tiled_product_in_the_largest_tiles(gpu):
+    batch = gpu.dialect.units // 4 + 1
+    multiply_and_compare(gpu, _matmul.prepare_tiled, "float32", batch, 131, 19, 133, (False, True))
+
+
+def test_clblast_product(gpu):
+    pytest.importorskip("pyclblast", reason="CLBlast is optional")
+    for flips in itertools.product([False, True], repeat=2):
+        multiply_and_compare(gpu, _matmul.prepare_clblast, "float32", 1, 19, 37, 23, flips)
+
+
+@pytest.mark.parametrize("form", [_scan._in_tiles, _scan._in_series])
+@pytest.mark.parametrize(("op", "dtype"), [("sum", "float32"), ("prod", "complex128"), ("max", "bool")])
+def test_scans_compile_for_cuda(form, op, dtype):
+    dialect, dtype = cuda_dialect(100), np.dtype(dtype)
+    chosen = form(dialect, _scan._macros(op, dtype), dtype, 1, 10_000, 1)
+    fields = ["n", "chunks", "to", "from", "totals_only", *chosen.numbers]
+    assert Compiler(90).compile(chosen.kernel.source(dialect, fields))
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_functions_compile_for_cuda_in_their_own_precision(dtype):
+    dtype, lines = np.dtype(dtype), []
+    for number, op in enumerate(SCALAR_OPS.values()):
+        if "c" in op.kinds and op.result in ("same", "real", "bool"):
+            result = {"same": "T", "real": "R", "bool": "b8"}[op.result]
+            lines.append(f"(({result}*)buffer0)[{64 * number}] = {operation(op.name, dtype, 'pq'[: op.arity])};")
+    body = "\n".join(["//: run", "const T p = ((T*)buffer1)[0], q = ((T*)buffer1)[1];", *lines])
+    ptx = Compiler(1000).compile(FixedKernel(body, dtype, {}, 2, 1).source(cuda_dialect(1), ["unused"]))
+    assert (b"add.rn.f64" in ptx) == (dtype == np.complex128)
