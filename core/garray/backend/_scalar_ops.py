@@ -27,7 +27,10 @@ class ScalarOp:
     ulp: float = 0
     """The largest error on real floats, in units in the last place. 0 means the bits of `meaning`."""
     complex_ulp: float = 0
-    """The same on complex numbers, in units in the last place of the result's magnitude."""
+    """The same on complex numbers, in units in the last place of the result's magnitude.
+
+    `power` and `exp2` are `exp` of a rounded product, in NumPy too, so their bound holds while its size is at most 8.
+    """
     cost: int = 1
     """A rough count of instructions, by which the planner weighs computing again against storing."""
 
