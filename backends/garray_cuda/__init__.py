@@ -1,8 +1,13 @@
-"""NVIDIA GPUs: kernels compiled by NVRTC and launched through CuPy, with its memory pool and libraries."""
+"""NVIDIA GPUs: kernels compiled by NVRTC and launched through CuPy, with its memory pool and libraries.
+
+A plugin, reached through its entry point. Nothing in it is API.
+"""
 
 from importlib.util import find_spec
 
 from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
+
+__all__: list[str] = []
 
 _CURE = 'Install this package\'s "cuda13" extra, or "cuda12" if the driver is older than version 580.'
 

@@ -1,6 +1,11 @@
-"""The simulation: runs garray's kernels with NumPy, and behaves in every other way as a device does."""
+"""The simulation: runs garray's kernels with NumPy, and behaves in every other way as a device does.
+
+A plugin, reached through its entry point. Nothing in it is API.
+"""
 
 from garray.backend import Backend, Device, hookimpl
+
+__all__: list[str] = []
 
 
 @hookimpl

@@ -1,8 +1,13 @@
-"""Any OpenCL 1.2 device, through pyopencl."""
+"""Any OpenCL 1.2 device, through pyopencl.
+
+A plugin, reached through its entry point. Nothing in it is API.
+"""
 
 from importlib.util import find_spec
 
 from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
+
+__all__: list[str] = []
 
 
 @hookimpl

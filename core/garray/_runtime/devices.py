@@ -115,6 +115,9 @@ def device(name: str | Device | None = None) -> Device:
     return _named(name, f"The device {name!r} was asked for")
 
 
+device.__module__ = "garray"  # pickles of devices hold this name
+
+
 def set_device(name: str | Device) -> None:
     """Make new arrays on this device from now on, in every thread, except inside a `with device(...)` block."""
     global _default

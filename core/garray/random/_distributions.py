@@ -19,6 +19,13 @@ class Distributions:
     def __init__(self, seed: Any = None) -> None:
         self._stream = Stream(seed)
 
+    # Checkpoints outlive releases, so the state names no private class. A dict, so that it can gain keys.
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_stream": self._stream.saved()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _stream=Stream.resumed(*state["_stream"]))
+
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> garray:
         """Normal, with mean `loc` and standard deviation `scale`."""
         return continuous.NORMAL.draw(self._stream, size, loc, scale)

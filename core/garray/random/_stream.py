@@ -16,7 +16,7 @@ _process = os.getpid()
 
 
 class Stream:
-    """It holds no device memory, so it serves every device and it pickles."""
+    """It holds no device memory, so it serves every device."""
 
     def __init__(self, seed: Any) -> None:
         self._seed(seed)
@@ -43,9 +43,16 @@ class Stream:
         with _lock:
             return self.seeds.spawn(count)
 
-    def __getstate__(self) -> dict[str, Any]:
-        self.take(0)
-        return {**vars(self), "process": None}  # a saved stream resumes wherever it is loaded
+    def saved(self) -> tuple[np.random.SeedSequence, int, int]:
+        counter, key = self.take(0)
+        return self.seeds, key, counter
+
+    @classmethod
+    def resumed(cls, seeds: np.random.SeedSequence, key: int, counter: int) -> Stream:
+        """The stream that was saved, in whatever process."""
+        stream = cls(seeds)
+        stream.key, stream.counter = key, counter
+        return stream
 
 
 def _after_fork() -> None:

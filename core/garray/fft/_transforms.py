@@ -1,4 +1,4 @@
-"""Discrete Fourier transforms, as in `numpy.fft` and the Array API's extension."""
+"""The transforms, each a series of one-dimensional routines, and their frequencies."""
 
 from __future__ import annotations
 
@@ -23,12 +23,6 @@ from garray._array.views import contiguous, reshaped
 from garray._functions.products import conjugated, deliver
 from garray._record.program import Value
 from garray._runtime.devices import Device
-
-__all__ = [
-    "fft", "ifft", "fft2", "ifft2", "fftn", "ifftn",
-    "rfft", "irfft", "rfft2", "irfft2", "rfftn", "irfftn", "hfft", "ihfft",
-    "fftfreq", "rfftfreq", "fftshift", "ifftshift",
-]  # fmt: skip
 
 _Ints = Sequence[int] | None
 _Out = garray | None
