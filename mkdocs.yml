@@ -1,0 +1,39 @@
+site_name: garray
+site_description: Plain NumPy code, fused and run on CUDA, on OpenCL or in simulation
+
+theme:
+  name: mkdocs
+  color_mode: auto
+
+markdown_extensions:
+  - toc:
+      permalink: "#"
+
+exclude_docs: |
+  /*.py
+  __pycache__/
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Start:
+      - getting-started.md
+      - switching.md
+      - gnumpy.md
+      - examples/README.md
+  - Use:
+      - backends.md
+      - deferral.md
+      - debugging.md
+  - Reference:
+      - api.md
+      - differences.md
+      - reliability.md
+      - performance.md
+  - Extend:
+      - architecture.md
+      - contributing.md
