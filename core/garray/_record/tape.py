@@ -268,7 +268,7 @@ class Tape:
     def _require_process(self) -> None:
         if self.forked:
             raise BackendUnavailableError(
-                f"{self.name} was started or listed before this process was forked, and its driver does not survive that. "
+                f"{self.name} was used or listed before this process was forked, and its driver cannot survive that. "
                 "Use the 'spawn' start method, as in multiprocessing.get_context('spawn')."
             )
 

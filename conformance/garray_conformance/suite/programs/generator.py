@@ -164,7 +164,9 @@ class _Generator:
                 source = f"xp.asarray(data({shape}, 'int64', {self.rng.randrange(99)}))"
                 if known and self.chance(0.5):
                     source = self.fitted(shape, self.rng.choice(known))
-                yield from self.define(f"{source} % {max(n, 1)}{self.rng.choice(('', '', f' - {n}'))}", loose=True)
+                index = f"{source} % {max(n, 1)}{self.rng.choice(('', '', f' - {n}'))}"
+                # NumPy's last write to a repeated index is the last in memory, so keep to C order.
+                yield from self.define(f"({index}).copy()" if shape[1:] else index, loose=True)
                 items.append(self.names()[-1])
         self.key = ", ".join(items) or "..."
 

@@ -116,7 +116,8 @@ def _fault(lines: Sequence[str], options: dict[str, Any], expected: Sequence[Any
         return f"{type(error).__name__}: {error}"
     for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
         if got.dtype != wanted.dtype or not np.array_equal(got, wanted):
-            return f"read {number} gave\n{got!r}\nwhere NumPy gives\n{wanted!r}"
+            with np.printoptions(threshold=60):
+                return f"read {number} gave\n{got!r}\nwhere NumPy gives\n{wanted!r}"
     return None
 
 
