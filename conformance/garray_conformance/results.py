@@ -15,13 +15,14 @@ from typing import Any
 import pytest
 
 import garray as ga
-from garray.backend import DTYPES, settings
+from garray.backend import DTYPES, SCALAR_OPS, settings
 
 Summary = dict[str, Any]
 """What `--report` writes as JSON."""
 
 OTHER = "other"
 COLUMNS = (*(dtype.name for dtype in DTYPES), OTHER)
+_OTHER_OPS = re.compile(r"sum|prod|(arg)?(min|max|sort)|write|matmul|(to|scan)_\w+")
 _UNSUPPORTED = "not supported: "
 
 
@@ -41,8 +42,8 @@ def place_of(test: str) -> tuple[str, str]:
     row = re.sub(r"^ops/|test_|\.py$", "", path).replace("/", " ")
     words = name.partition("[")[2].removesuffix("]").split("-")
     column = next((word for word in words if word in COLUMNS), OTHER)
-    if path.startswith("ops/") and words[1:2] == [column]:
-        row += " " + words[0].replace("to_", "to ").replace("scan_", "scan ")
+    if path.startswith("ops/") and (words[0] in SCALAR_OPS or _OTHER_OPS.fullmatch(words[0])):
+        row += " " + re.sub("^(to|scan)_", r"\1 ", words[0])
     return row, column
 
 
@@ -67,6 +68,7 @@ class Results:
             outcome.status, outcome.text = "failed", report.longreprtext
             report.sections.append(("to repeat", self._repeat(report.nodeid)))
 
+    @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:
         report.longrepr = "The process crashed, or was ended because it hung. Its last traceback is above."
 

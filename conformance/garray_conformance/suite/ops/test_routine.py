@@ -19,7 +19,7 @@ def call(backend, check):
     def call(name, inputs, dtype, expected, *options):
         """`inputs` are pairs of a region and the tensor that describes it."""
         if not backend.has_routine(name, inputs[0][1].dtype):
-            pytest.skip(f"not supported: the device declares no {name} routine for {inputs[0][1].dtype}")
+            pytest.skip(f"not supported: the device declares no {name} routine for some dtypes")
         result = Region(dtype, expected.values.shape, FRESH)
         routine = Routine(name, (dense(result),), tuple(tensor for _, tensor in inputs), options)
         regions = [result, *(region for region, _ in inputs)]

@@ -1,0 +1,204 @@
+"""Plugins that are wrong in some way, `garray new-backend`, and the `garray conformance` command."""
+
+import ast
+import dataclasses
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import garray as ga
+import garray_codegen
+from garray import backend
+from garray._command import main
+from garray.backend import _hooks
+from garray_conformance.report import as_html
+from garray_conformance.results import Results
+
+DOCS = Path(__file__).parents[1] / "docs"
+HEADER = """
+import ctypes, dataclasses, os, sys
+from garray.backend import *
+from garray_numpy._device import NumpyDevice
+
+def backend(name, **facts):
+    return Backend(**{"name": name, "api_version": 1, "devices": lambda: [NumpyDevice()], **facts})
+"""
+
+
+def hook(value, name="garray_backend"):
+    return f"@hookimpl\ndef {name}(): return {value}"
+
+
+# The entry point's name, its source, and what its line in `garray devices` says.
+BROKEN = {
+    "future": (hook("backend('future', api_version=2)"), "for backend API 2, and this garray has API 1"),
+    "duplicate": (hook("backend('NumPy')"), "already provides a backend named 'NumPy'"),
+    "misspelt": (hook("backend('misspelt')", "garray_backends"), "there is no hook garray_backends"),
+    "unmarked": ("def garray_backend(): return backend('unmarked')", "marked with @hookimpl"),
+    "import": ("raise OSError('no driver,\\n on two lines')", "OSError: no driver, on two lines"),
+    "syntax": ("def (", "SyntaxError"),
+    "exits": ("sys.exit(3)", "SystemExit: 3"),
+    "raises": (hook("1 / 0"), "ZeroDivisionError"),
+    "mistyped": (hook("NumpyDevice()"), "must return a Backend"),
+    "colon": (hook("backend('a:1')"), "'a:1' cannot name a backend"),
+    "listing": (hook("backend('listing', devices=lambda: 1 / 0, installed=lambda: 1 / 0)"), "ZeroDivisionError"),
+    "quitting": (hook("backend('quitting', devices=sys.exit)"), "tried to exit"),
+    "junk": (hook("backend('junk', devices=lambda: ['gpu'])"), "'gpu' is not a garray.backend.Device"),
+    "devices": (hook("Command(name='devices', help='', run=print)", "garray_command"), "already has a command"),
+    "options": (
+        hook("Command(name='options', help='', run=print, add_arguments=lambda p: 1 / 0)", "garray_command"),
+        "ZeroDivisionError",
+    ),
+}
+UNRELIABLE = f"""
+class Unreliable(NumpyDevice):
+    def allocate(self, nbytes):
+        if nbytes == 2**60:
+            os.kill(os.getpid(), 9)
+        return super().allocate(nbytes)
+
+    def submit(self):
+        ctypes.PyDLL(None).sleep(600)  # as a driver may, with the GIL held
+
+{hook("backend('unreliable', devices=lambda: [Unreliable()])")}
+"""
+
+
+def python(folder, plugins, *arguments):
+    """Run Python in `folder`, with these plugins installed there."""
+    metadata = folder / "plugins-1.dist-info"
+    metadata.mkdir(exist_ok=True)
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: plugins\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[garray]\n" + "".join(f"{n} = plugin_{n}\n" for n in plugins))
+    for name, source in plugins.items():
+        (folder / f"plugin_{name}.py").write_text(HEADER + textwrap.dedent(source))
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": path, "GARRAY_BACKEND": ""}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=200)
+
+
+def test_each_broken_plugin_gets_one_line_and_harms_nothing_else(tmp_path):
+    plugins = {name: source for name, (source, _) in BROKEN.items()} | {"sound": hook("backend('sound')")}
+    program = "import garray as ga, garray._command as c; c.main(['devices']); print('sum', int(ga.ones(3).sum()))"
+    result = python(tmp_path, plugins, "-c", program)
+    assert result.returncode == 0, result.stderr
+    lines = [line.split(maxsplit=1) for line in result.stdout.splitlines() if line]
+    for name, (_, expected) in BROKEN.items():
+        (text,) = [text for first, text in lines if first == name]
+        assert expected in text
+    assert dict(lines)["numpy"].startswith("simulation")
+    assert dict(lines)["sound:0"].startswith("simulation")
+    assert dict(lines)["sum"] == "3"
+
+
+def test_loading_the_plugins_imports_no_test_tool_or_driver(tmp_path):
+    program = "import sys, garray as ga; ga.device('numpy'); print(*sys.modules)"
+    modules = set(python(tmp_path, {}, "-c", program).stdout.split())
+    assert "garray_conformance.command" in modules
+    assert not modules & {"pytest", "xdist", "pyopencl", "cupy"}
+
+
+def test_crash_and_hang_fail_their_own_tests_and_not_the_run(tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option\n")
+    (tmp_path / "conftest.py").write_text("raise RuntimeError('belongs to another project')")
+    options = ["--device", "unreliable", "-j", "1", "--timeout", "5", "--report", "r.json", "--report", "r.html"]
+    result = python(tmp_path, {"unreliable": UNRELIABLE}, "-m", "garray", "conformance", *options, "ops/test_memory.py")
+    assert result.returncode == 1, result.stdout + result.stderr
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert [failure["test"].partition("::")[2] for failure in report["failures"]] == [
+        "test_impossible_allocation_raises_memory_error_and_harms_nothing",
+        "test_launches_run_in_order_and_keep_their_buffers",
+    ]
+    assert report["counts"]["passed"] == 8
+    assert report["failures"][0]["repeat"] in result.stdout
+    assert result.stdout.splitlines()[-1].startswith("FAILED: unreliable:0")
+    assert "FAILED: unreliable:0" in (tmp_path / "r.html").read_text()
+
+
+def test_running_no_test_is_no_pass(tmp_path):
+    options = ["--device", "numpy", "-j", "0", "-k", "nothing_is_named_so", "ops/test_memory.py"]
+    result = python(tmp_path, {}, "-m", "garray", "conformance", *options)
+    assert result.returncode == 2
+    assert result.stdout.splitlines()[-1].startswith("INCOMPLETE")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--device", "abacus"], "no such backend"),
+        (["--device", "numpy:7"], "no device '7'"),
+        (["--report", "r.txt"], "must end in .json or .html"),
+        (["--report", "missing/r.json"], "cannot be written"),
+        (["opps"], "the suite has no 'opps'"),
+        (["-j", "-1"], "cannot be negative"),
+    ],
+)
+def test_bad_options_are_refused_before_any_test_runs(arguments, message, capsys):
+    assert main(["conformance", *arguments]) == 2
+    assert message in capsys.readouterr().err
+
+
+def outcome_of(status, longrepr):
+    results = Results("garray conformance")
+    results.pytest_runtest_logreport(pytest.TestReport("ops/test_x.py::y", ("", 0, ""), {}, status, longrepr, "call"))
+    return results
+
+
+def test_skip_that_the_device_did_not_declare_is_a_failure():
+    summary = outcome_of("skipped", ("", 0, "Skipped: too slow")).summary(ga.device("numpy"), "", True)
+    assert summary["verdict"] == "failed"
+
+
+def test_text_from_a_driver_stays_text_in_the_page():
+    markup = '<img src="x"> & Co'
+    summary = outcome_of("failed", markup).summary(ga.device("numpy"), "", True)
+    summary["declares"] |= {"name": markup, "driver": markup}
+    page = as_html(summary)
+    assert page.count("&lt;img src=&quot;x&quot;&gt; &amp; Co") == 3
+    assert not re.search("<(img|script|link)", page)
+
+
+@pytest.mark.parametrize("name", ["", "Metal", "2d", "a b", "a/b", "..", "a-", "a\n", "é", "auto", "numpy", "codegen"])
+def test_new_backend_refuses_a_bad_name(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["new-backend", name]) == 2
+    assert repr(name) in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_new_backend_never_overwrites(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["new-backend", "web-gpu"]) == 0
+    device = tmp_path / "garray-web-gpu" / "garray_web_gpu" / "device.py"
+    assert "class WebGpuDevice(Device):" in device.read_text()
+    device.write_text("mine")
+    assert main(["new-backend", "web-gpu"]) == 2
+    assert "exists already" in capsys.readouterr().err
+    assert device.read_text() == "mine"
+
+
+def test_guide_mentions_all_of_the_contract():
+    names = {*backend.__all__, *garray_codegen.__all__, *(name for name in vars(_hooks) if name.startswith("garray_"))}
+    for record in (backend.Backend, backend.Command, backend.DeviceInfo, garray_codegen.Dialect):
+        names |= {field.name for field in dataclasses.fields(record)}
+    for base in (backend.Device, garray_codegen.CompiledDevice):
+        names |= {name for name in vars(base) if not name.startswith("_")}
+    guide = (DOCS / "writing-a-backend.md").read_text()
+    code = " ".join(re.findall(r"`([^`\n]+)`", guide))
+    assert not names - set(re.findall(r"\w+", code))
+
+
+def test_c_example_is_short_and_uses_only_public_names():
+    sources = [path.read_text() for path in (DOCS / "examples" / "garray-c" / "garray_c").glob("*.py")]
+    assert 0 < sum(len(source.splitlines()) for source in sources) <= 300
+    public = {"garray.backend": backend.__all__, "garray_codegen": garray_codegen.__all__}
+    for node in (node for source in sources for node in ast.walk(ast.parse(source))):
+        if isinstance(node, ast.ImportFrom) and re.match(r"garray(?!_c\b)", node.module):
+            assert {alias.name for alias in node.names} <= set(public[node.module])
