@@ -7,6 +7,7 @@ import pytest
 import garray as ga
 
 DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,opencl").split(",")
+collect_ignore = [] if any(name.startswith("cuda") for name in DEVICES) else ["test_interop_cuda.py"]
 
 
 @pytest.fixture(params=DEVICES)

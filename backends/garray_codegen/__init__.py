@@ -6,5 +6,6 @@ and packs arguments. The backend supplies a `Dialect`, `compile`, `load` and `la
 
 from garray_codegen._device import CompiledDevice, Launcher
 from garray_codegen._dialect import Dialect
+from garray_codegen._uploads import StagedUploads
 
-__all__ = ["CompiledDevice", "Dialect", "Launcher"]
+__all__ = ["CompiledDevice", "Dialect", "Launcher", "StagedUploads"]

@@ -13,10 +13,13 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from numpy.typing import NDArray
 
-from garray.backend import BackendUnavailableError, Buffer, DeviceInfo, Launch, Routine
+from garray.backend import BackendUnavailableError, Buffer, Device, DeviceInfo, Foreign, Launch, Routine, Tensor
 from garray_codegen import CompiledDevice, Launcher
-from garray_cuda import _routines
+from garray_cuda import _routines, _sharing
 from garray_cuda._compiler import Compiler, cuda_dialect
+from garray_cuda._uploads import CudaUploads
+
+_DLPACK_CUDA = 2
 
 _STAGED_BYTES = 2**16
 
@@ -66,6 +69,7 @@ class CudaDevice(CompiledDevice):
             )
         self.compiler = " ".join((self._compiler.version, *self._compiler.options))
         self.pool = cupy.cuda.MemoryPool()
+        self._uploads = self.here(CudaUploads, self.info.memory)
 
     def here(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call a function with this device current, and leave the thread's own choice of device as it was."""
@@ -89,12 +93,15 @@ class CudaDevice(CompiledDevice):
             return runtime.memGetInfo()[0]
 
     def cached_bytes(self) -> int:
-        return self.here(self.pool.free_bytes)
+        return self.here(self.pool.free_bytes) + self._uploads.held_bytes()
 
     def free_cache(self) -> None:
         self.here(self.pool.free_all_blocks)
+        self.here(self._uploads.clear)
 
     def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
+        if host.size >= CudaUploads.SMALLEST and self.here(self._uploads.upload, buffer, host):
+            return
         self.here(runtime.memcpy, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice)
 
     def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
@@ -145,3 +152,36 @@ class CudaDevice(CompiledDevice):
         if _routines.has_routine(routine.name, routine.inputs[0].dtype):
             return _routines.prepare_routine(self, routine)
         return super().prepare_routine(routine)
+
+    def address(self, buffer: Buffer) -> int:
+        return buffer.ptr
+
+    def dlpack_device(self) -> tuple[int, int]:
+        return _DLPACK_CUDA, self.index
+
+    def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
+        return self.here(_sharing.lend, self.index, buffer, offset, tensor, keep)
+
+    def order_before(self, stream: Any) -> None:
+        self.here(_sharing.order_before, stream)
+
+    def describe(self, array: object) -> Foreign | None:
+        interface = getattr(array, "__cuda_array_interface__", None)
+        if interface is None or not _sharing.is_on(self.index, interface):
+            return None
+        with cupy.cuda.Device(self.index):
+            return _sharing.describe(interface, array)
+
+    def describe_dlpack(self, producer: Any) -> Foreign:
+        with cupy.cuda.Device(self.index):
+            return _sharing.describe_dlpack(producer)
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:
+        return self.here(_sharing.borrow, self.index, address, nbytes, owner, self.synchronize)
+
+    def can_copy_from(self, source: Device) -> bool:
+        return isinstance(source, CudaDevice)
+
+    def copy_from(self, buffer: Buffer, source: Device, source_buffer: Buffer, start: int, nbytes: int) -> None:
+        assert isinstance(source, CudaDevice)
+        self.here(runtime.memcpyPeer, buffer.ptr, self.index, source_buffer.ptr + start, source.index, nbytes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -42,3 +43,13 @@ class NumpyDevice(Device):
 
     def prepare_routine(self, routine: Routine) -> Launch:
         return prepare_routine(routine)
+
+    def address(self, buffer: Buffer) -> int:
+        return buffer.ctypes.data
+
+    def dlpack_device(self) -> tuple[int, int]:
+        return 1, 0
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:
+        interface = {"version": 3, "data": (address, False), "typestr": "|u1", "shape": (nbytes,)}
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))

@@ -1,4 +1,4 @@
-"""An OpenCL device: one context, one in-order queue."""
+"""An OpenCL device: one context, and one in-order queue for all but large uploads."""
 
 from __future__ import annotations
 
@@ -18,14 +18,18 @@ from garray.backend import (
     Buffer,
     CompilationError,
     DeviceInfo,
+    Foreign,
     Launch,
     Routine,
+    Tensor,
     settings,
 )
 from garray_codegen import CompiledDevice, Launcher
 from garray_opencl import _routines
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
 from garray_opencl._pool import Pool
+from garray_opencl._sharing import Sharing
+from garray_opencl._uploads import OpenCLUploads
 
 _MAX_GROUP = 256
 _MAX_QUEUED = 4096
@@ -68,6 +72,10 @@ class OpenCLDevice(CompiledDevice):
         """`cpu_shapes=False` gives a CPU the work shapes of a GPU, so that they can be tested without one."""
         self.cl_device = device
         self.on_cpu = _is_cpu(device) if cpu_shapes is None else cpu_shapes
+        self._on_pocl = _is_cpu(device) and device.platform.name == "Portable Computing Language"
+        # OpenCL lets a driver keep a second copy of any buffer. PoCL's CPU devices are known not to.
+        self._host_memory = self._on_pocl and self.on_cpu
+        self._sharing: Sharing | None = None
         extensions = device.extensions.split()
         exact = bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
         doubles = (np.dtype(np.float64), np.dtype(np.complex128))
@@ -101,8 +109,7 @@ class OpenCLDevice(CompiledDevice):
         self._milestone: Any = None
 
     def start(self) -> None:
-        on_pocl = _is_cpu(self.cl_device) and self.cl_device.platform.name == "Portable Computing Language"
-        if on_pocl and sys.platform == "linux" and not shutil.which("gcc"):  # it would abort the process
+        if self._on_pocl and sys.platform == "linux" and not shutil.which("gcc"):  # it would abort the process
             raise BackendUnavailableError(
                 "PoCL links its kernels with the system's tools, and gcc is not installed. Install gcc and libc6-dev."
             )
@@ -114,17 +121,22 @@ class OpenCLDevice(CompiledDevice):
                 f"{self.info.name} could not be started: {error}. Check its driver."
             ) from error
         self.pool = Pool(self.queue, cap=self.cl_device.global_mem_size // 4)
+        self._uploads = OpenCLUploads(self.queue)
+        self._sharing = Sharing(self.queue, self._host_memory)
 
     def allocate(self, nbytes: int) -> Buffer:
         return self.pool.allocate(nbytes)
 
     def cached_bytes(self) -> int:
-        return self.pool.held_bytes()
+        return self.pool.held_bytes() + self._uploads.held_bytes()
 
     def free_cache(self) -> None:
         self.pool.clear()
+        self._uploads.clear()
 
     def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
+        if host.size >= OpenCLUploads.SMALLEST and not self.on_cpu and self._uploads.upload(buffer, host):
+            return
         cl.enqueue_copy(self.queue, buffer.memory, host, is_blocking=True)
 
     def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
@@ -173,3 +185,21 @@ class OpenCLDevice(CompiledDevice):
         if _routines.has_routine(self, routine.name, routine.inputs[0].dtype):
             return _routines.prepare_routine(self, routine)
         return super().prepare_routine(routine)
+
+    def address(self, buffer: Buffer) -> int:
+        assert self._sharing
+        return self._sharing.address(buffer.memory)
+
+    def dlpack_device(self) -> tuple[int, int] | None:
+        return (1, 0) if self._host_memory else None
+
+    def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
+        assert self._sharing
+        return self._sharing.lend(buffer, offset, tensor, keep)
+
+    def describe(self, array: object) -> Foreign | None:
+        return self._sharing.describe(array) if self._sharing else None
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:
+        assert self._sharing
+        return self._sharing.borrow(address, nbytes, owner)

@@ -37,16 +37,12 @@ class Pool:
         if self._held > self._cap:
             self.clear()
         try:
-            memory = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size)
-            # Drivers allocate at first use. Use it now, so that a failure is raised for the array that it belongs to.
-            cl.enqueue_migrate_mem_objects(self._queue, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED)
-        except cl.Error as error:
-            if error.code not in _OUT_OF_MEMORY:
+            memory = new_buffer(self._queue, size)
+        except MemoryError:
+            if not self._held:
                 raise
-            if self._held:
-                self.clear()
-                return self.allocate(nbytes)
-            raise MemoryError(str(error)) from error
+            self.clear()
+            return self.allocate(nbytes)
         return self._lend(size, memory)
 
     def _lend(self, size: int, memory: Any) -> Lease:
@@ -67,6 +63,19 @@ class Pool:
             size, memory = self._loans.pop(self._returns.popleft())
             self._free[size].append(memory)
             self._held += size
+
+
+def new_buffer(queue: Any, size: int, flags: int = 0) -> Any:
+    try:
+        memory = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | flags, size)
+        # Drivers allocate at first use. Use it now, so that a failure is raised for the array that it belongs to.
+        if not flags & cl.mem_flags.ALLOC_HOST_PTR:
+            cl.enqueue_migrate_mem_objects(queue, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED)
+    except cl.Error as error:
+        if error.code not in _OUT_OF_MEMORY:
+            raise
+        raise MemoryError(str(error)) from error
+    return memory
 
 
 _OUT_OF_MEMORY = (

@@ -61,6 +61,9 @@ from garray._functions.statistics import *
 from garray._functions.strides import *
 from garray._functions.ufunc import *
 from garray._functions.vectorizing import *
+from garray._interop import dispatch as _dispatch, moving as _moving
+from garray._interop.borrowing import from_dlpack as from_dlpack
+from garray._interop.lending import as_native as as_native
 from garray._kernels.call import atomic_add as atomic_add, kernel as kernel
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
 from garray._runtime.insight import (

@@ -49,6 +49,8 @@ def asarray(
     if type(a) is garray and dtype is None and order is None and device is None and not copy:
         return copy_as(a) if a._layout.is_scalar else a
     target = None if dtype is None else as_dtype(dtype)
+    if not isinstance(a, _NEVER_FOREIGN) and (view := ga._interop.borrowing.borrowed(a, copy)) is not None:
+        a = view
     if not isinstance(a, garray):
         if copy is False:
             raise ValueError("copy=False cannot be honoured: data from the host is always copied")
@@ -58,8 +60,7 @@ def asarray(
     elif device is not None and devices.device(device) != a.device:
         if copy is False:
             raise ValueError("copy=False cannot be honoured: the array is on another device")
-        host = download(a)
-        a, copy = upload(host if target is None else host.astype(target), tape_of(device)), None
+        a, copy = ga._interop.moving.moved(a, tape_of(device), target), None
     order = order or "K"
     in_order = {"C": a._layout.c_contiguous, "F": a._layout.f_contiguous, "A": True, "K": True}.get(order.upper())
     if in_order and (target is None or target == a.dtype) and not copy and not a._layout.is_scalar:
@@ -78,6 +79,10 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
     """A new array from anything but a garray. Python floats follow the default precision; host arrays keep theirs."""
     if type(data) is np.ndarray:
         return upload(np.asarray(data, dtype), tape)
+    if not isinstance(data, _NEVER_FOREIGN) and (view := ga._interop.borrowing.borrowed(data)) is not None:
+        if view._storage.tape is not tape:
+            raise ValueError(f"The operands are on two devices, {tape.name} and {view.device}. Move one first.")
+        return asarray(view, dtype)
     items = _nested(data)
     if any(isinstance(item, np.ma.MaskedArray) for item in (data, *items)):
         raise TypeError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
@@ -115,6 +120,7 @@ def _nested(data: Any) -> list[Any]:
 
 
 _PLAIN = frozenset((bool, int, float, complex))
+_NEVER_FOREIGN = (garray, np.ndarray, list, tuple, int, float, complex, np.generic)
 
 
 def _first_array_in(data: Any) -> garray | None:

@@ -103,6 +103,10 @@ def copy_as(array: garray, dtype: DType | None = None, order: str = "K", scalar:
     return record(tape, recipe, (array._storage,), (0, array._offset), ())
 
 
+def copy_recipe(tape: Tape, layout: Layout) -> Recipe:
+    return recipe_for(tape, _copy, layout, layout.dtype, "K", False)
+
+
 def _copy(layout: Layout, dtype: DType, order: str, scalar: bool) -> Recipe:
     program = Program("copy", layout.shape)
     return program.store(program.load(layout), new_layout(layout.shape, dtype, axis_order(layout, order), scalar))

@@ -28,6 +28,30 @@ class Protocols:
         host = ga.asnumpy(self)
         return host if dtype is None else host.astype(dtype, copy=False)
 
+    def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
+        return ga._interop.dispatch.call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self: Any, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return ga._interop.dispatch.call_function(self, func, types, args, kwargs)
+
+    def __dlpack__(
+        self: Any,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return ga._interop.lending.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self: Any, /) -> tuple[int, int]:
+        return ga._interop.lending.dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self: Any) -> dict[str, Any]:
+        return ga._interop.lending.cuda_array_interface(self)
+
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return ga._array.pickling.reduce(self)
 

@@ -81,7 +81,7 @@ def concatenate(
             raise TypeError("concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
         if out.shape != shape:
             raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
-        parts = [copy_as(x) if x._storage is out._storage else x for x in parts]
+        parts = [copy_as(x) if x._storage.overlaps(out._storage) else x for x in parts]
     for source in dtypes:
         require_cast(source, out.dtype, casting)
     start, strides = 0, out._layout.strides

@@ -67,14 +67,15 @@ def sliding_window_view(
 
 def _outline(x: garray) -> NDArray[Any]:
     """A host array that lies as `x` does, for NumPy to reason about. It has no memory and must never be read."""
-    address = 2**12 + x._offset * x.itemsize
+    base = x._storage.span.start // 16 * 16 % 2**62  # zero, unless it has been shared
+    address = 2**12 + base + x._offset * x.itemsize
     interface = {"version": 3, "shape": x.shape, "strides": x.strides, "typestr": x.dtype.str, "data": (address, True)}
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
 def _overlap(a: Any, b: Any, max_work: int, test: Any) -> bool:
     if isinstance(a, garray) and isinstance(b, garray):
-        return a._storage is b._storage and not a._layout.is_scalar and test(_outline(a), _outline(b), max_work)
+        return a._storage.overlaps(b._storage) and not a._layout.is_scalar and test(_outline(a), _outline(b), max_work)
     return not isinstance(a, garray) and not isinstance(b, garray) and test(a, b, max_work)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from garray.backend import Buffer, Device
@@ -32,9 +32,19 @@ class Storage:
     receipt: Receipt | None = None
     error: Exception | None = None
     """Why it has no value, if the work that was to make it failed."""
+    loan: Callable[[], Any] = staticmethod(lambda: None)
+    """A weak reference to what foreign code holds while it can see the memory; `span` then has the addresses."""
+    span = range(0)
+    lasting_loan: object = None
 
     def release(self) -> None:
         self.buffer = self.receipt = None
+
+    def overlaps(self, other: Storage) -> bool:
+        """Two storages can have bytes in common only if both are other libraries' memory."""
+        if self is other or not (self.loan() and other.loan()):
+            return self is other
+        return self.tape is other.tape and self.span.start < other.span.stop and other.span.start < self.span.stop
 
 
 class Receipt:

@@ -77,10 +77,10 @@ class Tape:
                 if len(self.entries) > self.bound:
                     self.overflow()
 
-    def watch(self, watcher: Callable[[Tape, Entry], None]) -> None:
+    def watch(self, watcher: Callable[[Tape, Entry], None], first: bool = False) -> None:
         """Call `watcher` with each entry as it is recorded. With none, recording pays nothing for the feature."""
         with self.lock:
-            self._watchers.append(watcher)
+            self._watchers.insert(0 if first else len(self._watchers), watcher)
             self.bound = 0
 
     def unwatch(self, watcher: Callable[[Tape, Entry], None]) -> None:
@@ -105,15 +105,15 @@ class Tape:
 
     def cut(self) -> None:
         """Shorten the tape. Nobody asked for this, so a failure waits until its result is read."""
-        self._drain("keep referenced")
+        self.drain("keep referenced")
         if len(self.entries) > SOFT_BOUND // 2:
-            self._drain("store referenced")
+            self.drain("store referenced")
         self.device.submit()
 
     def flush(self) -> None:
         """Start all pending work that is still referenced."""
         with self.lock:
-            error = self._drain("store referenced")
+            error = self.drain("store referenced")
             self.device.submit()
             if error:
                 raise detached(error)
@@ -141,7 +141,7 @@ class Tape:
                 raise detached(storage.error)
             self.memory.allocate(storage)
 
-    def _drain(self, goal: Goal) -> Exception | None:
+    def drain(self, goal: Goal) -> Exception | None:
         """Run the whole tape, and return the first failure."""
         self._settle()
         if self.entries:
@@ -150,6 +150,11 @@ class Tape:
             except Exception:
                 return self._isolate(goal)
         return None
+
+    def withdraw(self, entries: Sequence[Entry]) -> None:
+        """Take entries off the tape, if they have not run."""
+        self._settle()
+        self.entries = [pending for pending in self.entries if not any(pending is entry for entry in entries)]
 
     def _run(self, chosen: Sequence[Entry], goal: Goal, touched: Collection[Storage], rest: list[Entry] | None) -> None:
         """`rest`, if given, is what the tape becomes when all goes well."""
@@ -233,17 +238,21 @@ class Tape:
     def upload(self, storage: Storage, host: NDArray[np.uint8]) -> None:
         """Give a new storage its contents."""
         with self.lock:
-            self._limit_pinned_memory()
-            try:
-                self.memory.allocate(storage)
-            except MemoryError:
-                self.cut()  # pending instructions may be all that holds some memory
-                self.memory.allocate(storage)
+            self.make_room_for(storage)
             copy = self.wrap_transfer("upload", self.device.upload) if self.wrap_transfer else self.device.upload
             copy(storage.buffer, host)
             self.bytes_uploaded += host.size
             for watcher in self.upload_watchers[:]:
                 watcher(storage)
+
+    def make_room_for(self, storage: Storage) -> None:
+        """Allocate a new storage that a copy is about to fill. The caller holds the lock."""
+        self._limit_pinned_memory()
+        try:
+            self.memory.allocate(storage)
+        except MemoryError:
+            self.cut()  # pending instructions may be all that holds some memory
+            self.memory.allocate(storage)
 
     def download(self, storage: Storage, start: int, host: NDArray[np.uint8]) -> None:
         with self.lock:

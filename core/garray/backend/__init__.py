@@ -3,7 +3,7 @@
 A backend imports this module and nothing else of garray.
 """
 
-from garray.backend._device import DTYPES, Buffer, Device, DeviceInfo, Launch, Routine, Tensor
+from garray.backend._device import DTYPES, Buffer, Device, DeviceInfo, Foreign, Launch, Routine, Tensor
 from garray.backend._errors import BackendUnavailableError, CompilationError
 from garray.backend._hooks import API_VERSION, Backend, Command, hookimpl
 from garray.backend._kernel import (
@@ -32,7 +32,7 @@ __all__ = [
     # plugins
     "API_VERSION", "Backend", "Command", "hookimpl",
     # devices
-    "DTYPES", "Buffer", "Device", "DeviceInfo", "Launch", "Routine", "Tensor", "Settings", "settings",
+    "DTYPES", "Buffer", "Device", "DeviceInfo", "Foreign", "Launch", "Routine", "Tensor", "Settings", "settings",
     # kernels
     "Kernel", "Geometry", "Operand", "SCALAR_OPS", "ScalarOp",
     "Node", "Load", "Index", "Scalar", "Constant", "Apply", "Gather", "Search", "Fold",

@@ -89,6 +89,19 @@ class Routine:
     options: tuple[Any, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """Where another library's array lies. `address` is its first element's, and strides are in bytes."""
+
+    address: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    writeable: bool
+    owner: object
+    """Keeps the memory alive."""
+
+
 class Device(ABC):
     """One device. garray calls it from one thread at a time, and work takes effect in the order it is given."""
 
@@ -154,3 +167,49 @@ class Device(ABC):
 
     def free_cache(self) -> None:  # noqa: B027
         """Give those bytes back to the driver."""
+
+    # Sharing memory, all optional. Without these, data comes and goes by copies through the host.
+
+    def address(self, buffer: Buffer) -> int | None:
+        """Where a buffer starts: a multiple of 16 that tells overlapping memory apart. None if nothing is shared."""
+        return None
+
+    def dlpack_device(self) -> tuple[int, int] | None:
+        """DLPack's type and number for the memory, if addresses are real. May be called before `start`.
+
+        For `(1, 0)`, the host's memory, `address` and `borrow` are all that garray needs.
+        """
+        return None
+
+    def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
+        """A view of a buffer as the backend's own kind of array, or None. It and its views must hold `keep`.
+
+        If `dlpack_device` is not the host, the view has a `__dlpack__`.
+        """
+        return None
+
+    def order_before(self, stream: Any) -> None:  # noqa: B027
+        """Make the stream that a consumer passed to `__dlpack__` wait for all queued work."""
+
+    def describe(self, array: object) -> Foreign | None:
+        """If this is another library's array on this device, order our work after its own and say where it lies.
+
+        May be called before `start`.
+        """
+        return None
+
+    def describe_dlpack(self, producer: Any) -> Foreign:
+        """As `describe`, for a producer on the same DLPack device, unless that is the host."""
+        raise BufferError(f"{self.info.name} does not import DLPack")
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:
+        """A buffer over memory that a `Foreign` described, widened to multiples of 16. It must hold `owner`."""
+        raise BufferError(f"{self.info.name} cannot use another library's memory")
+
+    def can_copy_from(self, source: Device) -> bool:
+        """Whether `copy_from` takes this device."""
+        return False
+
+    def copy_from(self, buffer: Buffer, source: Device, source_buffer: Buffer, start: int, nbytes: int) -> None:
+        """Copy from byte `start` of another device's buffer to a new one here, in order with the work of both."""
+        raise NotImplementedError

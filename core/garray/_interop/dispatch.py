@@ -1,0 +1,132 @@
+"""NumPy's own functions and ufuncs, when they are called on garrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+import garray as ga
+from garray._array.array import garray
+from garray._array.dtypes import narrowed
+from garray._array.instructions import common_tape, copy_as
+from garray._array.transfer import count_fallback, download, upload
+from garray.backend import DTYPES
+
+_MODULES = ("numpy", "numpy.linalg", "numpy.fft", "numpy.lib.stride_tricks")
+_WRITE_THEIR_FIRST = frozenset(("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"))
+_COMPARISONS = frozenset((np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal))
+_KNOWN_OVERRIDES = (None, np.ndarray.__array_ufunc__, garray.__array_ufunc__)
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    outs = options.get("out", ())
+    for operand in (*inputs, *outs):
+        if getattr(type(operand), "__array_ufunc__", None) not in _KNOWN_OVERRIDES:
+            return NotImplemented
+    if any(isinstance(target, np.ndarray) for target in (inputs[:1] if method == "at" else outs)):
+        return _into_host(getattr(ufunc, method), inputs, options)
+    if len(outs) == 1:
+        options["out"] = outs[0]
+    if ufunc in _COMPARISONS and type(inputs[0]) is np.ndarray and not inputs[0].ndim:
+        inputs = (inputs[0][()], *inputs[1:])  # NumPy has made an array of the scalar in `scalar < x`
+    ours = _counterpart(ufunc)
+    if ours is not None and hasattr(ours, method):
+        return (ours if method == "__call__" else getattr(ours, method))(*inputs, **options)
+    name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+    if method == "at":  # which ignores the flag that makes an array read-only
+        inputs[0][...] = _through_host(name, functools.partial(_updated_at, ufunc), inputs, options)
+        return None
+    return _through_host(name, getattr(ufunc, method), inputs, options)
+
+
+def call_function(
+    array: garray, function: Any, types: Collection[type], args: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """`array` is the first garray among the arguments, or the `like=` that NumPy has taken from them."""
+    if not all(issubclass(kind, garray | np.ndarray) for kind in types):
+        return NotImplemented
+    target = args[0] if args and function.__name__ in _WRITE_THEIR_FIRST else options.get("out")
+    if isinstance(target, np.ndarray):
+        return _into_host(function, args, options)
+    if ours := _counterpart(function):
+        with array.device:
+            return ours(*args, **options)
+    return _through_host(f"{function.__module__}.{function.__name__}", function, args, options, array)
+
+
+@functools.lru_cache(maxsize=1024)
+def _counterpart(function: Any) -> Any:
+    """garray's function of the same name and module. Other libraries' ufuncs have none, whatever they are called."""
+    name = function.__name__
+    if isinstance(function, np.ufunc):
+        return getattr(ga, name, None) if vars(np).get(name) is function else None
+    if function.__module__ not in _MODULES:
+        return None
+    return getattr(functools.reduce(getattr, function.__module__.split(".")[1:], ga), name, None)
+
+
+def _updated_at(ufunc: np.ufunc, target: Any, *rest: Any) -> Any:
+    target = target.copy()
+    ufunc.at(target, *rest)
+    return target
+
+
+def _into_host(function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """A call that writes to a NumPy array. That is a conversion, as `numpy.asarray` is, and no fallback."""
+    args, options = _replaced((args, options), garray, lambda x: _read_only(np.asarray(x)))
+    return function(*args, **options)
+
+
+def _through_host(
+    name: str, function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any], *others: garray
+) -> Any:
+    """Call NumPy on copies. They are read-only, so that a write which would be lost raises."""
+    arrays = list(others)
+    _replaced((args, options), garray, arrays.append)
+    tape = common_tape(arrays)
+    count_fallback(tape, name)
+    dtypes = [x.dtype for x in arrays]
+    _replaced(args, np.ndarray, lambda x: dtypes.append(x.dtype))
+    if options.get("dtype") is not None:
+        dtypes.append(np.dtype(options["dtype"]))
+    outs: dict[int, tuple[Any, garray]] = {}
+
+    def stand_in(out: garray) -> Any:
+        host = download(out)
+        outs[id(host)] = host, out
+        return host
+
+    def brought_back(host: Any) -> Any:
+        if id(host) in outs:
+            return outs[id(host)][1]
+        if host.dtype not in DTYPES or isinstance(host, np.ma.MaskedArray):
+            return host
+        result = upload(np.asarray(host, narrowed(host.dtype, dtypes)), tape)
+        return copy_as(result, scalar=True) if isinstance(host, np.generic) else result
+
+    if "out" in options:
+        options = {**options, "out": _replaced(options["out"], garray, stand_in)}
+    args, options = _replaced((args, options), garray, lambda x: _read_only(download(x)))
+    result = function(*args, **options)
+    for host, out in outs.values():
+        out[...] = upload(host, tape)
+    return _replaced(result, np.ndarray | np.generic, brought_back)
+
+
+def _read_only(host: Any) -> Any:
+    host.flags.writeable = False
+    return host
+
+
+def _replaced(value: Any, kind: Any, replace: Callable[[Any], Any]) -> Any:
+    """`value`, with each instance of `kind` replaced, in lists, tuples and dictionaries at any depth."""
+    if isinstance(value, kind):
+        return replace(value)
+    if isinstance(value, dict):
+        return {key: _replaced(item, kind, replace) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return getattr(value, "_make", type(value))([_replaced(item, kind, replace) for item in value])
+    return value

@@ -1,0 +1,114 @@
+"""Handing our memory to other libraries."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garray._array.array import garray
+from garray._array.instructions import copy_as
+from garray._array.transfer import download
+from garray._interop.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
+from garray.backend import Tensor
+
+_LEGACY_DEFAULT_STREAM = 1
+
+
+def as_native(x: garray, /) -> Any:
+    """The same memory as the backend's own array: a `cupy.ndarray`, a `pyopencl.array.Array` or a `numpy.ndarray`.
+
+    A write from either side is seen by the other. While the result lives, operations on `x` are not deferred.
+    """
+    if not isinstance(x, garray):
+        raise TypeError(f"as_native takes a garray, not {type(x).__name__}")
+    if not x._layout.writeable:
+        raise ValueError("the array is read-only, which a native array cannot say; pass a copy")
+    x = _as_array(x)
+    address, keep = _lend(x)
+    native = _native(x, keep)
+    if native is not None:
+        return native
+    if is_host_memory(x._storage.tape):
+        return _host_view(x, address, keep)
+    raise BufferError(f"{x.device} has no array type of its own; garray.asnumpy(x) makes a copy")
+
+
+def dlpack_device(x: garray) -> tuple[int, int]:
+    return x._storage.tape.device.dlpack_device() or (EXTENSION, 0)
+
+
+def to_dlpack(
+    x: garray, stream: Any, max_version: tuple[int, int] | None, dl_device: tuple[int, int] | None, copy: bool | None
+) -> Any:
+    own = x._storage.tape.device.dlpack_device()
+    if own is None or (dl_device is not None and tuple(dl_device) != own):
+        if dl_device is None or tuple(dl_device) != (CPU, 0) or copy is False:
+            raise BufferError(
+                f"An array on {x.device} cannot be shared with DLPack device {dl_device or dlpack_device(x)}. "
+                "Ask for a copy on the CPU, as numpy.from_dlpack(x, device='cpu') does."
+            )
+        return download(x).__dlpack__(max_version=max_version, copy=copy)
+    if own[0] == CPU:
+        x = _as_array(x)
+        return _host_view(x, *_lend(x)).__dlpack__(stream=stream, max_version=max_version, copy=copy)
+    if copy is False and not x._layout.writeable:
+        raise BufferError(f"a read-only array on {x.device} can be exported only as a copy")
+    x = copy_as(x) if copy or not x._layout.writeable else _as_array(x)
+    capsule = _native(x, _lend(x)[1]).__dlpack__(stream=-1, max_version=max_version)
+    with x._storage.tape.lock:
+        x._storage.tape.device.order_before(stream)
+    return capsule
+
+
+def cuda_array_interface(x: garray) -> dict[str, Any]:
+    """The consumer never says when it has finished, so the storage stays shared."""
+    if dlpack_device(x)[0] != CUDA:
+        raise AttributeError(f"an array on {x.device} has no __cuda_array_interface__")
+    address, _ = _lend(x, for_good=True)
+    return {**_interface(x, address if x.size else 0), "stream": _LEGACY_DEFAULT_STREAM}
+
+
+def _as_array(x: garray) -> garray:
+    """Nobody may write to a scalar, so what is lent is a copy."""
+    return copy_as(x) if x._layout.is_scalar else x
+
+
+def _lend(x: garray, for_good: bool = False) -> tuple[int, object]:
+    """The address of the first element, and what the borrower must hold."""
+    storage = x._storage
+    tape = storage.tape
+    with tape.lock:
+        tape.realize(storage)
+        if tape.faults.armed:
+            tape.faults.raise_flagged()
+        base = tape.device.address(storage.buffer)
+        if base is None:
+            raise BufferError(f"{x.device} does not share its memory; garray.asnumpy(x) makes a copy")
+        loans = loans_of(tape)
+        loan = loans.share(storage, range(base, base + storage.nbytes), for_good)
+        loans.publish()
+        return base + x._offset * x.itemsize, (loan, x, storage.buffer)
+
+
+def _native(x: garray, keep: object) -> Any:
+    storage = x._storage
+    with storage.tape.lock:
+        tensor = Tensor(x.dtype, x.shape, x._layout.strides)
+        return storage.tape.device.lend(storage.buffer, x._offset if x.size else 0, tensor, keep)
+
+
+def _host_view(x: garray, address: int, keep: object) -> NDArray[Any]:
+    return np.asarray(SimpleNamespace(__array_interface__=_interface(x, address), keep=keep))
+
+
+def _interface(x: garray, address: int) -> dict[str, Any]:
+    return {
+        "version": 3,
+        "data": (address, not x._layout.writeable),
+        "typestr": x.dtype.str,
+        "shape": x.shape,
+        "strides": None if x._layout.c_contiguous else x.strides,
+    }

@@ -1,0 +1,130 @@
+"""Storages that foreign code can see. Work that touches one runs as it is recorded."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections import deque
+from weakref import ref
+
+import numpy as np
+
+from garray._array.array import garray, new_array
+from garray._array.instructions import copy_recipe
+from garray._record.layout import new_layout
+from garray._record.select import Entry, without_dead
+from garray._record.storage import Storage
+from garray._record.tape import Tape
+
+CPU, CUDA, EXTENSION, CUDA_MANAGED = 1, 2, 12, 13
+"""DLPack's device types."""
+
+
+class Loan:
+    """A storage is shared for as long as this lives."""
+
+    __slots__ = ("__weakref__",)
+
+
+class Loans:
+    """One device's shared storages. Used under its lock. It watches the tape only while there are some."""
+
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        self._storages: dict[ref[Loan], ref[Storage]] = {}
+        self._ended: deque[ref[Loan]] = deque()
+
+    def share(self, storage: Storage, span: range, for_good: bool = False) -> Loan:
+        """Stop deferring work on a storage that has its value. `span` is the addresses of the bytes that it may use."""
+        self._forget_ended()
+        loan = storage.loan()
+        if loan is None:
+            self._run_readers(storage)
+            loan = Loan()
+            if not self._storages:
+                self._tape.watch(self._run_if_shared, first=True)
+            storage.span, storage.loan = span, ref(loan, self._ended.append)
+            self._storages[storage.loan] = ref(storage)
+        if for_good:
+            storage.lasting_loan = loan
+        return loan
+
+    def holder(self, span: range) -> garray | None:
+        """The array whose shared storage covers these addresses, if there is one."""
+        self._forget_ended()
+        for weak in self._storages.values():
+            storage = weak()
+            covers = storage and storage.span.start <= span.start and span.stop <= storage.span.stop
+            if storage and covers and isinstance(owner := storage.owner(), garray):
+                return owner
+        return None
+
+    def publish(self) -> None:
+        """Let foreign code see the queued work. The host has no stream on which to wait its turn."""
+        device = self._tape.device
+        if is_host_memory(self._tape):
+            device.synchronize()
+        else:
+            device.submit()
+
+    def _forget_ended(self) -> None:
+        while self._ended:
+            del self._storages[self._ended.popleft()]
+            if not self._storages:
+                self._tape.unwatch(self._run_if_shared)
+
+    def _run_readers(self, storage: Storage) -> None:
+        """Make the pending results that come from the storage, since they must not see a foreign write."""
+        tape = self._tape
+        derived, results = {storage}, []
+        for recipe, storages, _, _ in tape.entries:
+            if not derived.isdisjoint(storages):
+                for output in storages[: recipe.outputs]:
+                    if output.owner() is None:
+                        derived.add(output)
+                    else:
+                        results.append(output)
+        for result in results:
+            with contextlib.suppress(Exception):  # a failure belongs to its result, and the drain leaves it there
+                tape.realize(result)
+        if storage in without_dead(tape.entries)[1]:
+            tape.drain("store referenced")
+
+    def _run_if_shared(self, tape: Tape, entry: Entry) -> None:
+        self._forget_ended()
+        if not any(storage.loan() for storage in entry[1]):
+            return
+        added = self._without_overlap(entry)
+        try:
+            tape.entries[-1:] = added
+            for output in entry[1][: entry[0].outputs]:
+                tape.realize(output)
+        except BaseException:
+            tape.withdraw(added)  # it raises on its own line, and must not run later
+            raise
+        finally:
+            self.publish()
+
+    def _without_overlap(self, entry: Entry) -> list[Entry]:
+        """The entry, after copies of any other storages that overlap its output: the planner knows of no such thing."""
+        recipe, storages, offsets, scalars = entry
+        out = storages[0]
+        copies: dict[Storage, Storage] = {}
+        entries: list[Entry] = []
+        for source in storages[1:]:
+            if source is not out and source not in copies and source.overlaps(out):
+                layout = new_layout((source.nbytes,), np.dtype(np.uint8))
+                copies[source] = new_array(self._tape, layout)._storage
+                entries.append((copy_recipe(self._tape, layout), (copies[source], source), (0, 0), ()))
+        if not copies:
+            return [entry]
+        return [*entries, (recipe, tuple(copies.get(storage, storage) for storage in storages), offsets, scalars)]
+
+
+@functools.cache
+def loans_of(tape: Tape) -> Loans:
+    return Loans(tape)
+
+
+def is_host_memory(tape: Tape) -> bool:
+    return tape.device.dlpack_device() == (CPU, 0)
