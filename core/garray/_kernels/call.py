@@ -82,7 +82,7 @@ class kernel:
         given = [from_host(x, None, tape) if isinstance(x, np.ndarray | list | tuple) else x for x in args]
         first: dict[object, int] = {}
         sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
-        key = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
+        key: Any = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
         call = tape.recipes.get(key)
         if not isinstance(call, _Call) or not self._is_current(call.translation):
             call = self._prepare(tape, given, space)
