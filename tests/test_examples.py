@@ -50,6 +50,36 @@ def test_boltzmann_machine_learns_the_digits(device, example):
     assert errors[-1] < (load_digits().data / 16).var(axis=0).mean() / 2, "it should beat guessing the mean digit"
 
 
+def figures(pattern, output):
+    return [float(figure) for figure in re.findall(pattern, output)]
+
+
+def test_mandelbrot_set_has_its_known_area(device, example, tmp_path):
+    output = example("mandelbrot.py", "--size=40", "--limit=100", f"--picture={tmp_path / 'set.png'}")
+    assert figures(r"area is about (\S+)", output) == [pytest.approx(1.507, rel=0.1)]
+    assert (tmp_path / "set.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_map_of_colours_grows_smooth_in_the_same_way_with_arrays_and_with_a_kernel(device, example, tmp_path):
+    output = example("colour_map.py", "--size=8", "--steps=60", f"--picture={tmp_path / 'map.png'}")
+    before, with_arrays, with_kernel = figures(r"roughness ([\d.]+)", output)
+    assert max(with_arrays, with_kernel) < before / 3
+    assert figures(r"between the two: (\S+)", output)[0] < 1e-5
+    assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_gradients_of_the_svm_and_the_embedding_match_finite_differences(device, example):
+    output = example("svm_and_embedding.py", "--sentences=40", "--vocabulary=30")
+    assert f"float64 on {device}" in output
+    assert figures(r"relative error (\S+)", output) == [pytest.approx(0, abs=1e-7)] * 2
+
+
+def test_small_forest_is_about_as_accurate_as_scikit_learns(device, example):
+    output = example("random_forest.py", "--samples=500", "--trees=20", "--depths=3")
+    ours, theirs = figures(r"([\d.]+)% right", output)
+    assert ours > theirs - 4 > 65, "4 points is twice the standard error of 500 samples"
+
+
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """A new git repository of the working tree's files."""

@@ -199,7 +199,10 @@ class _Translator(Expressions):
 
     def _count(self, node: ast.For) -> None:
         out, call = self.out, node.iter
-        if not (isinstance(call, ast.Call) and self.outer(call.func) is range and 1 <= len(call.args) <= 3):
+        if (
+            not (isinstance(call, ast.Call) and self.outer(call.func) is range and 1 <= len(call.args) <= 3)
+            or call.keywords
+        ):
             raise Refusal("a `for` in a kernel runs over a `range`", SyntaxError)
         bounds = [*map(self.number, call.args)]
         start, stop, step = [literal(0), *bounds, literal(1)] if len(bounds) == 1 else [*bounds, literal(1)][:3]
