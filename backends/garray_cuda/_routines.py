@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import cupy
 import numpy as np
-from cupy.cuda import cublas, thrust
+from cupy.cuda import cublas, get_current_stream, thrust
 
 from garray.backend import Apply, Buffer, Geometry, Kernel, Launch, Load, Operand, Routine, Scalar, Store, Tensor
 from garray_cuda import _libraries
@@ -66,15 +66,17 @@ def _matmul(device: CudaDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
     def launch(
         buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], keep: object = factors
     ) -> None:
-        c_at, a_at, b_at = [buffer.ptr + offset * itemsize for buffer, offset in zip(buffers, offsets)]
-        tail: tuple[int, ...] = (b_at, b_leading, a_at, a_leading, zero, c_at, n)
+        c_at = buffers[0].ptr + offsets[0] * itemsize
+        a_at = buffers[1].ptr + offsets[1] * itemsize
+        b_at = buffers[2].ptr + offsets[2] * itemsize
+        call: tuple[int, ...] = (*head, b_at, b_leading, a_at, a_leading, zero, c_at, n)
         if batch > 1:
-            tail = (b_at, b_leading, b.strides[0], a_at, a_leading, a.strides[0], zero, c_at, n, m * n, batch)
-        if cupy.cuda.get_current_stream(device.index).ptr:  # CuPy hands cuBLAS the current stream
+            call = (*head, b_at, b_leading, b.strides[0], a_at, a_leading, a.strides[0], zero, c_at, n, m * n, batch)
+        if get_current_stream(device.index).ptr:  # CuPy hands cuBLAS the current stream
             with device.for_cupy():
-                gemm(*head, *tail)
+                gemm(*call)
         else:
-            device.here(gemm, *head, *tail)
+            device.here(gemm, *call)
 
     return launch
 

@@ -61,8 +61,8 @@ class Handle:
         self._is_truth = False
         if self._is_loan or not self._x.shape:
             self._shareable()
-        for loan in [reference() for reference in tuple(self._loans or ())]:
-            if loan is not None:
+        for reference in tuple(self._loans or ()):
+            if (loan := reference()) is not None:
                 loan._shareable()
         return self._x
 

@@ -1,3 +1,16 @@
+//: wrap iu
+// NVIDIA's assembler forgets to wrap the 16-bit negation and absolute value of -32768. Hiding the wide value from
+// the front of the compiler keeps the arithmetic in 32 bits.
+INLINE T wrap_T(u64 wide) {
+#if BITS == 16 && defined(__NV_CL_C_VERSION)
+  u32 word = (u32)wide;
+  asm("" : "+r"(word));
+  return (T)word;
+#else
+  return (T)wide;
+#endif
+}
+
 //: add_natively iu
 INLINE int add_natively_T(GLOBAL T* p, T value) {
 #if BITS == 32

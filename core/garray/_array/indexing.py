@@ -33,6 +33,10 @@ class Parsed(NamedTuple):
 
 
 def get_item(x: garray, key: Any) -> garray:
+    layout = x._layout
+    if type(key) is int and len(layout.shape) > 1 and 0 <= key < layout.shape[0]:  # a loop over rows
+        row = layout_of(layout.shape[1:], layout.strides[1:], layout.dtype, layout.writeable, False)
+        return x._viewed_as(row, key * layout.strides[0])
     items = key if type(key) is tuple else (key,)
     if not _BASIC.issuperset(map(type, items)):
         items = tuple(_normalized(item) for item in items)

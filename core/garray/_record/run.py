@@ -8,7 +8,8 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enum conversions that cost more than a launch
 import threading
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain, compress, count
+from itertools import compress, count
+from operator import add, itemgetter
 from typing import Any, Literal
 
 from garray._plan.form import Instruction, Limits, Need
@@ -29,14 +30,21 @@ Goal = Storage | Literal["store referenced", "keep referenced"]
 class Prepared:
     """A step of a cached plan, with its launch once the backend has made it."""
 
-    __slots__ = ("checks", "displaced", "in_place", "launch", "releases", "step")
+    __slots__ = ("checks", "displaced", "in_place", "launch", "pick_offsets", "pick_scalars", "releases", "step")
 
     def __init__(self, step: Step, releases: tuple[int, ...]) -> None:
         self.step, self.releases = step, releases
         self.launch: Launch | None = None
+        self.pick_offsets, self.pick_scalars = _picker(step.views), _picker(step.scalars)
         self.checks = FAULT_FLAG in step.storages
         self.displaced = any(step.displacements)
         self.in_place = not step.reads.isdisjoint(step.writes)
+
+
+def _picker(places: tuple[int, ...]) -> Callable[[list[Any]], Sequence[Any]]:
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1 or None) if places else slice(0))
 
 
 class Run:
@@ -78,10 +86,17 @@ class Runner:
         self._planned_instructions = 0
 
     def bind(self, entries: Sequence[Entry], goal: Goal, also_referenced: Collection[Storage] = ()) -> Run:
-        forms, operands, offsets, scalars = zip(*entries)
         run = Run()
-        run.storages = flat = [*chain.from_iterable(operands)]
-        starts = [*chain.from_iterable(offsets), 0]
+        forms = []
+        flat: list[Storage] = []
+        starts: list[int] = []
+        values: list[Any] = []
+        for form, operands, offsets, scalars in entries:
+            forms.append(form)
+            flat += operands
+            starts += offsets
+            values += scalars
+        starts.append(0)
         # A storage is numbered by the place of the first operand to have it, and so is a view with an offset.
         first: dict[Storage, int] = {}
         numbers = tuple(map(first.setdefault, flat, count()))
@@ -96,7 +111,7 @@ class Runner:
         else:
             referenced = tuple([storage.owner() is not None for storage in first])
         target = goal if isinstance(goal, str) else first.get(goal)
-        key = forms, numbers, shifted, referenced, target
+        key = tuple(forms), numbers, shifted, referenced, target
         found = self._plans.get(key)
         if found is None:
             needs = [Need.DEAD] * len(flat)
@@ -106,7 +121,7 @@ class Runner:
             found = self._remember(key, plan(_numbered(entries, numbers, starts), needs, self.limits))
         flat.append(self.faults.flag)
         run.plan, run.steps = found
-        run.entries, run.scalars, run.done = entries, [*chain.from_iterable(scalars)], 0
+        run.entries, run.storages, run.scalars, run.done = entries, flat, values, 0
         return run
 
     def _remember(self, key: tuple[Any, ...], made: Plan) -> tuple[Plan, list[Prepared]]:
@@ -144,15 +159,15 @@ class Runner:
                 buffers.append(storage.buffer)
             starts: Sequence[int] = step.displacements
             if offsets:
-                starts = [offsets[view] for view in step.views]
+                starts = prepared.pick_offsets(offsets)
                 if prepared.displaced:
-                    starts = [start + more for start, more in zip(starts, step.displacements)]
+                    starts = [*map(add, starts, step.displacements)]
             if self.wrap_launch:
                 launch = self.wrap_launch(run, step, launch)
             # Any other step that Ctrl-C catches between launch and commit can be launched again unnoticed.
             held = _hold_interrupts() if prepared.in_place else None
             try:
-                launch(buffers, starts, [scalars[number] for number in step.scalars])
+                launch(buffers, starts, prepared.pick_scalars(scalars))
                 run.done += 1
                 self.launches += 1
             finally:
