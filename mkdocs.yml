@@ -29,11 +29,14 @@ nav:
       - backends.md
       - deferral.md
       - debugging.md
+      - kernels.md
   - Reference:
       - api.md
       - differences.md
       - reliability.md
       - performance.md
   - Extend:
+      - conformance.md
+      - writing-a-backend.md
       - architecture.md
       - contributing.md
