@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
@@ -53,7 +54,7 @@ def _binary(name: str) -> Binary:
             recipe = tape.recipes.get((name, self._layout, type(other)))
             if recipe is not None and recipe.low <= other <= recipe.high:
                 return record(tape, recipe, (storage,), (0, self._offset), (other,))
-        return NotImplemented if _defers_to(other) else getattr(ga, name)(self, other)
+        return NotImplemented if _defers_to(other) or _repeats(name, self, other) else getattr(ga, name)(self, other)
 
     return method
 
@@ -64,7 +65,7 @@ def _reflected(name: str) -> Binary:
         recipe = storage.tape.recipes.get((name, type(other), self._layout))
         if recipe is not None and recipe.low <= other <= recipe.high:
             return record(storage.tape, recipe, (storage,), (0, self._offset), (other,))
-        return NotImplemented if _defers_to(other) else getattr(ga, name)(other, self)
+        return NotImplemented if _defers_to(other) or _repeats(name, self, other) else getattr(ga, name)(other, self)
 
     return method
 
@@ -85,7 +86,7 @@ def _in_place(name: str) -> Binary:
             if recipe is not None and recipe.low <= other <= recipe.high:
                 tape.append((recipe, (storage, storage), (offset, offset), (other,)))
                 return self
-        if _defers_to(other):
+        if _defers_to(other) or _repeats(name, self, other):
             return NotImplemented
         return getattr(ga, name)(self, other, out=None if layout.is_scalar else self)
 
@@ -105,6 +106,11 @@ def _defers_to(other: object) -> bool:
     return isinstance(other, str | bytes) or not hasattr(other, "__array__")
 
 
+def _repeats(name: str, x: garray, other: object) -> bool:
+    """Whether this is `[0] * n`, which with a NumPy scalar for `n` is Python's repetition."""
+    return name == "multiply" and x._layout.is_scalar and isinstance(other, list | tuple)
+
+
 class garray(Methods, Protocols):
     """An N-dimensional array on a device, used as `numpy.ndarray` is.
 
@@ -119,6 +125,10 @@ class garray(Methods, Protocols):
     _offset: int
     """In elements of the layout's dtype."""
     _base: garray | None
+
+    def __class_getitem__(cls, parameters: Any) -> GenericAlias:
+        """For annotations such as `ndarray[Any, dtype[float32]]`."""
+        return GenericAlias(cls, parameters)
 
     def __new__(cls, shape: int | Sequence[int], dtype: DTypeLike | None = None, *, order: str = "C") -> garray:
         return ga.empty(shape, dtype, order)
@@ -260,6 +270,16 @@ class garray(Methods, Protocols):
         if self.shape or self.dtype.kind not in "iu":
             raise TypeError("only integer scalar arrays can be converted to a scalar index")
         return operator.index(self._lone())
+
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __bytes__(self) -> bytes:
+        return self.tobytes()
+
+    def is_integer(self) -> bool:
+        """Whether a scalar's value is whole."""
+        return float(self).is_integer()
 
     def _lone(self) -> Any:
         """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""

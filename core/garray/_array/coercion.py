@@ -25,15 +25,20 @@ def tape_of(device: str | Device | None) -> Tape:
 
 
 def tape_among(values: Sequence[Any]) -> Tape:
-    """The device of the arrays among `values`, or the current one if there are none."""
+    """The device of the arrays among `values`, or else in their lists, or else the current one."""
     arrays = [value for value in values if isinstance(value, garray)]
+    arrays = arrays or [inner for inner in map(_first_array_in, values) if inner is not None]
     return common_tape(arrays) if arrays else tape_of(None)
 
 
-def as_arrays(*values: Any) -> list[garray]:
-    """Each value as an array, all on one device. Lists of floats take double precision if an array here has it."""
-    tape = tape_among(values)
-    kinds = [value.dtype for value in values if isinstance(value, garray | np.ndarray)]
+def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None = None) -> list[garray]:
+    """Each value as an array, all on one device. Lists of floats take double precision if an array here has it.
+
+    The call's other arguments, `beside`, and its `dtype=` have the same say in the device and the precision.
+    """
+    tape = tape_among((*values, *beside))
+    kinds = [value.dtype for value in (*values, *beside) if isinstance(value, garray | np.ndarray)]
+    kinds += [] if dtype is None else [as_dtype(dtype)]
     return [value if isinstance(value, garray) else from_host(value, None, tape, kinds) for value in values]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,14 @@ def narrowed(dtype: DType, operands: Iterable[Kind] = ()) -> DType:
     dtypes = [kind for kind in operands if isinstance(kind, np.dtype)]
     mixed_signs = any(d == np.uint64 for d in dtypes) and any(d.kind == "i" for d in dtypes)
     return dtype if mixed_signs or any(d in _NARROWER for d in dtypes) else _NARROWER[dtype]
+
+
+def widened_for(out: DType, loop: Sequence[DType], operands: Sequence[Kind]) -> Sequence[DType]:
+    """Undo `narrowed` where `out=` brings the double precision: an operand's own float keeps the loop as it is."""
+    floats = any(isinstance(kind, np.dtype) and kind.kind in "fc" for kind in operands)
+    if floats or out not in _NARROWER or settings().precision == 64:
+        return loop
+    return [np.promote_types(dtype, np.float64) if dtype in _NARROWER.values() else dtype for dtype in loop]
 
 
 def scalar_kind(value: object) -> Kind | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from garray._array.array import garray, record
 from garray._array.coercion import from_host, tape_among
-from garray._array.dtypes import DType, Kind, narrowed, promote, scalar_kind
+from garray._array.dtypes import DType, Kind, narrowed, promote, scalar_kind, widened_for
 from garray._array.instructions import (
     apart_from,
     broadcast_shapes,
@@ -121,6 +121,8 @@ class Elementwise:
         layouts = [d for d in described if isinstance(d, Layout)]
         kinds = [d.dtype if isinstance(d, Layout) else d for d in described]
         dtypes = self.signature(kinds, dtype)
+        if out is not None and dtype is None:
+            dtypes = widened_for(out.dtype, dtypes, kinds)
         shape = broadcast_shapes(*(layout.shape for layout in layouts), *([] if out is None else [out.shape]))
         program = Program(self.name, shape)
         values = []

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
 
 from garray._array.array import garray
-from garray._array.coercion import asarray, from_host
-from garray._array.dtypes import promote
+from garray._array.coercion import as_arrays, asarray, from_host
+from garray._array.dtypes import DType, narrowed, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
 from garray._array.instructions import assign, copy_as
@@ -24,9 +25,18 @@ CHOOSE = Elementwise("where", Value.where, lambda kinds, _: [BOOL, *[promote(*ki
 """`where`, except that a 0-d result stands for a scalar, as a ufunc's does."""
 
 
-def operand(a: Any) -> garray:
-    """`a` as an array that will only be read, so one that stands for a scalar needs no copy."""
-    return a if type(a) is garray else asarray(a)
+def operand(a: Any, *beside: Any, dtype: DTypeLike | None = None) -> garray:
+    """`a` as an array that will only be read, so one that stands for a scalar needs no copy. See `as_arrays`."""
+    if type(a) is garray:
+        return a
+    alone = dtype is None and not any(isinstance(other, garray | np.ndarray) for other in beside)
+    return asarray(a) if alone else as_arrays(a, beside=beside, dtype=dtype)[0]
+
+
+def float_for(dtype: DType, *beside: Any) -> DType:
+    """The dtype of a mean. That of integers is double if one of the call's other arrays is."""
+    kinds = [other.dtype for other in beside if isinstance(other, garray | np.ndarray)]
+    return dtype if dtype.kind in "fc" else narrowed(np.dtype(np.float64), [k for k in kinds if k.kind in "fc"])
 
 
 def cast(x: garray, dtype: np.dtype[Any]) -> garray:

@@ -207,7 +207,7 @@ def clip(
         raise ValueError("a bound of clip was given twice, as a_min or a_max and as min or max")
     low, high = (min if a_min is _ABSENT else a_min), (max if a_max is _ABSENT else a_max)
     if type(a) is not garray:
-        a = as_arrays(a, *(x for x in (low, high, out) if isinstance(x, garray)))[0]
+        a = as_arrays(a, beside=(low, high, out), dtype=options.get("dtype"))[0]
     if a.dtype.kind in "iu":
         limits = np.iinfo(a.dtype)
         low = None if type(low) is int and low <= limits.min else low

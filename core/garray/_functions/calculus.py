@@ -10,13 +10,13 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import default_float, inexact, promote, scalar_kind
+from garray._array.dtypes import default_float, promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
 from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as
 from garray._array.views import broadcast
-from garray._functions.arguments import BOOL, CHOOSE, along, cast, operand
+from garray._functions.arguments import BOOL, CHOOSE, along, cast, float_for, operand
 from garray._functions.ufunc import real_dtype
 from garray._record.program import INT64, Value
 
@@ -27,7 +27,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     """The `n`th difference along an axis."""
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n!r}")
-    x = asarray(a)
+    x = asarray(operand(a, prepend, append))
     if not n:
         return x
     if not x.ndim:
@@ -45,7 +45,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> garray:
     """The differences of the flattened array, between optional first and last values."""
-    x = ga.ravel(ary)
+    x = ga.ravel(operand(ary, to_end, to_begin))
     steps = x[1:] - x[:-1]
     if to_begin is None and to_end is None:
         return steps
@@ -78,8 +78,8 @@ def _derivative(f: garray, spacing: Any, edge_order: int) -> garray:
 
 def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> Any:
     """Central differences along each axis, given a step or coordinates for each: one array, or a tuple of several."""
-    x = as_arrays(f, *[given for given in varargs if isinstance(given, garray)])[0]
-    x = cast(x, inexact(x.dtype))
+    x = operand(f, *varargs)
+    x = cast(x, float_for(x.dtype, *varargs))
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     steps = [given if scalar_kind(given) is not None else as_arrays(x, given)[1] for given in varargs] or [1.0]
     if len(steps) == 1 and not getattr(steps[0], "ndim", 0):
@@ -97,14 +97,14 @@ def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> A
                 raise ValueError("distances must be scalars, or 1d and as long as the corresponding dimension")
             step = diff(cast(step, INT64) if step.dtype.kind in "biu" else step)
         if isinstance(step, garray):
-            step = cast(step, inexact(step.dtype))
+            step = cast(step, float_for(step.dtype, x))
         results.append(ga.moveaxis(_derivative(ga.moveaxis(x, a, -1), step, edge_order), -1, a))
     return results[0] if len(results) == 1 else tuple(results)
 
 
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> garray:
     """The integral along an axis, by the trapezoidal rule."""
-    values, *places = as_arrays(y) if x is None else as_arrays(y, x)
+    values, *places = as_arrays(*([y] if x is None else [y, x]), beside=[dx])
     inner = normalize_axis_index(axis, values.ndim)
     for place in places:
         dx = diff(place)[(..., *(None,) * (values.ndim - inner - 1))] if place.ndim == 1 else diff(place, axis=axis)
@@ -128,7 +128,7 @@ _BETWEEN = Elementwise("interp", _between, lambda kinds, _: [promote(kind) for k
 
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: float | None = None) -> garray:
     """Linear interpolation at `x` of the samples `fp` at the increasing places `xp`."""
-    at, places, samples = as_arrays(x, xp, fp)
+    at, places, samples = as_arrays(x, xp, fp, beside=(left, right))
     if places.ndim != 1 or places.shape != samples.shape:
         raise ValueError("fp and xp must be one-dimensional and of the same length.")
     if not places.size:

@@ -46,7 +46,7 @@ def einsum(
 ) -> garray:
     """The sum of products that the subscripts describe. Operands are always contracted in pairs, in a good order."""
     subscripts, values = _subscripts_and_values(operands)
-    arrays = as_arrays(*values)
+    arrays = as_arrays(*values, beside=[out], dtype=dtype)
     inputs, output, sizes = _parse(subscripts, tuple([x.shape for x in arrays]))
     if dtype is None:
         common = promote(*(x.dtype for x in (*arrays, out) if x is not None))

@@ -71,7 +71,7 @@ _INTEGER_TO_TENS = Elementwise("round integers", _round_integer)
 
 def round(a: Any, decimals: int = 0, out: garray | None = None) -> garray:
     """Round to a number of decimal places, halves to even."""
-    x, decimals = operand(a), operator.index(decimals)
+    x, decimals = operand(a, out), operator.index(decimals)
     if x.dtype.kind in "iu":
         wide = np.dtype(x.dtype.kind + "8")
         if decimals >= 0:

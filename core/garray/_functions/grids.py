@@ -55,7 +55,7 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
 def _range(item: slice) -> garray:
     """`arange`, or `linspace` if the step is imaginary."""
     start = 0 if item.start is None else item.start
-    if isinstance(item.step, complex | np.complexfloating):
+    if ga.iscomplexobj(item.step or 0):
         return ga.linspace(start, item.stop, int(abs(complex(item.step))))
     return ga.arange(start, item.stop, item.step)
 

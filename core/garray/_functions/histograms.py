@@ -212,7 +212,7 @@ def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
 ) -> tuple[garray, list[garray]]:
     """The histogram of points (an array's rows, or a sequence of coordinates), and the edges of each axis."""
-    points = operand(sample)
+    points = operand(sample, bins, weights)
     if points.ndim > 2:
         raise ValueError("the sample must have at most two dimensions")
     as_rows = isinstance(sample, garray | np.ndarray) and points.ndim == 2
@@ -233,7 +233,7 @@ def histogramdd(
         place, counted = place * (len(axis) - 1) + inner, counted & inside
     totals = _totals(place, counted, math.prod(shape), samples[0][1])
     uploaded = [_on_device(axis, given, points) for axis, given in zip(edges, bins)]
-    dtype = promote(totals.dtype, *(axis.dtype for axis in uploaded), default_float())
+    dtype = promote(totals.dtype, points.dtype, *(axis.dtype for axis in uploaded), default_float())
     totals = reshaped(cast(totals, dtype), shape)
     if density:
         totals = totals / ga.sum(totals)

@@ -38,12 +38,12 @@ __all__ = [
 ]
 
 
-def _parts(arrays: Any) -> list[garray]:
+def _parts(arrays: Any, out: Any = None, dtype: DTypeLike | None = None) -> list[garray]:
     if not hasattr(arrays, "__getitem__") or isinstance(arrays, dict):
         raise TypeError('arrays to join must be passed as a "sequence" type such as list or tuple.')
     if not len(arrays):
         raise ValueError("need at least one array to join")
-    return as_arrays(*arrays)
+    return as_arrays(*arrays, beside=[out], dtype=dtype)
 
 
 def concatenate(
@@ -56,7 +56,7 @@ def concatenate(
     casting: str = "same_kind",
 ) -> garray:
     """Join arrays along an axis that they have."""
-    parts = _parts(arrays)
+    parts = _parts(arrays, out, dtype)
     if axis is None:
         parts, axis = [reshaped(x, (x.size,)) for x in parts], 0
     first = parts[0]
@@ -99,7 +99,7 @@ def stack(
     arrays: Any, axis: int = 0, out: garray | None = None, *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> garray:
     """Join arrays of one shape along a new axis."""
-    parts = _parts(arrays)
+    parts = _parts(arrays, out, dtype)
     if any(x.shape != parts[0].shape for x in parts):
         raise ValueError("all input arrays must have the same shape")
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
@@ -108,12 +108,12 @@ def stack(
 
 def vstack(tup: Any, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> garray:
     """Join arrays as rows."""
-    return concatenate([with_rank(x, 2) for x in _parts(tup)], 0, dtype=dtype, casting=casting)
+    return concatenate([with_rank(x, 2) for x in _parts(tup, None, dtype)], 0, dtype=dtype, casting=casting)
 
 
 def hstack(tup: Any, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> garray:
     """Join arrays side by side."""
-    parts = [with_rank(x, 1) for x in _parts(tup)]
+    parts = [with_rank(x, 1) for x in _parts(tup, None, dtype)]
     return concatenate(parts, int(parts[0].ndim > 1), dtype=dtype, casting=casting)
 
 

@@ -61,13 +61,13 @@ signbit = numpy_ufunc("signbit")
 
 def isposinf(x: Any, out: garray | None = None) -> garray:
     """Where `x` is positive infinity."""
-    x = operand(x)
+    x = operand(x, out)
     return logical_and(isinf(x), ~signbit(x), out=out)
 
 
 def isneginf(x: Any, out: garray | None = None) -> garray:
     """Where `x` is negative infinity."""
-    x = operand(x)
+    x = operand(x, out)
     return logical_and(isinf(x), signbit(x), out=out)
 
 

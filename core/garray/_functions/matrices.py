@@ -126,7 +126,7 @@ def fill_diagonal(a: garray, val: Any, wrap: bool = False) -> None:
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[garray, ...]:
     """The indices of the main diagonal."""
-    return (ga.arange(n),) * ndim
+    return (ga.arange(n),) * operator.index(ndim)
 
 
 def diag_indices_from(arr: Any) -> tuple[garray, ...]:

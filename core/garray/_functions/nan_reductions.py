@@ -53,7 +53,7 @@ def _require_inexact(x: garray, dtype: DTypeLike | None, out: garray | None) -> 
 def _extreme(
     plain: Callable[..., garray], worst: float, a: Any, axis: Axes, out: Any, keepdims: bool, initial: Any, where: Any
 ) -> garray:
-    x = operand(a)
+    x = operand(a, out, initial, where)
     if x.dtype.kind not in "fc":
         return plain(x, axis, out, keepdims, initial, where)
     beaten = complex(worst, worst) if x.dtype.kind == "c" else worst
@@ -64,7 +64,7 @@ def _extreme(
 
 
 def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | None, out: Any, keepdims: bool) -> garray:
-    x = operand(a)
+    x = operand(a, out)
     if x.dtype.kind not in "fc":
         return plain(x, axis, out, keepdims=keepdims)
     places = plain(_replaced(x, worst), axis, keepdims=keepdims)
@@ -81,12 +81,14 @@ def nansum(
     where: Any = True,
 ) -> garray:
     """The sum over axes, leaving out NaN."""
-    return ga.sum(_replaced(operand(a), 0), axis, dtype, out, keepdims, initial, where)
+    return ga.sum(
+        _replaced(operand(a, out, initial, where, dtype=dtype), 0), axis, dtype, out, keepdims, initial, where
+    )
 
 
 def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
     """The running sum, leaving out NaN."""
-    return ga.cumsum(_replaced(operand(a), 0), axis, dtype, out)
+    return ga.cumsum(_replaced(operand(a, out, dtype=dtype), 0), axis, dtype, out)
 
 
 def nanprod(
@@ -99,12 +101,14 @@ def nanprod(
     where: Any = True,
 ) -> garray:
     """The product over axes, leaving out NaN."""
-    return ga.prod(_replaced(operand(a), 1), axis, dtype, out, keepdims, initial, where)
+    return ga.prod(
+        _replaced(operand(a, out, initial, where, dtype=dtype), 1), axis, dtype, out, keepdims, initial, where
+    )
 
 
 def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
     """The running product, leaving out NaN."""
-    return ga.cumprod(_replaced(operand(a), 1), axis, dtype, out)
+    return ga.cumprod(_replaced(operand(a, out, dtype=dtype), 1), axis, dtype, out)
 
 
 def nanmin(
@@ -141,7 +145,7 @@ def nanmean(
     where: Any = True,
 ) -> garray:
     """The mean over axes, leaving out NaN."""
-    x = operand(a)
+    x = operand(a, out, where, dtype=dtype)
     _require_inexact(x, dtype, out)
     return ga.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
 
@@ -159,9 +163,9 @@ def nanvar(
     correction: float | None = None,
 ) -> garray:
     """The variance over axes, leaving out NaN."""
-    x = operand(a)
+    x = operand(a, out, where, mean, dtype=dtype)
     _require_inexact(x, dtype, out)
-    result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
+    result, freedom, final = variance(x, axis, dtype, out, ddof, keepdims, _present(x, where), mean, correction)
     return deliver(cast(CHOOSE(freedom > 0, result, math.nan) if x.dtype.kind in "fc" else result, final), out)
 
 
@@ -178,9 +182,9 @@ def nanstd(
     correction: float | None = None,
 ) -> garray:
     """The standard deviation over axes, leaving out NaN."""
-    x = operand(a)
+    x = operand(a, out, where, mean, dtype=dtype)
     _require_inexact(x, dtype, out)
-    result, freedom, final = variance(x, axis, dtype, ddof, keepdims, _present(x, where), mean, correction)
+    result, freedom, final = variance(x, axis, dtype, out, ddof, keepdims, _present(x, where), mean, correction)
     return deliver(
         cast(CHOOSE(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out
     )

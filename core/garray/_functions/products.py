@@ -19,6 +19,7 @@ from garray._array.folds import fold
 from garray._array.instructions import assign, broadcast_shapes, copy_as
 from garray._array.routines import batched_product
 from garray._array.views import broadcast, permuted, reshaped, reshaped_layout
+from garray._functions.arguments import operand
 
 __all__ = [
     "matmul", "matvec", "vecmat", "vecdot", "dot", "vdot", "inner", "outer", "tensordot", "kron", "trace", "cross",
@@ -37,7 +38,7 @@ def matmul(
         one, other = x1._layout, x2._layout
         if len(one.shape) == len(other.shape) == 2 and one.dtype is other.dtype and one.shape[1] == other.shape[0]:
             return batched_product(x1, x2)
-    a, b = _operands("matmul", x1, x2, (1, 1), dtype, casting)
+    a, b = _operands("matmul", x1, x2, (1, 1), dtype, casting, out)
     _require_match("matmul", a, -1, b, -min(b.ndim, 2))
     if a.ndim == b.ndim == 1:
         return deliver("matmul", _summed_product(a, b), out, casting)
@@ -51,7 +52,7 @@ def matvec(
     x1: Any, x2: Any, /, out: Out = None, *, casting: Any = "same_kind", dtype: DTypeLike | None = None
 ) -> garray:
     """Each matrix times its vector."""
-    a, v = _operands("matvec", x1, x2, (2, 1), dtype, casting)
+    a, v = _operands("matvec", x1, x2, (2, 1), dtype, casting, out)
     _require_match("matvec", a, -1, v, -1)
     return deliver("matvec", _stacked_product(v[..., None, :], transposed(a))[..., 0, :], out, casting)
 
@@ -60,7 +61,7 @@ def vecmat(
     x1: Any, x2: Any, /, out: Out = None, *, casting: Any = "same_kind", dtype: DTypeLike | None = None
 ) -> garray:
     """Each vector, conjugated, times its matrix."""
-    v, a = _operands("vecmat", x1, x2, (1, 2), dtype, casting)
+    v, a = _operands("vecmat", x1, x2, (1, 2), dtype, casting, out)
     _require_match("vecmat", v, -1, a, -2)
     return deliver("vecmat", _stacked_product(conjugated(v)[..., None, :], a)[..., 0, :], out, casting)
 
@@ -69,7 +70,7 @@ def vecdot(
     x1: Any, x2: Any, /, out: Out = None, *, axis: int = -1, casting: Any = "same_kind", dtype: DTypeLike | None = None
 ) -> garray:
     """The dot products of the vectors along an axis, the first conjugated."""
-    a, b = (_moved_last(x, axis) for x in _operands("vecdot", x1, x2, (1, 1), dtype, casting))
+    a, b = (_moved_last(x, axis) for x in _operands("vecdot", x1, x2, (1, 1), dtype, casting, out))
     _require_match("vecdot", a, -1, b, -1)
     return deliver("vecdot", _summed_product(conjugated(a), b), out, casting)
 
@@ -78,7 +79,7 @@ def dot(a: Any, b: Any, out: garray | None = None) -> garray:
     """The sum of products over the last axis of `a` and the last but one of `b`."""
     if type(a) is garray is type(b) and out is None and len(a._layout.shape) == 2 == len(b._layout.shape):
         return a @ b
-    a, b = _alike(a, b)
+    a, b = _alike(a, b, out)
     if not a.ndim or not b.ndim:
         product = a * b
     else:
@@ -103,7 +104,7 @@ def inner(a: Any, b: Any, /) -> garray:
 
 def outer(a: Any, b: Any, out: garray | None = None) -> garray:
     """Every element of `a` times every element of `b`, as a matrix."""
-    a, b = as_arrays(a, b)
+    a, b = as_arrays(a, b, beside=[out])
     return ga.multiply(reshaped(a, (a.size, 1)), reshaped(b, (1, b.size)), out=out)
 
 
@@ -138,7 +139,7 @@ def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None, out: garray | None = None
 ) -> garray:
     """The sum along a diagonal."""
-    return ga.sum(ga.diagonal(asarray(a), offset, axis1, axis2), -1, dtype, out)
+    return ga.sum(ga.diagonal(operand(a, out, dtype=dtype), offset, axis1, axis2), -1, dtype, out)
 
 
 def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> garray:
@@ -194,19 +195,19 @@ def require_cast(name: str, source: DType, target: DType, casting: Any) -> None:
         raise TypeError(f"{name}: cannot cast from {source!r} to {target!r} with casting rule {casting!r}")
 
 
-def _alike(a: Any, b: Any) -> tuple[garray, garray]:
+def _alike(a: Any, b: Any, out: Out = None) -> tuple[garray, garray]:
     """Both as arrays of their common dtype."""
     if type(a) is garray and type(b) is garray and a.dtype is b.dtype:
         return a, b
-    a, b = as_arrays(a, b)
+    a, b = as_arrays(a, b, beside=[out])
     dtype = promote(a.dtype, b.dtype)
     return asarray(a, dtype), asarray(b, dtype)
 
 
 def _operands(
-    name: str, x1: Any, x2: Any, ranks: tuple[int, int], dtype: DTypeLike | None, casting: Any
+    name: str, x1: Any, x2: Any, ranks: tuple[int, int], dtype: DTypeLike | None, casting: Any, out: Out
 ) -> list[garray]:
-    arrays = as_arrays(x1, x2)
+    arrays = as_arrays(x1, x2, beside=[out], dtype=dtype)
     common = promote(*(x.dtype for x in arrays)) if dtype is None else as_dtype(dtype)
     for place, (x, rank) in enumerate(zip(arrays, ranks)):
         if x.ndim < rank:

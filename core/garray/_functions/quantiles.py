@@ -18,7 +18,7 @@ from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as, counter, filled
 from garray._array.transfer import upload
 from garray._array.views import broadcast, permuted, reshaped
-from garray._functions.arguments import cast, deliver, guard, operand, warn, weights_for
+from garray._functions.arguments import cast, deliver, float_for, guard, operand, warn, weights_for
 from garray._functions.reductions import accumulator
 from garray._functions.ufunc import in_single
 from garray._record.layout import new_layout
@@ -81,13 +81,14 @@ def _unless_nan(result: garray, ordered: garray, skip_nan: bool) -> garray:
 
 
 def _median(a: Any, axis: Axes, out: Any, keepdims: bool, skip_nan: bool) -> garray:
-    x = operand(a)
+    x = operand(a, out)
     if not x.size:
         return ga.mean(x, axis, None, out, keepdims)
     ordered = routines.sort("sort", _as_rows(x, axis), 1)
     n = _count(ordered, skip_nan)
-    low, high = (cast(_picked(ordered, place), accumulator(x.dtype)) for place in ((n - 1) // 2, n // 2))
-    middle = cast(ga.where(low == high, low, (low + high) / 2), inexact(x.dtype))
+    dtype = float_for(x.dtype, out)
+    low, high = (cast(_picked(ordered, place), accumulator(dtype)) for place in ((n - 1) // 2, n // 2))
+    middle = cast(ga.where(low == high, low, (low + high) / 2), dtype)
     return _finished(_unless_nan(middle, ordered, skip_nan), (), x, axis, keepdims, out)
 
 
@@ -170,7 +171,7 @@ def _weighted(rows: garray, weights: garray, q: Any, skip_nan: bool) -> garray:
 def _quantile(
     a: Any, q: Any, scale: int, axis: Axes, out: Any, method: str, keepdims: bool, weights: Any, skip_nan: bool
 ) -> garray:
-    x = as_arrays(a, *[other for other in (q, weights) if isinstance(other, garray)])[0]
+    x = operand(a, q, weights, out)
     # NumPy checks the method and any q from the host, and says what the dtype is.
     model = np.zeros((1,) * q.ndim, q.dtype) if isinstance(q, garray) else q
     options: dict[str, Any] = {"method": method} | ({} if weights is None else {"weights": np.ones(1)})

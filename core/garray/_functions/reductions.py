@@ -19,7 +19,7 @@ from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, FoldOp, axes_of, fold
 from garray._array.instructions import copy_as, filled
 from garray._array.views import broadcast, reshaped
-from garray._functions.arguments import BOOL, as_mask, cast, deliver, operand, warn
+from garray._functions.arguments import BOOL, as_mask, cast, deliver, float_for, operand, warn
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 
@@ -60,17 +60,21 @@ def accumulator(dtype: DType) -> DType:
     return _SINGLE if dtype == _HALF else inexact(dtype)
 
 
+def _loop(op: routines.ScanOp, x: garray, dtype: DTypeLike | None, out: Any) -> DType:
+    """The dtype in which the elements are combined."""
+    if dtype is not None:
+        return as_dtype(dtype)
+    if isinstance(out, garray):
+        return promote(x.dtype, out.dtype)
+    return total_dtype(x._layout.dtype) if op in _IDENTITY else x._layout.dtype
+
+
 def reduction(
     op: routines.ScanOp, a: Any, axis: Axes, dtype: DTypeLike | None, out: Any, keepdims: bool, initial: Any, where: Any
 ) -> garray:
     """A fold with all of NumPy's arguments."""
-    x = a if type(a) is garray else asarray(a)
-    if dtype is not None:
-        loop = as_dtype(dtype)
-    elif isinstance(out, garray):
-        loop = promote(x.dtype, out.dtype)
-    else:
-        loop = total_dtype(x._layout.dtype) if op in _IDENTITY else x._layout.dtype
+    x = a if type(a) is garray else operand(a, out, initial, where, dtype=dtype)
+    loop = _loop(op, x, dtype, out)
     if out is None and initial is None and where is True:
         return fold(op, x, axis, keepdims, loop)
 
@@ -137,7 +141,7 @@ amin, amax = min, max
 
 def ptp(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False) -> garray:
     """The greatest element less the least."""
-    x = operand(a)
+    x = operand(a, out)
     return deliver(fold("max", x, axis, keepdims) - fold("min", x, axis, keepdims), out)
 
 
@@ -161,7 +165,7 @@ def _place_of(op: FoldOp, a: Any, axis: int | None, out: garray | None, keepdims
         raise TypeError(f"{op} takes one axis, not {axis}")
     if isinstance(out, garray) and not np.can_cast(out.dtype, INT64):
         raise TypeError(f"{op} cannot write places into an array of {out.dtype}")
-    return deliver(fold(op, operand(a), axis, keepdims), out)
+    return deliver(fold(op, operand(a, out), axis, keepdims), out)
 
 
 def argmin(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
@@ -200,8 +204,10 @@ def mean(
     where: Any = True,
 ) -> garray:
     """The mean over axes."""
-    x = a if type(a) is garray else asarray(a)
-    final = inexact(x._layout.dtype) if dtype is None else as_dtype(dtype)
+    x = a if type(a) is garray else operand(a, out, where, dtype=dtype)
+    final = x._layout.dtype if dtype is None else as_dtype(dtype)
+    if dtype is None and final.kind not in "fc":
+        final = float_for(final, out)
     loop = _SINGLE if final == _HALF else final
     count = _count(x, axis, keepdims, where)
     if where is True and not count:
@@ -223,21 +229,32 @@ _SQUARED_DISTANCE = Elementwise("squared distance", _squared_distance)
 
 
 def variance(
-    a: Any, axis: Axes, dtype: DTypeLike | None, ddof: float, keepdims: bool, where: Any, centre: Any, correction: Any
+    a: Any,
+    axis: Axes,
+    dtype: DTypeLike | None,
+    out: Any,
+    ddof: float,
+    keepdims: bool,
+    where: Any,
+    centre: Any,
+    correction: Any,
 ) -> tuple[garray, Any, DType]:
     """The variance before any rounding to float16, its degrees of freedom, and the dtype to give it in."""
     if correction is not None:
         if ddof != 0:
             raise ValueError("ddof and correction can't be provided simultaneously.")
         ddof = correction
-    x = operand(a)
-    asked = inexact(x.dtype) if dtype is None else as_dtype(dtype)
+    x = operand(a, out, where, centre, dtype=dtype)
+    asked = float_for(x.dtype, out, centre) if dtype is None else as_dtype(dtype)
     loop = _SINGLE if asked == _HALF else asked
     if centre is None:
         centre = _divided(sum(x, axis, loop, None, True, None, where), _count(x, axis, True, where))
     squares = _SQUARED_DISTANCE(cast(x, _SINGLE) if x.dtype == _HALF else x, as_arrays(x, centre)[1])
     total = sum(squares, axis, None if dtype is None else loop, None, keepdims, None, where)
-    freedom = _count(x, axis, keepdims, where) - ddof
+    count = _count(x, axis, keepdims, where)
+    freedom = (
+        cast(count, np.finfo(accumulator(total.dtype)).dtype) if type(count) is garray and ddof % 1 else count
+    ) - ddof
     if type(freedom) is not garray and freedom <= 0:
         warn("Degrees of freedom <= 0 for slice")
     freedom = ga.maximum(freedom, 0) if type(freedom) is garray else builtins.max(freedom, 0)
@@ -257,7 +274,7 @@ def var(
     correction: float | None = None,
 ) -> garray:
     """The variance over axes, from the deviations about the mean."""
-    result, _, final = variance(a, axis, dtype, ddof, keepdims, where, mean, correction)
+    result, _, final = variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction)
     return deliver(cast(result, final), out)
 
 
@@ -274,13 +291,13 @@ def std(
     correction: float | None = None,
 ) -> garray:
     """The standard deviation over axes."""
-    result, _, final = variance(a, axis, dtype, ddof, keepdims, where, mean, correction)
+    result, _, final = variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction)
     return deliver(cast(ga.sqrt(result), final), out)
 
 
-def _running(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None) -> garray:
-    x = operand(a)
-    x = cast(x, total_dtype(x.dtype) if dtype is None else as_dtype(dtype))
+def running(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None, out: Any) -> garray:
+    x = operand(a, out, dtype=dtype)
+    x = cast(x, _loop(op, x, dtype, out))
     if axis is None or not x.ndim:
         x = reshaped(x, (x.size,))
     return routines.scan(op, x, normalize_axis_index(axis or 0, x.ndim))
@@ -288,25 +305,27 @@ def _running(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | N
 
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
     """The running sum along an axis, or of the flattened array."""
-    return deliver(_running("sum", a, axis, dtype), out)
+    return deliver(running("sum", a, axis, dtype, out), out)
 
 
 def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
     """The running product along an axis, or of the flattened array."""
-    return deliver(_running("prod", a, axis, dtype), out)
+    return deliver(running("prod", a, axis, dtype, out), out)
 
 
-def _cumulative(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None, with_initial: bool) -> garray:
-    x = operand(a)
+def _cumulative(
+    op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None, out: Any, with_initial: bool
+) -> garray:
+    x = operand(a, out, dtype=dtype)
     if axis is None and x.ndim > 1:
         raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
-    running = _running(op, x, axis, dtype)
+    totals = running(op, x, axis, dtype, out)
     if not with_initial:
-        return running
-    axis = (axis or 0) % running.ndim
-    shape = tuple(n + (other == axis) for other, n in enumerate(running.shape))
-    result = filled(x._storage.tape, new_layout(shape, running.dtype), _IDENTITY[op])
-    result[(*(slice(None),) * axis, slice(1, None))] = running
+        return totals
+    axis = normalize_axis_index(axis or 0, totals.ndim)
+    shape = tuple(n + (other == axis) for other, n in enumerate(totals.shape))
+    result = filled(x._storage.tape, new_layout(shape, totals.dtype), _IDENTITY[op])
+    result[(*(slice(None),) * axis, slice(1, None))] = totals
     return result
 
 
@@ -320,7 +339,7 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> garray:
     """The running sum along an axis, from zero if `include_initial`."""
-    return deliver(_cumulative("sum", x, axis, dtype, include_initial), out)
+    return deliver(_cumulative("sum", x, axis, dtype, out, include_initial), out)
 
 
 def cumulative_prod(
@@ -333,4 +352,4 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> garray:
     """The running product along an axis, from one if `include_initial`."""
-    return deliver(_cumulative("prod", x, axis, dtype, include_initial), out)
+    return deliver(_cumulative("prod", x, axis, dtype, out, include_initial), out)

@@ -115,7 +115,7 @@ def _host_indices(obj: Any, n: int) -> Any:
 
 def delete(arr: Any, obj: Any, axis: int | None = None) -> garray:
     """A copy without the slices that `obj` names along an axis."""
-    x, axis = flat_or_along(asarray(arr), axis)
+    x, axis = flat_or_along(as_arrays(arr, beside=[obj])[0], axis)
     n = x.shape[axis]
     if type(obj) is int:
         if not -n <= obj < n:
@@ -131,7 +131,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> garray:
 
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> garray:
     """A copy with `values` put before the indices `obj`, which are read, along an axis."""
-    x, axis = flat_or_along(asarray(arr), axis)
+    x, axis = flat_or_along(as_arrays(arr, beside=(obj, values))[0], axis)
     n, new = x.shape[axis], as_values(values, x)
     indices = _host_indices(obj, n)
     if indices.ndim > 1 or (indices.dtype == BOOL and not indices.ndim):

@@ -132,7 +132,7 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
     """Where each of `v` would go in the sorted vector `a`."""
     if side not in ("left", "right"):
         raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
-    x, values = as_arrays(a, v)
+    x, values = as_arrays(a, v, beside=[sorter])
     if x.ndim != 1:
         raise ValueError(f"searchsorted needs a sorted array of one dimension, not of {x.ndim}")
     if sorter is not None:

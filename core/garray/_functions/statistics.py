@@ -15,10 +15,11 @@ from garray._array.dtypes import as_dtype, default_float, promote
 from garray._array.folds import Axes, axes_of
 from garray._array.instructions import filled
 from garray._array.views import reshaped
-from garray._functions.arguments import cast, guard, operand, warn, weights_for
+from garray._functions.arguments import cast, float_for, guard, operand, warn, weights_for
 from garray._functions.reductions import accumulator
 from garray._functions.ufunc import real_dtype
 from garray._record.layout import new_layout
+from garray._record.program import INT64
 
 __all__ = ["average", "cov", "corrcoef"]
 
@@ -74,10 +75,11 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     ddof = int(not bias) if ddof is None else ddof
-    parts = as_arrays(m) if y is None else as_arrays(m, y)
+    weights = [w for w in (fweights, aweights) if isinstance(w, garray | np.ndarray)]
+    parts = as_arrays(*([m] if y is None else [m, y]), beside=weights, dtype=dtype)
     if any(part.ndim > 2 for part in parts):
         raise ValueError("m and y can have at most 2 dimensions")
-    final = promote(*(part.dtype for part in parts), default_float()) if dtype is None else as_dtype(dtype)
+    final = promote(*(part.dtype for part in parts), float_for(INT64, *weights)) if dtype is None else as_dtype(dtype)
     for place, part in enumerate(parts):
         part = cast(reshaped(part, (1, 1, *part.shape)[-2:]), accumulator(final))
         one_variable = len(part) == 1 if place else parts[0].ndim < 2

@@ -211,7 +211,7 @@ class ufunc(Generic[Result]):
     def outer(self, A: Any, B: Any, /, **options: Any) -> Result:
         """Apply to every pair of an element of `A` and one of `B`."""
         self._require_binary("outer")
-        a, b = as_arrays(A, B)
+        a, b = as_arrays(A, B, beside=[*options.values()], dtype=options.get("dtype"))
         return self(a[(..., *(None,) * b.ndim)], b, **options)
 
     def at(self, a: garray, indices: Any, b: Any = None, /) -> None:

@@ -21,7 +21,7 @@ from garray._array.instructions import assign, copy_as, stretch
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, operand
-from garray._functions.reductions import reduction, total_dtype
+from garray._functions.reductions import reduction, running, total_dtype
 
 if TYPE_CHECKING:
     from garray._functions.ufunc import ufunc
@@ -69,7 +69,7 @@ def _on_host(name: str, method: str, x: garray, *others: garray, **options: Any)
 def reduce(
     f: ufunc[Any], array: Any, axis: Axes, dtype: DTypeLike | None, out: Any, keepdims: bool, initial: Any, where: Any
 ) -> garray:
-    x, name = operand(array), f.__name__
+    x, name = operand(array, out, initial, where, dtype=dtype), f.__name__
     if name in _FOLDS and not name.startswith("logical"):
         return reduction(_FOLDS[name], x, axis, dtype, out, keepdims, initial, where)
     loop = _loop_dtype(name, x, dtype)
@@ -118,8 +118,10 @@ def _one_axis(x: garray, axis: Any, method: str) -> int:
 
 
 def accumulate(f: ufunc[Any], array: Any, axis: int, dtype: DTypeLike | None, out: Any) -> garray:
-    x, name = operand(array), f.__name__
+    x, name = operand(array, out, dtype=dtype), f.__name__
     axis, loop = _one_axis(x, axis, "accumulate"), _loop_dtype(name, x, dtype)
+    if name in _FOLDS and not name.startswith("logical"):
+        return deliver(running(_FOLDS[name], x, axis, dtype, out), out)
     if name in _FOLDS:
         return deliver(routines.scan(_FOLDS[name], cast(x, loop), axis), out)
     if name not in _REORDERABLE:
@@ -132,7 +134,7 @@ def accumulate(f: ufunc[Any], array: Any, axis: int, dtype: DTypeLike | None, ou
 
 
 def reduceat(f: ufunc[Any], array: Any, indices: Any, axis: int, dtype: DTypeLike | None, out: Any) -> garray:
-    (x, starts), name = as_arrays(array, indices), f.__name__
+    (x, starts), name = as_arrays(array, indices, beside=[out], dtype=dtype), f.__name__
     axis, loop = _one_axis(x, axis, "reduceat"), _loop_dtype(name, x, dtype)
     if starts.ndim != 1:
         raise ValueError("reduceat takes a one-dimensional array of indices")

@@ -20,6 +20,8 @@ from garray._array.instructions import copy_as, counter
 from garray._array.routines import call_routine, has_routine
 from garray._array.transfer import through_host
 from garray._array.views import contiguous, reshaped
+from garray._functions.arguments import operand
+from garray._functions.conventions import as_integers
 from garray._functions.products import conjugated, deliver
 from garray._record.program import Value
 from garray._runtime.devices import Device
@@ -52,7 +54,7 @@ def irfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None,
 
 def hfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: _Out = None) -> garray:
     """The real transform, of `n` points, of half of a signal with Hermitian symmetry."""
-    return _transform(conjugated(asarray(a)), _lengths(n), (axis,), norm, out, "c2r", inverse=False)
+    return _transform(conjugated(operand(a, out)), _lengths(n), (axis,), norm, out, "c2r", inverse=False)
 
 
 def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: _Out = None) -> garray:
@@ -129,7 +131,7 @@ def _lengths(n: int | None) -> _Ints:
 
 def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind: str, inverse: bool) -> garray:
     """`kind` is the routine for the last of the axes. `inverse` sets the scale, and the sign of a "c2c"."""
-    x = asarray(a)
+    x = operand(a, out)
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'Invalid norm value {norm}; should be "backward", "ortho" or "forward".')
     if kind == "r2c" and x.dtype.kind == "c":
@@ -208,7 +210,7 @@ def _on_host(x: Any, steps: _Steps, inverse: bool) -> Any:
 
 
 def _terms(n: int, count: int, d: Any, device: str | Device | None) -> garray:
-    if not isinstance(n, int | np.integer) or n < 0:
+    if np.asarray(n).dtype.kind not in "iu" or n < 0:
         raise ValueError(f"n should be an integer, and not negative, but it is {n!r}")
     return counter(tape_among([d]) if device is None else tape_of(device), (int(count),))
 
@@ -218,5 +220,5 @@ def _frequencies(k: garray, n: int, d: Any, dtype: DTypeLike | None) -> garray:
 
 
 def _shifted(x: garray, axes: int | _Ints, sign: int) -> garray:
-    chosen = tuple(range(x.ndim) if axes is None else (axes,) if isinstance(axes, int | np.integer) else axes)
+    chosen = as_integers(range(x.ndim) if axes is None else axes)
     return ga.roll(x, [sign * (x.shape[axis] // 2) for axis in chosen], chosen) if chosen else copy_as(x)

@@ -1,0 +1,90 @@
+"""Where the families meet: 0-d arrays used as Python numbers, and host data beside double precision."""
+
+import math
+
+import numpy as np
+import pytest
+
+import garray as ga
+from garray_conformance.oracle import agree
+from garray_conformance.suite.functions.cases import each, same_error, same_result
+
+pytestmark = pytest.mark.thorough
+
+DOUBLES = np.array([0.1, 0.7, 1.3])
+WHOLE = np.array([2, 7, 11])
+THIRDS = [1 / 3, 2 / 3, 4 / 3]
+
+
+def in_place_repeat(count):
+    items = [0, 1]
+    items *= count
+    return items
+
+
+@each(
+    lambda xp, i: [0, 1] * i.max(),
+    lambda xp, i: i.max() * (0, 1),
+    lambda xp, i: in_place_repeat(i.max()),
+    lambda xp, i: [0, 1] * xp.array(2),
+    lambda xp, i: [0, 1] + i.max(),  # noqa: RUF005
+    lambda xp, i: bytes(i),
+    lambda xp, v: (v[0].is_integer(), v[1].is_integer()),
+    lambda xp, i: xp.diag_indices(3, i.max()),
+    lambda xp, i: xp.mgrid[0 : 1 : i.max() * 1j],
+    lambda xp, i: xp.fft.fftfreq(i.max()),
+    lambda xp, i, m: xp.fft.fftshift(m, i.min()),
+    lambda xp, i, m: xp.cumulative_sum(m, axis=i.min(), include_initial=True),
+    lambda xp: xp.bartlett(np.uint8(5)),
+)
+def test_scalars_serve_as_numbers(program):
+    same_result(program)
+
+
+def test_a_float_cannot_repeat_a_list():
+    same_error(lambda xp, v: [0, 1] * v.max())
+
+
+def test_trunc_takes_a_scalar():
+    agree(lambda xp, d: math.trunc(-d[2]), DOUBLES)
+
+
+@each(
+    lambda xp, d, i: xp.sum(THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.prod(THIRDS, out=d[0, ...]),
+    lambda xp, d, i: xp.mean(THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.mean(i, out=d[0, ...]),
+    lambda xp, d, i: xp.std(i, out=d[0, ...]),
+    lambda xp, d, i: xp.var(THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.nanvar(d, ddof=0.1),
+    lambda xp, d, i: xp.nansum(THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.cumsum(THIRDS, out=d),
+    lambda xp, d, i: xp.cumsum(d.astype(np.float32), out=d),
+    lambda xp, d, i: xp.add.accumulate(d.astype(np.float32), out=d),
+    lambda xp, d, i: xp.add.reduce(THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.add.outer(THIRDS, THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.median(THIRDS, out=d[0, ...]),
+    lambda xp, d, i: xp.concatenate([THIRDS, THIRDS], dtype=np.float64),
+    lambda xp, d, i: xp.vstack([THIRDS], dtype=np.float64),
+    lambda xp, d, i: xp.matmul(THIRDS, THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.einsum("i->", THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.trace([THIRDS], dtype=np.float64),
+    lambda xp, d, i: xp.clip(THIRDS, 0, 1, dtype=np.float64),
+    lambda xp, d, i: xp.divide(i, 3, out=d),
+    lambda xp, d, i: xp.multiply(i, 0.1, out=d),
+    lambda xp, d, i: xp.sqrt(i, out=d),
+    lambda xp, d, i: xp.add(0.1, 0.3, out=d),
+    lambda xp, d, i: xp.cov(THIRDS, dtype=np.float64),
+    lambda xp, d, i: xp.cov(i, aweights=d),
+    lambda xp, d, i: xp.gradient(i, d),
+    lambda xp, d, i: xp.gradient(d, i),
+    lambda xp, d, i: xp.diff(THIRDS, prepend=d),
+    lambda xp, d, i: xp.trapezoid(THIRDS, dx=d[0]),
+    lambda xp, d, i: xp.histogramdd(d[:, None], [[0, 1, 4]], density=True)[0],
+)
+def test_double_precision_in_any_argument_is_kept(program):
+    agree(program, DOUBLES, WHOLE, rtol=1e-14)
+
+
+def test_the_class_can_be_subscripted_in_annotations():
+    assert ga.ndarray[tuple[int], np.dtype[np.float32]].__origin__ is ga.ndarray
