@@ -110,6 +110,14 @@ def test_wrong_call_is_refused(simulation, call, error, words):
         call(ga.zeros(4, ga.float32))
 
 
+def test_imported_memory_is_written_at_the_call_unless_two_imports_overlap(simulation):
+    host = np.arange(4)
+    exchange(ga.asarray([7]), ga.from_dlpack(host), over=1)
+    assert host[0] == 7
+    with pytest.raises(ValueError, match="overlaps an argument"):
+        exchange(ga.from_dlpack(host[1:]), ga.from_dlpack(host[:-1]), over=1)
+
+
 def test_outer_numbers_are_read_at_each_call(device, monkeypatch):
     x, outs = ga.asarray([1, 2]), ga.zeros((3, 2), ga.float32)
     for out, rate in zip(outs, (2, 5, 0.5)):

@@ -26,6 +26,7 @@ from garray._kernels.translate import Translation, translate
 from garray._plan.form import Access, Shape
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64, Recipe
+from garray._record.storage import Storage
 from garray._record.tape import Tape
 from garray.backend import Routine, Tensor
 
@@ -80,7 +81,7 @@ class kernel:
             args = bound.args[1:]
         space, tape = _space(over), tape_among(args)
         given = [from_host(x, None, tape) if isinstance(x, np.ndarray | list | tuple) else x for x in args]
-        first: dict[object, int] = {}
+        first: dict[Storage, int] = {}
         sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
         key: Any = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
         call = tape.recipes.get(key)
@@ -92,6 +93,12 @@ class kernel:
         for place in call.array_places[: translation.outputs]:
             if given[place] is not args[place]:
                 raise TypeError(f"kernel {source.name} writes to `{source.parameters[place]}`, which is not a garray.")
+            written = given[place]._storage
+            if written.loan() and any(other is not written and other.overlaps(written) for other in first):
+                raise ValueError(
+                    f"kernel {source.name} writes to `{source.parameters[place]}`, which overlaps an argument that "
+                    "was imported apart from it. Pass views of one import, or a copy."
+                )
         arrays = [given[place] for place in call.array_places]
         numbers = [*[given[place] for place in call.number_places], *map(source.outer, translation.captured)]
         scalars = (*map(_scalar, numbers, translation.procedure.scalars), *call.codes)

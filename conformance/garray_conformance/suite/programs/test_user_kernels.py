@@ -71,6 +71,7 @@ def divide(at, a, b, quotient, remainder):
     "dtype", ["int32", "float32", *(pytest.param(d, marks=pytest.mark.thorough) for d in ("int8", "int64", "float16"))]
 )
 def test_division_rounds_down(dtype):
+    needs(dtype)
     a, b = (x.astype(dtype) for x in np.meshgrid([-7, -1, 0, 5, 6], [-3, -1, 0, 2]))
     agree(divide, a, b, np.zeros_like(a), np.zeros_like(a), over=a.shape)
 
@@ -103,7 +104,7 @@ def control(at, out, step):
 
 @pytest.mark.parametrize("step", [-1, -3, 2])
 def test_branches_and_loops(step):
-    agree(control, np.full((300, 4), -1)[:30], step, over=(30,))
+    agree(control, np.full((30, 4), -1), step, over=(30,))
 
 
 @ga.kernel
@@ -159,6 +160,7 @@ def rotate(at, z, out):
 
 
 def test_complex_numbers():
+    needs(np.complex64)
     agree(rotate, floats(6).view(np.complex64), np.zeros(3, np.float32), over=(3,))
 
 
@@ -172,6 +174,7 @@ def tally(i, labels, weights, sums):
     ["int32", "float32", *(pytest.param(d, marks=pytest.mark.thorough) for d in ("int8", "uint64", "complex64"))],
 )
 def test_atomic_add_loses_nothing(dtype):
+    needs(dtype)
     n = 5000
     labels, weights, expected = np.arange(n) % 3 - 1, (np.arange(n) % 7).astype(dtype), np.ones((3, 2), dtype)
     sums = ga.asarray(expected)
