@@ -15,7 +15,7 @@ from garray.backend import settings
 
 def require(*dtypes: DTypeLike) -> None:
     """Skip, saying so, if the device declares that it lacks one of these."""
-    for dtype in map(np.dtype, dtypes):
+    for dtype in (np.dtype(each) for each in dtypes):
         if dtype not in ga.device().info.dtypes:
             pytest.skip(f"not supported: the device declares no {dtype}")
 
@@ -42,7 +42,7 @@ def _compare(actual: Any, expected: Any, doubles: bool, rtol: float, atol: float
             _compare(one, other, doubles, rtol, atol)
     elif isinstance(expected, np.ndarray | np.generic):
         assert isinstance(actual, ga.garray), f"expected an array on the device, not {type(actual)}"
-        single = {np.dtype(np.float64): np.float32, np.dtype(np.complex128): np.complex64}
+        single: dict[Any, Any] = {np.dtype(np.float64): np.float32, np.dtype(np.complex128): np.complex64}
         with np.errstate(over="ignore"):
             wanted = np.asarray(expected, None if doubles else single.get(expected.dtype))
         if (rtol or atol) and wanted.dtype.kind in "fc":
