@@ -183,6 +183,13 @@ def test_repeated_rows_and_pairs_keep_the_last():
     agree(program, blank, blank, np.arange(5000) % 5, np.arange(35_000, dtype=np.int32).reshape(-1, 7))
 
 
+@thorough
+def test_last_repeated_index_is_the_last_in_c_order():
+    x = ga.zeros(3, dtype=np.int64)
+    x[ga.array([[2, 0], [0, 1]]).T] = ga.array([[1, 3], [2, 4]]).T
+    assert x.tolist() == [3, 4, 1]
+
+
 def test_in_place_update_by_repeated_index_counts_once():
     agree(lambda xp, x: [operator.setitem(x, [0, 0], x[[0, 0]] + 1), x], CUBE)
 
