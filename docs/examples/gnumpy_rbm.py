@@ -80,22 +80,28 @@ def noisy_prototypes(cases, visible, random):
     return (prototypes[random.integers(10, size=cases)] ^ flipped).astype(np.float32)
 
 
-def measure(name, epochs, count, batches):
-    """The median time of a batch. The first epoch compiles, and is not timed."""
-    errors, seconds = [next(epochs)], []
+def measure(runners, count, batches):
+    """Each runner's median time for a batch. They take turns, so that a slow spell of the host's falls on all.
+
+    The first epoch compiles, and is not timed.
+    """
+    errors = {name: [next(epochs)] for name, epochs in runners.items()}
+    seconds = {name: [] for name in runners}
     for _ in range(count):
-        start = time.perf_counter()
-        errors.append(next(epochs))
-        seconds.append((time.perf_counter() - start) / batches)
-    median = statistics.median(seconds)
-    print(f"{name}: error {errors[0]:.4f} -> {errors[-1]:.4f}, {median * 1e6:,.0f} us a batch")
-    return median
+        for name, epochs in runners.items():
+            start = time.perf_counter()
+            errors[name].append(next(epochs))
+            seconds[name].append((time.perf_counter() - start) / batches)
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    for name, median in medians.items():
+        print(f"{name}: error {errors[name][0]:.4f} -> {errors[name][-1]:.4f}, {median * 1e6:,.0f} us a batch")
+    return medians
 
 
 def main():
     on_gpu = gpu.usingGpu()
     parser = argparse.ArgumentParser(description=__doc__)
-    sizes = {"visible": (784, 64), "hidden": (1024, 32), "batch": (128, 16), "batches": (100, 20), "epochs": (7, 3)}
+    sizes = {"visible": (784, 64), "hidden": (1024, 32), "batch": (128, 16), "batches": (100, 20), "epochs": (25, 3)}
     for name, (large, small) in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=large if on_gpu else small)
     size = parser.parse_args()
@@ -105,10 +111,12 @@ def main():
     data = noisy_prototypes(size.batch * size.batches, size.visible, random)
     initial = 0.01 * random.standard_normal((size.visible, size.hidden), np.float32)
     print(f"{size.visible} x {size.hidden} units, batches of {size.batch}, on {ga.device()} ({ga.device().info.name})")
-    ours = measure("gnumpy", gnumpy_epochs(data, initial, size.batch), size.epochs, size.batches)
+    runners = {"gnumpy": gnumpy_epochs(data, initial, size.batch)}
     if ga.device().backend == "cuda":
-        theirs = measure("CuPy", cupy_epochs(data, initial, size.batch), size.epochs, size.batches)
-        print(f"gnumpy runs at {theirs / ours:.2f} times CuPy's speed")
+        runners["CuPy"] = cupy_epochs(data, initial, size.batch)
+    seconds = measure(runners, size.epochs, size.batches)
+    if "CuPy" in seconds:
+        print(f"gnumpy runs at {seconds['CuPy'] / seconds['gnumpy']:.2f} times CuPy's speed")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def _picker(places: tuple[int, ...]) -> Callable[[list[Any]], Sequence[Any]]:
 class Run:
     """A plan bound to entries, and how far it has got."""
 
-    __slots__ = ("done", "entries", "offsets", "plan", "scalars", "steps", "storages")
+    __slots__ = ("done", "entries", "held", "offsets", "plan", "scalars", "steps", "storages")
 
     entries: Sequence[Entry]
     plan: Plan
@@ -60,6 +60,8 @@ class Run:
     """None when all are zero."""
     scalars: list[Any]
     done: int
+    held: Any
+    """Python's handler for Ctrl-C, while it is put off. Swapping it takes a system call, so a run does that once."""
 
     def finished(self) -> set[int]:
         """The identities of the entries that are no longer pending."""
@@ -100,7 +102,7 @@ class Runner:
         # A storage is numbered by the place of the first operand to have it, and so is a view with an offset.
         first: dict[Storage, int] = {}
         numbers = tuple(map(first.setdefault, flat, count()))
-        run.offsets = None
+        run.offsets = run.held = None
         shifted: tuple[int, ...] = ()
         if any(starts):
             run.offsets, places = starts, [*compress(count(), starts)]
@@ -133,6 +135,13 @@ class Runner:
         return found
 
     def execute(self, run: Run) -> None:
+        try:
+            self._launch_steps(run)
+        finally:
+            if run.held:
+                _deliver_interrupts(run)
+
+    def _launch_steps(self, run: Run) -> None:
         storages, offsets, scalars = run.storages, run.offsets, run.scalars
         # A small temporary hands its memory straight to the next of its size, which skips the pool and the accounts.
         small: set[int] = set()
@@ -165,19 +174,18 @@ class Runner:
             if self.wrap_launch:
                 launch = self.wrap_launch(run, step, launch)
             # Any other step that Ctrl-C catches between launch and commit can be launched again unnoticed.
-            held = _hold_interrupts() if prepared.in_place else None
-            try:
-                launch(buffers, starts, prepared.pick_scalars(scalars))
-                run.done += 1
-                self.launches += 1
-            finally:
-                if held:
-                    _deliver_interrupts(held)
+            if prepared.in_place and not run.held:
+                _hold_interrupts(run)
+            launch(buffers, starts, prepared.pick_scalars(scalars))
+            run.done += 1
+            self.launches += 1
             for number in prepared.releases:
                 storage = storages[number]
                 if number in small:
                     spare[storage.nbytes] = storage.buffer, storage.receipt
                 storage.release()
+            if _interrupts and run.held:
+                _deliver_interrupts(run)
 
     def _prepare(self, step: Step) -> Launch:
         if isinstance(step.op, Routine):
@@ -205,15 +213,17 @@ def _note_interrupt(*signal_and_frame: Any) -> None:
     _interrupts.append(signal_and_frame)
 
 
-def _hold_interrupts() -> Any:
-    """Put off Python's handler for Ctrl-C and return it. Only the main thread ever runs it."""
-    if threading.current_thread() is threading.main_thread() and callable(_signal.getsignal(_signal.SIGINT)):
-        return _signal.signal(_signal.SIGINT, _note_interrupt)
-    return None
+def _hold_interrupts(run: Run) -> None:
+    """Only the main thread ever runs a signal's handler."""
+    if threading.current_thread() is threading.main_thread() and callable(handler := _signal.getsignal(_signal.SIGINT)):
+        run.held = handler
+        _signal.signal(_signal.SIGINT, _note_interrupt)
 
 
-def _deliver_interrupts(handler: Any) -> None:
+def _deliver_interrupts(run: Run) -> None:
+    handler = run.held
     _signal.signal(_signal.SIGINT, handler)
+    run.held = None
     if _interrupts:
         signal_and_frame = _interrupts[-1]
         _interrupts.clear()
