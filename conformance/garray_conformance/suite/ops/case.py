@@ -219,7 +219,7 @@ def run_packed(device: Device, build: Build, ops: tuple[str, ...], op: str, *arg
         return alone
     if isinstance(shared, dict):
         return Finding(f"Right alone, but wrong in one kernel with other ops.\n{shared[op].problem}", shared[op].ulp)
-    return Finding(f"Right alone, but one kernel of {', '.join(ops)} raised {shared!r}")
+    return Finding(f"Right alone, but one kernel of {', '.join(ops)} raised: {shared}")
 
 
 @functools.lru_cache(maxsize=256)
