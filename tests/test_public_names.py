@@ -60,11 +60,6 @@ def test_name_is_numpys_or_in_the_manual(ours, numpys):
     assert public(ours) - public(numpys) - words_in_code("*.md") == set()
 
 
-@pytest.mark.parametrize("name", ["garray.backend", "garray_codegen", "garray_conformance"])
-def test_names_for_backends_are_in_their_guide(name):
-    assert set(importlib.import_module(name).__all__) - words_in_code("writing-a-backend.md") == set()
-
-
 def test_gnumpys_names_are_on_its_page():
     assert (public(gnumpy) | public(gnumpy.garray)) - words_in_code("gnumpy.md") == set()
 

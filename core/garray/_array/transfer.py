@@ -57,7 +57,8 @@ def count_fallback(tape: Tape, name: str) -> None:
     if (tape.name, name) not in _warned:
         _warned.add((tape.name, name))
         message = (
-            f"{name} runs on the host, because {tape.name} has no routine for it. stats().host_fallbacks counts these."
+            f"{name} runs on the host, because the device {tape.name!r} has no routine for it. "
+            "stats().host_fallbacks counts these."
         )
         warnings.warn(message, HostFallbackWarning, stacklevel=user_stacklevel())
 
