@@ -24,6 +24,7 @@ BOOKKEEPING_NAMES = {
     *("can_cast", "common_type", "isdtype", "isscalar", "issubdtype", "min_scalar_type", "promote_types"),
     *("result_type", "iscomplexobj", "isrealobj", "shape", "ndim", "size", "broadcast_shapes", "isfortran"),
     *("shares_memory", "may_share_memory", "geterr", "seterr", "einsum_path", "frombuffer", "fromiter"),
+    *("binary_repr", "base_repr", "format_float_positional", "format_float_scientific", "fromstring", "iterable"),
     *("random.seed", "random.get_state", "random.set_state", "random.default_rng"),
 }
 FAMILIES = {"coercion": "creation", "einsum": "products", "numpy": "printing"}

@@ -38,6 +38,7 @@ from garray._functions.files import *
 from garray._functions.floating import *
 from garray._functions.grids import *
 from garray._functions.histograms import *
+from garray._functions.iterating import *
 from garray._functions.joining import *
 from garray._functions.logic import *
 from garray._functions.mathematical import *

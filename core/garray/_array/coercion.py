@@ -27,7 +27,7 @@ def tape_of(device: str | Device | None) -> Tape:
 def tape_among(values: Sequence[Any]) -> Tape:
     """The device of the arrays among `values`, or else in their lists, or else the current one."""
     arrays = [value for value in values if isinstance(value, garray)]
-    arrays = arrays or [inner for inner in map(_first_array_in, values) if inner is not None]
+    arrays = arrays or [inner for inner in map(first_array_in, values) if inner is not None]
     return common_tape(arrays) if arrays else tape_of(None)
 
 
@@ -59,7 +59,7 @@ def asarray(
     if not isinstance(a, garray):
         if copy is False:
             raise ValueError("copy=False cannot be honoured: data from the host is always copied")
-        if device is None and (inner := _first_array_in(a)) is not None:
+        if device is None and (inner := first_array_in(a)) is not None:
             device = inner.device
         a, copy = from_host(a, target, tape_of(device)), None
     elif device is not None and devices.device(device) != a.device:
@@ -128,5 +128,5 @@ _PLAIN = frozenset((bool, int, float, complex))
 _NEVER_FOREIGN = (garray, np.ndarray, list, tuple, int, float, complex, np.generic)
 
 
-def _first_array_in(data: Any) -> garray | None:
+def first_array_in(data: Any) -> garray | None:
     return next((item for item in _nested(data) if isinstance(item, garray)), None)

@@ -9,7 +9,7 @@ import numpy as np
 
 import garray as ga
 from garray._array.array import garray, new_array
-from garray._array.coercion import from_host
+from garray._array.coercion import asarray, first_array_in, from_host
 from garray._array.dtypes import scalar_kind
 from garray._array.indexed import Selection, gather, scatter
 from garray._array.instructions import assign, common_tape, copy_as, counter, fill, filled, launch_value
@@ -160,7 +160,7 @@ def _normalized(item: Any) -> Any:
             return operator.index(item)
         if not isinstance(item, list | tuple | bool | np.bool) and not hasattr(item, "__array__"):
             raise IndexError(_NOT_AN_INDEX)
-        item = np.asarray(item)
+        item = np.asarray(item) if first_array_in(item) is None else asarray(item)
         item = item if item.size else item.astype(np.int64)
     if item.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")

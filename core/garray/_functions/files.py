@@ -13,7 +13,7 @@ from garray._array.coercion import asarray, asnumpy
 from garray._array.dtypes import as_dtype
 from garray._runtime.devices import device
 
-__all__ = ["save", "savez", "savez_compressed", "load", "savetxt", "loadtxt", "genfromtxt", "fromfile"]
+__all__ = ["save", "savez", "savez_compressed", "load", "savetxt", "loadtxt", "genfromtxt", "fromfile", "fromstring"]
 
 
 def _loaded(host: Any) -> Any:
@@ -98,3 +98,8 @@ def genfromtxt(fname: Any, *args: Any, **options: Any) -> Any:
 def fromfile(file: Any, dtype: DTypeLike = float, count: int = -1, sep: str = "", offset: int = 0) -> Any:
     """Read an array from raw bytes, as `tofile` writes them."""
     return _loaded(np.fromfile(file, dtype, count, sep, offset))
+
+
+def fromstring(string: str | bytes, dtype: DTypeLike | None = None, count: int = -1, *, sep: str) -> garray:
+    """Read a vector from text; by default, of the default float."""
+    return asarray(np.fromstring(string, as_dtype(dtype), count, sep=sep))

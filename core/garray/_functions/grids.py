@@ -90,7 +90,7 @@ mgrid, ogrid = Grid(sparse=False), Grid(sparse=True)
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike | None = int, sparse: bool = False) -> Any:
     """For each axis of a shape, every element's index along it."""
-    lines = _crossed([asarray(counter(tape_of(None), (n,)), as_dtype(dtype)) for n in as_shape(dimensions)])
+    lines = _crossed([asarray(counter(tape_of(None), (n,)), as_dtype(dtype)) for n in as_shape(tuple(dimensions))])
     return tuple(lines) if sparse else _dense(lines) if lines else ga.empty(0, dtype)
 
 

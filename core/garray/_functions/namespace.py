@@ -43,6 +43,8 @@ def missing_attribute(name: str) -> Any:
     """The module's `__getattr__`."""
     if name == "__version__":
         return importlib.metadata.version("garray")
+    if name == "testing":  # only on demand, since it imports unittest
+        return importlib.import_module("garray.testing")
     message = f"module 'garray' has no attribute {name!r}"
     if name in np.__all__:
         message = (

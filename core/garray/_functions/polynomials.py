@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,18 +11,29 @@ import numpy as np
 import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import default_float, promote
+from garray._array.dtypes import default_float, inexact, promote
 from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
 from garray._functions.arguments import cast, operand
 from garray._record.layout import new_layout
 
-__all__ = ["polyval", "polyadd", "polysub", "polymul", "polyder", "polyint", "polyfit", "roots"]
+__all__ = ["polyval", "polyadd", "polysub", "polymul", "polyder", "polyint", "polyfit", "roots", "poly", "poly1d"]
 
 
-def polyval(p: Any, x: Any) -> garray:
-    """The polynomial's value at `x`."""
-    coefficients, at = as_arrays(p, x)
+def _coefficients(p: Any) -> Any:
+    return p.coeffs if isinstance(p, poly1d) else p
+
+
+def _like(result: garray, *given: Any) -> Any:
+    """A `poly1d` if any argument was one."""
+    return poly1d(result) if any(isinstance(p, poly1d) for p in given) else result
+
+
+def polyval(p: Any, x: Any) -> Any:
+    """The polynomial's value at `x`; if that is a `poly1d`, their composition."""
+    if isinstance(x, poly1d):
+        return functools.reduce(lambda y, term: y * x + term, as_arrays(_coefficients(p), x.coeffs)[0], x * 0)
+    coefficients, at = as_arrays(_coefficients(p), x)
     y = filled(at._storage.tape, new_layout(at.shape, at.dtype), 0)
     for coefficient in coefficients:
         y = y * at + coefficient
@@ -28,25 +41,25 @@ def polyval(p: Any, x: Any) -> garray:
 
 
 def _aligned(a1: Any, a2: Any) -> list[garray]:
-    pair = [ga.atleast_1d(p) for p in as_arrays(a1, a2)]
+    pair = [ga.atleast_1d(p) for p in as_arrays(_coefficients(a1), _coefficients(a2))]
     return [ga.pad(p, (max(map(len, pair)) - len(p), 0)) for p in pair]
 
 
-def polyadd(a1: Any, a2: Any) -> garray:
+def polyadd(a1: Any, a2: Any) -> Any:
     """The sum of two polynomials."""
-    return ga.add(*_aligned(a1, a2))
+    return _like(ga.add(*_aligned(a1, a2)), a1, a2)
 
 
-def polysub(a1: Any, a2: Any) -> garray:
+def polysub(a1: Any, a2: Any) -> Any:
     """The difference of two polynomials."""
-    return ga.subtract(*_aligned(a1, a2))
+    return _like(ga.subtract(*_aligned(a1, a2)), a1, a2)
 
 
-def polymul(a1: Any, a2: Any) -> garray:
+def polymul(a1: Any, a2: Any) -> Any:
     """The product of two polynomials. Their leading zeros are found and dropped, to give it its shape."""
-    pair = [ga.trim_zeros(ga.atleast_1d(p), "f") for p in as_arrays(a1, a2)]
+    pair = [ga.trim_zeros(ga.atleast_1d(p), "f") for p in as_arrays(_coefficients(a1), _coefficients(a2))]
     first, second = (p if p.size else ga.zeros(1, p.dtype, device=p.device) for p in pair)
-    return ga.convolve(first, second)
+    return _like(ga.convolve(first, second), a1, a2)
 
 
 def _powers(p: garray, highest: int) -> garray:
@@ -54,27 +67,27 @@ def _powers(p: garray, highest: int) -> garray:
     return highest - counter(p._storage.tape, (max(highest, 0),))
 
 
-def polyder(p: Any, m: int = 1) -> garray:
+def polyder(p: Any, m: int = 1) -> Any:
     """The `m`th derivative."""
     if m < 0:
         raise ValueError("Order of derivative must be positive (see polyint)")
-    result = asarray(p)
+    result = asarray(_coefficients(p))
     for _ in range(int(m)):
         result = result[:-1] * _powers(result, len(result) - 1)
-    return result
+    return _like(result, p)
 
 
-def polyint(p: Any, m: int = 1, k: Any = None) -> garray:
+def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
     """The `m`th antiderivative, with the constants of integration `k`."""
     if m < 0:
         raise ValueError("Order of integral must be positive (see polyder)")
-    result, constants = as_arrays(p, 0 if k is None else k)
+    result, constants = as_arrays(_coefficients(p), 0 if k is None else k)
     if constants.size != 1 and constants.size < m:
         raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
     constants = ga.ravel(constants)
     for step in range(int(m)):
         result = ga.append(result / _powers(result, len(result)), constants[step % len(constants)])
-    return result
+    return _like(result, p)
 
 
 def polyfit(
@@ -98,7 +111,7 @@ def polyfit(
 
 def roots(p: Any) -> garray:
     """The roots, found on the host. They are complex only if they must be."""
-    coefficients = operand(p)
+    coefficients = operand(_coefficients(p))
     if coefficients.dtype.kind not in "fc":
         coefficients = cast(coefficients, default_float())
 
@@ -107,3 +120,109 @@ def roots(p: Any) -> garray:
         return values.astype(np.result_type(host, 1j) if values.dtype.kind == "c" else host.dtype)
 
     return through_host("roots", found, coefficients)
+
+
+def poly(seq_of_zeros: Any) -> garray:
+    """The polynomial with these roots, or a matrix's characteristic one. Found on the host."""
+    zeros = operand(seq_of_zeros)
+    dtype = inexact(zeros.dtype)
+
+    def found(host: Any) -> Any:
+        values = np.asarray(np.poly(host))
+        return values.astype(dtype if values.dtype.kind == "c" else np.finfo(dtype).dtype)
+
+    return through_host("poly", found, zeros)
+
+
+class poly1d:
+    """A polynomial that can be called, added, multiplied, differentiated and integrated."""
+
+    __module__ = "garray"
+
+    def __init__(self, c_or_r: Any, r: bool = False, variable: str = "x") -> None:
+        given = ga.atleast_1d(poly(c_or_r) if r else _coefficients(c_or_r))
+        if given.ndim > 1:
+            raise ValueError("Polynomial must be 1d only.")
+        trimmed = ga.trim_zeros(given, "f")
+        self.coeffs: garray = trimmed if trimmed.size else ga.zeros(1, given.dtype, device=given.device)
+        self.variable = variable
+
+    @property
+    def coefficients(self) -> garray:
+        """Highest power first."""
+        return self.coeffs
+
+    c = coef = coefficients
+
+    @property
+    def order(self) -> int:
+        """The highest power."""
+        return len(self.coeffs) - 1
+
+    @property
+    def roots(self) -> garray:
+        """See `garray.roots`."""
+        return roots(self.coeffs)
+
+    r = roots
+
+    def deriv(self, m: int = 1) -> poly1d:
+        """See `garray.polyder`."""
+        return polyder(self, m)
+
+    def integ(self, m: int = 1, k: Any = 0) -> poly1d:
+        """See `garray.polyint`."""
+        return polyint(self, m, k)
+
+    def __call__(self, val: Any) -> Any:
+        return polyval(self, val)
+
+    def __len__(self) -> int:
+        return self.order
+
+    def __iter__(self) -> Iterator[garray]:
+        return iter(self.coeffs)
+
+    def __getitem__(self, power: int) -> garray:
+        return self.coeffs[self.order - power] if 0 <= power <= self.order else ga.zeros_like(self.coeffs)[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.coeffs.__array__(dtype, copy)
+
+    def __eq__(self, other: object) -> bool:
+        return ga.array_equal(self.coeffs, other.coeffs) if isinstance(other, poly1d) else NotImplemented
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __neg__(self) -> poly1d:
+        return poly1d(-self.coeffs)
+
+    def __add__(self, other: Any) -> poly1d:
+        return polyadd(self, other)
+
+    def __sub__(self, other: Any) -> poly1d:
+        return polysub(self, other)
+
+    def __rsub__(self, other: Any) -> poly1d:
+        return polysub(other, self)
+
+    def __mul__(self, other: Any) -> poly1d:
+        return poly1d(self.coeffs * other) if ga.isscalar(other) else polymul(self, other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, other: Any) -> poly1d:
+        if not ga.isscalar(other):
+            raise TypeError("garray divides a poly1d only by a number. Use numpy.polydiv on the host.")
+        return poly1d(self.coeffs / other)
+
+    def __pow__(self, power: int) -> poly1d:
+        if power < 0 or int(power) != power:
+            raise ValueError("Power to non-negative integers only.")
+        return functools.reduce(polymul, [self] * int(power), poly1d(ga.ones(1, int, device=self.coeffs.device)))
+
+    def __repr__(self) -> str:
+        return repr(np.poly1d(self.coeffs.get()))
+
+    def __str__(self) -> str:
+        return str(np.poly1d(self.coeffs.get(), variable=self.variable))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,18 @@ import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asnumpy
 
-__all__ = ["array2string", "array_repr", "array_str", "get_printoptions", "printoptions", "set_printoptions"]
+__all__ = [
+    "array2string",
+    "array_repr",
+    "array_str",
+    "get_printoptions",
+    "printoptions",
+    "set_printoptions",
+    "binary_repr",
+    "base_repr",
+    "format_float_positional",
+    "format_float_scientific",
+]
 
 
 def _shown(a: Any, threshold: int | None = None, edgeitems: int | None = None) -> tuple[NDArray[Any], int]:
@@ -83,3 +95,23 @@ def array_repr(
     ending = ", ".join(extras) + ")"
     fits = len(text.rpartition("\n")[2]) + len(", ") + len(ending) <= width
     return text + (", " if fits else ",\n" + " " * len(prefix)) + ending
+
+
+def binary_repr(num: Any, width: int | None = None) -> str:
+    """An integer in binary; in two's complement, if it is negative and has a width."""
+    return np.binary_repr(operator.index(num), None if width is None else operator.index(width))
+
+
+def base_repr(number: Any, base: int = 2, padding: int = 0) -> str:
+    """An integer in a base from 2 to 36."""
+    return np.base_repr(*map(operator.index, (number, base, padding)))
+
+
+def format_float_positional(x: Any, *args: Any, **options: Any) -> str:
+    """A float without an exponent. The options are NumPy's."""
+    return np.format_float_positional(asnumpy(x)[()], *args, **options)
+
+
+def format_float_scientific(x: Any, *args: Any, **options: Any) -> str:
+    """A float with an exponent. The options are NumPy's."""
+    return np.format_float_scientific(asnumpy(x)[()], *args, **options)

@@ -117,7 +117,8 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> garray:
     """A copy without the slices that `obj` names along an axis."""
     x, axis = flat_or_along(as_arrays(arr, beside=[obj])[0], axis)
     n = x.shape[axis]
-    if type(obj) is int:
+    if isinstance(obj, int | np.integer) and not isinstance(obj, bool):
+        obj = int(obj)
         if not -n <= obj < n:
             raise IndexError(f"index {obj} is out of bounds for axis {axis} with size {n}")
         return ga.concatenate([x[along(axis, slice(obj % n))], x[along(axis, slice(obj % n + 1, None))]], axis)

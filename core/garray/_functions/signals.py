@@ -95,7 +95,7 @@ def i0(x: Any) -> garray:
 
 def _window(M: int, shape: Callable[[garray], garray]) -> garray:
     """`shape` at `M` even steps from -1 to 1."""
-    M = np.asarray(M).item()  # an unsigned one could not be negated
+    M = ga.asnumpy(M).item()  # an unsigned one could not be negated
     if M <= 1:
         return ga.ones(int(M == 1))
     return shape(cast(ga.arange(1 - M, M, 2), default_float()) / (M - 1))

@@ -210,7 +210,7 @@ def _on_host(x: Any, steps: _Steps, inverse: bool) -> Any:
 
 
 def _terms(n: int, count: int, d: Any, device: str | Device | None) -> garray:
-    if np.asarray(n).dtype.kind not in "iu" or n < 0:
+    if ga.asnumpy(n).dtype.kind not in "iu" or n < 0:
         raise ValueError(f"n should be an integer, and not negative, but it is {n!r}")
     return counter(tape_among([d]) if device is None else tape_of(device), (int(count),))
 
