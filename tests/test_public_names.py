@@ -15,7 +15,7 @@ import gnumpy
 from garray._command import main
 
 DOCS = Path(__file__).parent.parent / "docs"
-SUBPACKAGES = ["backend", "fft", "lib", "lib.stride_tricks", "linalg", "random"]
+SUBPACKAGES = ["backend", "dask", "fft", "lib", "lib.stride_tricks", "linalg", "random"]
 
 
 def public(thing):

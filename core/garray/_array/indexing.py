@@ -50,7 +50,12 @@ def get_item(x: garray, key: Any) -> garray:
 
 def set_item(x: garray, key: Any, value: Any) -> None:
     if x._layout.is_scalar:
-        raise TypeError("this 0-d array stands for a NumPy scalar, which does not support item assignment")
+        if not (isinstance(key, garray) and key.dtype == np.bool):
+            raise TypeError("this 0-d array stands for a NumPy scalar, which does not support item assignment")
+        # The Array API has no scalars, so code written for it, such as SciPy's, masks any result.
+        scalar, x = x, object.__new__(garray)
+        x._storage, x._offset, x._base = scalar._storage, scalar._offset, scalar
+        x._layout = new_layout((), scalar.dtype)
     items = key if type(key) is tuple else (key,)
     if not _BASIC.issuperset(map(type, items)):
         items = tuple(_normalized(item) for item in items)
