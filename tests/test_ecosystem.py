@@ -24,9 +24,9 @@ X = (rng.standard_normal((60, 5)) * [5, 4, 3, 2, 1]).astype(np.float32)
 y = X @ np.arange(5, dtype=np.float32)
 labels = (y > 0).astype(np.int64)
 
-def agree(program, *inputs):
+def agree(program, *inputs, conversion="refuse"):
     expected = program(*inputs)
-    with ga.implicit_conversion("refuse"):
+    with ga.implicit_conversion(conversion):
         actual = program(*map(ga.asarray, inputs))
     assert isinstance(actual, ga.garray) and actual.device == ga.device(), type(actual)
     np.testing.assert_allclose(actual.get(), expected, rtol=1e-3, atol=1e-3)
@@ -68,7 +68,7 @@ def test_scipy(simulation):
         agree(lambda X: special.logsumexp(X, axis=1), X)
         agree(stats.zscore, X)
         agree(stats.skew, X)
-        agree(lambda X, y: stats.pearsonr(X[:, 0], y).statistic, X, y)
+        agree(lambda X, y: stats.pearsonr(X[:, 0], y).statistic, X, y, conversion="allow")  # for its p-value
         agree(fft.rfft, X)
         agree(integrate.trapezoid, X)
         agree(cluster.vq.whiten, X)

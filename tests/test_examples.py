@@ -119,3 +119,7 @@ assert not strays, strays
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])}
     output = subprocess.run(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True)
     assert WORKED_EXAMPLE in output.stdout
+
+
+def test_overlap_gets_the_same_sums_with_and_without_uploads(simulation, example):
+    assert "both / the longer alone = " in example("overlap.py", "--rows", "8", "--steps", "2")

@@ -183,13 +183,11 @@ def test_jax_both_ways():
 def test_numba_both_ways():
     from numba import cuda
 
-    @cuda.jit
-    def twice(array):
-        array[cuda.threadIdx.x] *= 2
-
     x = ga.asarray(HOST) + 1
-    twice[1, N](x)
-    np.testing.assert_array_equal(x + 1, (HOST + 1) * 2 + 1)
+    view = cuda.as_cuda_array(x)
+    np.testing.assert_array_equal(view.copy_to_host(), HOST + 1)
+    view.copy_to_device(2 * HOST)
+    np.testing.assert_array_equal(x + 1, 2 * HOST + 1)
     theirs = cuda.to_device(HOST)
     ga.asarray(theirs)[...] += 1
     np.testing.assert_array_equal(theirs.copy_to_host(), HOST + 1)

@@ -19,7 +19,7 @@ def test_a_name_that_numpy_lacks_too_is_a_plain_error():
 
 
 def test_star_import_brings_every_public_name():
-    public = {name for name in vars(ga) if not name.startswith("_")}
+    public = {name for name in dir(ga) if not name.startswith("_")}
     assert set(ga.__all__) == public - {"backend", "dask"}
     assert {"zeros", "float32", "garray", "random", "lib"} <= public
 

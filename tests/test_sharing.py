@@ -220,16 +220,35 @@ def test_an_export_raises_a_flagged_index(simulation):
         np.from_dlpack(ga.ones(3)[ga.asarray([5])])
 
 
-def test_a_device_that_cannot_share_copies_only_when_asked(like_a_gpu):
+def test_a_gpu_copies_to_and_from_the_host_only_when_asked(like_a_gpu):
     x = ga.asarray(floats(4))
     assert not hasattr(x, "__cuda_array_interface__")
-    with pytest.raises(BufferError, match="device='cpu'"):
+    with pytest.raises((BufferError, RuntimeError), match="Unsupported device"):
         np.from_dlpack(x)
     assert np.from_dlpack(x, device="cpu").tolist() == [0, 1, 2, 3]
     assert ga.from_dlpack(floats(4)).device != like_a_gpu
     assert ga.from_dlpack(floats(4), device=like_a_gpu).device == like_a_gpu
     with pytest.raises(BufferError, match="copy=False"):
         ga.from_dlpack(floats(4), device=like_a_gpu, copy=False)
+
+
+def test_opencl_tensors_of_dlpack(like_a_gpu):
+    class Producer:
+        def __init__(self, x):
+            self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+    x = ga.asarray(floats(12))
+    assert x.__dlpack_device__()[0] == 4
+    back = ga.from_dlpack(Producer(x[3:11]))
+    back += 1
+    assert x.tolist() == [0, 1, 2, *range(4, 12), 11]
+    assert ga.shares_memory(x, back)
+    assert ga.from_dlpack(Producer(x[:0])).shape == (0,)
+    del back
+    capsule = x.__dlpack__()
+    assert not is_deferred(x)
+    del capsule
+    assert is_deferred(x)
 
 
 def test_native_array_of_the_simulation(simulation):

@@ -162,8 +162,9 @@ class CudaDevice(CompiledDevice):
     def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
         return self.here(_sharing.lend, self.index, buffer, offset, tensor, keep)
 
-    def order_before(self, stream: Any) -> None:
-        self.here(_sharing.order_before, stream)
+    def to_dlpack(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object, **request: Any) -> Any:
+        self.here(_sharing.order_before, request["stream"])
+        return self.lend(buffer, offset, tensor, keep).__dlpack__(stream=-1, max_version=request["max_version"])
 
     def describe(self, array: object) -> Foreign | None:
         interface = getattr(array, "__cuda_array_interface__", None)

@@ -25,7 +25,7 @@ from garray.backend import (
     settings,
 )
 from garray_codegen import CompiledDevice, Launcher
-from garray_opencl import _routines
+from garray_opencl import _dlpack, _routines
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
 from garray_opencl._pool import Pool
 from garray_opencl._sharing import Sharing
@@ -45,7 +45,7 @@ def find_devices() -> Iterator[OpenCLDevice]:
             "no OpenCL 1.2 device was found. Install your GPU's OpenCL driver, "
             'or this package\'s "opencl-cpu" extra to run on the CPU.'
         )
-    return map(OpenCLDevice, sorted(found, key=_is_cpu))
+    return (OpenCLDevice(device, index=index) for index, device in enumerate(sorted(found, key=_is_cpu)))
 
 
 def _none_if_not_found(query: Any) -> list[Any]:
@@ -68,9 +68,9 @@ def _is_cpu(device: Any) -> bool:
 
 
 class OpenCLDevice(CompiledDevice):
-    def __init__(self, device: Any, cpu_shapes: bool | None = None) -> None:
+    def __init__(self, device: Any, cpu_shapes: bool | None = None, index: int = 0) -> None:
         """`cpu_shapes=False` gives a CPU the work shapes of a GPU, so that they can be tested without one."""
-        self.cl_device = device
+        self.cl_device, self.index = device, index
         self.on_cpu = _is_cpu(device) if cpu_shapes is None else cpu_shapes
         self._on_pocl = _is_cpu(device) and device.platform.name == "Portable Computing Language"
         # OpenCL lets a driver keep a second copy of any buffer. PoCL's CPU devices are known not to.
@@ -190,8 +190,18 @@ class OpenCLDevice(CompiledDevice):
         assert self._sharing
         return self._sharing.address(buffer.memory)
 
-    def dlpack_device(self) -> tuple[int, int] | None:
-        return (1, 0) if self._host_memory else None
+    def dlpack_device(self) -> tuple[int, int]:
+        return (_dlpack.CPU, 0) if self._host_memory else (_dlpack.OPENCL, self.index)
+
+    def to_dlpack(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object, **request: Any) -> Any:
+        if request["stream"] is not None:
+            raise ValueError("DLPack has no streams for OpenCL")
+        self.synchronize()
+        return _dlpack.exported(self.index, buffer.memory, offset, tensor, keep, request["max_version"])
+
+    def describe_dlpack(self, producer: Any) -> Foreign:
+        assert self._sharing
+        return self._sharing.describe_dlpack(producer)
 
     def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
         assert self._sharing

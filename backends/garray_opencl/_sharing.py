@@ -13,6 +13,7 @@ import numpy as np
 import pyopencl as cl
 
 from garray.backend import Foreign, Tensor
+from garray_opencl._dlpack import Imported
 from garray_opencl._pool import Lease
 
 _HANDLE_SHIFT = 64
@@ -71,6 +72,13 @@ class Sharing:
             array.queue.finish()
         address = self.address(array.base_data) + array.offset if array.size else 0
         return Foreign(address, array.dtype, array.shape, array.strides, True, array)
+
+    def describe_dlpack(self, producer: Any) -> Foreign:
+        tensor = Imported(producer)
+        if tensor.base_data is not None and tensor.base_data.context != self._queue.context:
+            raise BufferError("this tensor belongs to another OpenCL context; make it on garray.as_native(x).queue")
+        address = 0 if tensor.base_data is None else self.address(tensor.base_data) + tensor.offset
+        return Foreign(address, tensor.dtype, tensor.shape, tensor.strides, tensor.writeable, tensor)
 
     def borrow(self, address: int, nbytes: int, owner: Any) -> Borrowed:
         if self._host_memory:

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from garray import fft as fft, lib as lib, linalg as linalg, random as random
+from garray import fft as fft, lib as lib, linalg as linalg
 from garray._array import indexing as _indexing
 from garray._array.array import garray as garray
 from garray._array.coercion import asarray as asarray, asnumpy as asnumpy
@@ -84,7 +84,11 @@ __array_api_version__ = "2025.12"
 __array_namespace_info__ = _namespace.NamespaceInfo
 __version__: str
 
-# Hidden from type checkers, which would take the first for an empty list and the second for leave to use any name.
-if not _typing.TYPE_CHECKING:
-    __all__ = sorted(name for name in globals() if not name.startswith("_") and name != "backend")
+# Type checkers would take this `__all__` for an empty list, and `__getattr__` for leave to use any name.
+if _typing.TYPE_CHECKING:
+    from garray import random as random
+else:
+    # `random` is imported at its first use, since it brings `numpy.random`, which NumPy itself puts off.
+    __all__ = sorted({name for name in globals() if not name.startswith("_")} - {"backend"} | {"random"})
+    __dir__ = _namespace.names
     __getattr__ = _namespace.missing_attribute

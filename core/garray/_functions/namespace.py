@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import importlib.metadata
+import importlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,17 @@ class NamespaceInfo:
         return {d.name: d for d in DTYPES if d in held and (kind is None or np.isdtype(d, kind))}
 
 
+def names() -> list[str]:
+    """The module's `__dir__`."""
+    return sorted({*vars(sys.modules["garray"]), "random"})
+
+
 def missing_attribute(name: str) -> Any:
     """The module's `__getattr__`."""
+    if name == "random":
+        return importlib.import_module("garray.random")
     if name == "__version__":
-        return importlib.metadata.version("garray")
+        return importlib.import_module("importlib.metadata").version("garray")  # slow to import
     if name == "testing":  # only on demand, since it imports unittest
         return importlib.import_module("garray.testing")
     message = f"module 'garray' has no attribute {name!r}"

@@ -31,11 +31,12 @@ def from_dlpack(x: Any, /, *, device: str | Device | None = None, copy: bool | N
         return _moved(x[...], device, copy)
     kind, index = map(int, x.__dlpack_device__())
     target = None if device is None else devices.device(device)
-    if kind in (CUDA, CUDA_MANAGED):
+    if kind != CPU:
         for candidate in _candidates(target):
             own = candidate._implementation.dlpack_device()
-            if own and own[0] == CUDA and (kind == CUDA_MANAGED or own[1] == index):
-                return _moved(_viewed(candidate, candidate._implementation.describe_dlpack(x), copy), target, copy)
+            if own == (kind, index) or (own and own[0] == CUDA and kind == CUDA_MANAGED):
+                foreign = candidate._start().device.describe_dlpack(x)
+                return _moved(_viewed(candidate, foreign, copy), target, copy)
     if kind != CPU and target is None:
         raise BufferError(f"No device here can see DLPack device {(kind, index)}. Pass device= to have a copy made.")
     host = np.from_dlpack(x) if kind == CPU else np.from_dlpack(x, device="cpu", copy=None if copy else copy)

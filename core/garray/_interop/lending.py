@@ -12,7 +12,7 @@ from garray._array.array import garray
 from garray._array.instructions import copy_as
 from garray._array.transfer import download
 from garray._interop.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
-from garray.backend import Tensor
+from garray.backend import Buffer, Tensor
 
 _LEGACY_DEFAULT_STREAM = 1
 
@@ -27,8 +27,9 @@ def as_native(x: garray, /) -> Any:
     if not x._layout.writeable:
         raise ValueError("the array is read-only, which a native array cannot say; pass a copy")
     x = _as_array(x)
-    address, keep = _lend(x)
-    native = _native(x, keep)
+    with x._storage.tape.lock:
+        address, keep = _lend(x)
+        native = x._storage.tape.device.lend(*_place(x), keep)
     if native is not None:
         return native
     if is_host_memory(x._storage.tape):
@@ -57,10 +58,10 @@ def to_dlpack(
     if copy is False and not x._layout.writeable:
         raise BufferError(f"a read-only array on {x.device} can be exported only as a copy")
     x = copy_as(x) if copy or not x._layout.writeable else _as_array(x)
-    capsule = _native(x, _lend(x)[1]).__dlpack__(stream=-1, max_version=max_version)
-    with x._storage.tape.lock:
-        x._storage.tape.device.order_before(stream)
-    return capsule
+    tape = x._storage.tape
+    with tape.lock:
+        keep = _lend(x)[1]
+        return tape.device.to_dlpack(*_place(x), keep, stream=stream, max_version=max_version)
 
 
 def cuda_array_interface(x: garray) -> dict[str, Any]:
@@ -93,11 +94,8 @@ def _lend(x: garray, for_good: bool = False) -> tuple[int, object]:
         return base + x._offset * x.itemsize, (loan, x, storage.buffer)
 
 
-def _native(x: garray, keep: object) -> Any:
-    storage = x._storage
-    with storage.tape.lock:
-        tensor = Tensor(x.dtype, x.shape, x._layout.strides)
-        return storage.tape.device.lend(storage.buffer, x._offset if x.size else 0, tensor, keep)
+def _place(x: garray) -> tuple[Buffer, int, Tensor]:
+    return x._storage.buffer, x._offset if x.size else 0, Tensor(x.dtype, x.shape, x._layout.strides)
 
 
 def _host_view(x: garray, address: int, keep: object) -> NDArray[Any]:

@@ -175,21 +175,19 @@ class Device(ABC):
         return None
 
     def dlpack_device(self) -> tuple[int, int] | None:
-        """DLPack's type and number for the memory, if addresses are real. May be called before `start`.
+        """DLPack's type and number for the memory. May be called before `start`.
 
         For `(1, 0)`, the host's memory, `address` and `borrow` are all that garray needs.
         """
         return None
 
     def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
-        """A view of a buffer as the backend's own kind of array, or None. It and its views must hold `keep`.
-
-        If `dlpack_device` is not the host, the view has a `__dlpack__`.
-        """
+        """A view of a buffer as the backend's own kind of array, or None. It and its views must hold `keep`."""
         return None
 
-    def order_before(self, stream: Any) -> None:  # noqa: B027
-        """Make the stream that a consumer passed to `__dlpack__` wait for all queued work."""
+    def to_dlpack(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object, **request: Any) -> Any:
+        """As `lend`, but a capsule, ordered after all queued work. `request` has `stream` and `max_version`."""
+        raise BufferError(f"{self.info.name} does not export DLPack")
 
     def describe(self, array: object) -> Foreign | None:
         """If this is another library's array on this device, order our work after its own and say where it lies.
