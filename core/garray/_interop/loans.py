@@ -106,13 +106,13 @@ class Loans:
             self.publish()
 
     def _without_overlap(self, entry: Entry) -> list[Entry]:
-        """The entry, after copies of any other storages that overlap its output: the planner knows of no such thing."""
+        """The entry, after copies of any other storages that overlap an output: the planner knows of no such thing."""
         recipe, storages, offsets, scalars = entry
-        out = storages[0]
+        outputs = storages[: recipe.outputs]
         copies: dict[Storage, Storage] = {}
         entries: list[Entry] = []
-        for source in storages[1:]:
-            if source is not out and source not in copies and source.overlaps(out):
+        for source in storages[recipe.outputs :]:
+            if source not in outputs and source not in copies and any(map(source.overlaps, outputs)):
                 layout = new_layout((source.nbytes,), np.dtype(np.uint8))
                 copies[source] = new_array(self._tape, layout)._storage
                 entries.append((copy_recipe(self._tape, layout), (copies[source], source), (0, 0), ()))
