@@ -30,6 +30,8 @@ nav:
       - deferral.md
       - debugging.md
       - kernels.md
+      - interop.md
+      - scaling.md
   - Reference:
       - api.md
       - differences.md
