@@ -109,9 +109,11 @@ def base_repr(number: Any, base: int = 2, padding: int = 0) -> str:
 
 def format_float_positional(x: Any, *args: Any, **options: Any) -> str:
     """A float without an exponent. The options are NumPy's."""
-    return np.format_float_positional(asnumpy(x)[()], *args, **options)
+    number: Any = asnumpy(x)[()]
+    return np.format_float_positional(number, *args, **options)
 
 
 def format_float_scientific(x: Any, *args: Any, **options: Any) -> str:
     """A float with an exponent. The options are NumPy's."""
-    return np.format_float_scientific(asnumpy(x)[()], *args, **options)
+    number: Any = asnumpy(x)[()]
+    return np.format_float_scientific(number, *args, **options)

@@ -228,6 +228,14 @@ def _squared_distance(x: Value, centre: Value) -> Value:
 _SQUARED_DISTANCE = Elementwise("squared distance", _squared_distance)
 
 
+def from_least(x: garray, axis: Axes, where: Any = True) -> garray:
+    """Wide integers less their least, exactly. As float32, large ones such as times would lose their spread."""
+    if x.dtype.kind not in "iu" or x.itemsize < _SINGLE.itemsize:
+        return x
+    least = min(x, axis, None, True, np.iinfo(x.dtype).max, where)
+    return cast(x - least, np.dtype(f"u{x.itemsize}"))
+
+
 def variance(
     a: Any,
     axis: Axes,
@@ -248,6 +256,7 @@ def variance(
     asked = float_for(x.dtype, out, centre) if dtype is None else as_dtype(dtype)
     loop = _SINGLE if asked == _HALF else asked
     if centre is None:
+        x = from_least(x, axis, where) if loop == _SINGLE else x
         centre = _divided(sum(x, axis, loop, None, True, None, where), _count(x, axis, True, where))
     squares = _SQUARED_DISTANCE(cast(x, _SINGLE) if x.dtype == _HALF else x, as_arrays(x, centre)[1])
     total = sum(squares, axis, None if dtype is None else loop, None, keepdims, None, where)

@@ -16,7 +16,7 @@ from garray._array.folds import Axes, axes_of
 from garray._array.instructions import filled
 from garray._array.views import reshaped
 from garray._functions.arguments import cast, float_for, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator
+from garray._functions.reductions import accumulator, from_least
 from garray._functions.ufunc import real_dtype
 from garray._record.layout import new_layout
 from garray._record.program import INT64
@@ -81,9 +81,11 @@ def cov(
         raise ValueError("m and y can have at most 2 dimensions")
     final = promote(*(part.dtype for part in parts), float_for(INT64, *weights)) if dtype is None else as_dtype(dtype)
     for place, part in enumerate(parts):
-        part = cast(reshaped(part, (1, 1, *part.shape)[-2:]), accumulator(final))
+        part = reshaped(part, (1, 1, *part.shape)[-2:])
         one_variable = len(part) == 1 if place else parts[0].ndim < 2
-        parts[place] = part if rowvar or one_variable else part.T
+        part = part if rowvar or one_variable else part.T
+        shifted = from_least(part, 1) if final == np.float32 and fweights is None and aweights is None else part
+        parts[place] = cast(shifted, accumulator(final))
     rows = parts[0] if y is None else ga.concatenate(parts)
 
     w = None if fweights is None else _observation_weights("fweights", fweights, rows)

@@ -88,3 +88,16 @@ def test_double_precision_in_any_argument_is_kept(program):
 
 def test_the_class_can_be_subscripted_in_annotations():
     assert ga.ndarray[tuple[int], np.dtype[np.float32]].__origin__ is ga.ndarray
+
+
+@each(
+    lambda xp, t: t.std(),
+    lambda xp, t: xp.var(t.astype(np.int32), 0, ddof=1),
+    lambda xp, t: xp.nanvar(-t, 1, keepdims=True),
+    lambda xp, t: xp.var(xp.where(t % 2 == 0, t, -(2**62)), where=t % 2 == 0),
+    lambda xp, t: xp.var(xp.where(t % 2 == 0, 2**31 - 1, -(2**31)).astype(np.int32)),
+    lambda xp, t: xp.cov(t),
+    lambda xp, t: xp.corrcoef(t, t[:, 0] - t[:, 2], rowvar=False),
+)
+def test_large_integers_keep_their_spread(program):
+    agree(program, 1_700_000_000 + np.array([[3, 0, 8], [4, 9, 2], [1, 2, 6]]), rtol=1e-5)
