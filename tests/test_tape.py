@@ -108,3 +108,21 @@ def test_caches_are_bounded_over_many_shapes(simulation, monkeypatch):
         assert int((ga.arange(n) * 2).sum()) == n * (n - 1)
         assert len(state.recipes) <= 50
         assert len(state.runner._plans) <= 20
+
+
+def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulation):
+    def train(xp, table, steps):
+        weights, moment, losses = xp.zeros(3, xp.int64), xp.zeros(3, xp.int64), []
+        for step in steps:
+            error = table[step % 7 + 1] - weights
+            moment += error * step
+            weights += moment % 5
+            losses.append(int((error * (step + 2)).sum()))
+        return losses, weights.tolist()
+
+    table = np.arange(24).reshape(8, 3)
+    runner = simulation._start().runner
+    train(ga, ga.asarray(table), range(4))
+    plans = runner.plans_made
+    assert train(ga, ga.asarray(table), range(60)) == train(np, table, range(60))
+    assert runner.plans_made == plans

@@ -5,18 +5,17 @@ This is on the path of every read, so it trades elegance for microseconds.
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enum conversions that cost more than a launch
-import threading
 from collections.abc import Callable, Collection, Sequence
 from itertools import compress, count
 from operator import add, itemgetter
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from garray._plan.form import Instruction, Limits, Need
 from garray._plan.lower import FAULT_FLAG, Step
 from garray._plan.planner import Plan, plan
+from garray._record import interrupts
 from garray._record.faults import Faults, detached
-from garray._record.select import Entry
+from garray._record.select import Entry, select
 from garray._record.storage import Memory, Receipt, Storage
 from garray.backend import Buffer, Device, Launch, Routine
 
@@ -25,6 +24,7 @@ _SMALL_BYTES = 2**22
 
 Goal = Storage | Literal["store referenced", "keep referenced"]
 """What a run must put in memory: one storage, every referenced one, or every one that cannot stay pending."""
+_Picker = Callable[[list[Any]], Sequence[Any]]
 
 
 class Prepared:
@@ -41,10 +41,28 @@ class Prepared:
         self.in_place = not step.reads.isdisjoint(step.writes)
 
 
-def _picker(places: tuple[int, ...]) -> Callable[[list[Any]], Sequence[Any]]:
+def _picker(places: tuple[int, ...]) -> _Picker:
     if len(places) > 1:
         return itemgetter(*places)
     return itemgetter(slice(places[0], places[0] + 1 or None) if places else slice(0))
+
+
+class _Part(NamedTuple):
+    """Picks what a read runs out of a whole tape's entries and flat lists, and the entries that stay."""
+
+    chosen: _Picker
+    rest: _Picker
+    operands: _Picker
+    scalars: _Picker
+
+    @staticmethod
+    def of(tape: list[Entry], chosen: list[Entry], rest: list[Entry]) -> _Part | None:
+        """None if the read runs it all."""
+        if len(chosen) == len(tape):
+            return None
+        runs, stays = ([id(entry) in ids for entry in tape] for ids in (set(map(id, chosen)), set(map(id, rest))))
+        operands, scalars = ([flag for flag, entry in zip(runs, tape) for _ in entry[k]] for k in (1, 3))
+        return _Part(*(_picker(tuple(compress(count(), flags))) for flags in (runs, stays, operands, scalars)))
 
 
 class Run:
@@ -81,50 +99,63 @@ class Runner:
         """Set by a profiler."""
         self._plans: dict[object, tuple[Plan, list[Prepared]]] = {}
         self._planned_instructions = 0
+        self._reads: dict[object, tuple[Plan, list[Prepared], _Part | None]] = {}
+        self._remembered_entries = 0
 
     def set_limits(self, limits: Limits) -> None:
         self.limits = limits
         self._plans.clear()
+        self._reads.clear()
         self._planned_instructions = 0
 
     def bind(self, entries: Sequence[Entry], goal: Goal, also_referenced: Collection[Storage] = ()) -> Run:
-        run = Run()
-        forms = []
-        flat: list[Storage] = []
-        starts: list[int] = []
-        values: list[Any] = []
-        for form, operands, offsets, scalars in entries:
-            forms.append(form)
-            flat += operands
-            starts += offsets
-            values += scalars
-        starts.append(0)
-        # A storage is numbered by the place of the first operand to have it, and so is a view with an offset.
-        first: dict[Storage, int] = {}
-        numbers = tuple(map(first.setdefault, flat, count()))
-        run.offsets = run.held = None
-        shifted: tuple[int, ...] = ()
-        if any(starts):
-            run.offsets, places = starts, [*compress(count(), starts)]
-            seen: dict[tuple[Storage, int], int] = {}
-            shifted = (*places, *map(seen.setdefault, zip(compress(flat, starts), filter(None, starts)), places))
-        if also_referenced:
-            referenced = tuple([storage.owner() is not None or storage in also_referenced for storage in first])
-        else:
-            referenced = tuple([storage.owner() is not None for storage in first])
-        target = goal if isinstance(goal, str) else first.get(goal)
-        key = tuple(forms), numbers, shifted, referenced, target
+        run, key = _flatten(entries, goal, also_referenced)
         found = self._plans.get(key)
         if found is None:
-            needs = [Need.DEAD] * len(flat)
-            for number, alive in zip(first.values(), referenced):
+            _, numbers, _, referenced, target = key
+            needs = [Need.DEAD] * len(numbers)
+            for number, alive in zip(dict.fromkeys(numbers), referenced):
                 if alive:
                     needs[number] = Need.WANTED if target in (number, "store referenced") else Need.REFERENCED
-            found = self._remember(key, plan(_numbered(entries, numbers, starts), needs, self.limits))
-        flat.append(self.faults.flag)
+            instructions = _numbered(entries, numbers, run.offsets or [0] * len(numbers))
+            found = self._remember(key, plan(instructions, needs, self.limits))
+        run.storages.append(self.faults.flag)
         run.plan, run.steps = found
-        run.entries, run.storages, run.scalars, run.done = entries, flat, values, 0
         return run
+
+    def bind_read(self, tape: list[Entry], wanted: Storage) -> tuple[Run | None, list[Entry]]:
+        """The run that makes `wanted`, if it needs one, and the entries that stay pending.
+
+        A loop that reads at every step meets the same tape each time, so what was selected from it is cached too.
+        """
+        for entry in reversed(tape):
+            if wanted in entry[1]:
+                break
+        else:
+            return None, tape
+        run, key = _flatten(tape[:], wanted, ())
+        known = self._reads.get(key)
+        if known is None:
+            chosen, rest, touched = select(tape, wanted)
+            if not chosen:
+                return None, tape
+            part = self.bind(chosen, wanted, touched)
+            # Another thread or the collector may have dropped an array since the key was made.
+            if key[3] == tuple([storage.owner() is not None for storage in dict.fromkeys(run.storages)]):
+                self._remembered_entries += len(tape)
+                if self._remembered_entries > _MAX_PLANNED_INSTRUCTIONS // 10:
+                    self._reads.clear()
+                    self._remembered_entries = len(tape)
+                self._reads[key] = part.plan, part.steps, _Part.of(tape, chosen, rest)
+            return part, rest
+        run.plan, run.steps, pick = known
+        rest = []
+        if pick:
+            run.entries, rest = pick.chosen(tape), [*pick.rest(tape)]
+            run.storages, run.scalars = [*pick.operands(run.storages)], [*pick.scalars(run.scalars)]
+            run.offsets = run.offsets and [*pick.operands(run.offsets), 0]
+        run.storages.append(self.faults.flag)
+        return run, rest
 
     def _remember(self, key: tuple[Any, ...], made: Plan) -> tuple[Plan, list[Prepared]]:
         self.plans_made += 1
@@ -139,7 +170,7 @@ class Runner:
             self._launch_steps(run)
         finally:
             if run.held:
-                _deliver_interrupts(run)
+                interrupts.deliver(run)
 
     def _launch_steps(self, run: Run) -> None:
         storages, offsets, scalars = run.storages, run.offsets, run.scalars
@@ -175,7 +206,7 @@ class Runner:
                 launch = self.wrap_launch(run, step, launch)
             # Any other step that Ctrl-C catches between launch and commit can be launched again unnoticed.
             if prepared.in_place and not run.held:
-                _hold_interrupts(run)
+                interrupts.hold(run)
             launch(buffers, starts, prepared.pick_scalars(scalars))
             run.done += 1
             self.launches += 1
@@ -184,8 +215,8 @@ class Runner:
                 if number in small:
                     spare[storage.nbytes] = storage.buffer, storage.receipt
                 storage.release()
-            if _interrupts and run.held:
-                _deliver_interrupts(run)
+            if run.held and interrupts.waiting:
+                interrupts.deliver(run)
 
     def _prepare(self, step: Step) -> Launch:
         if isinstance(step.op, Routine):
@@ -193,6 +224,37 @@ class Runner:
             return prepare(step.op)
         assert step.geometry
         return self.device.prepare(step.op, step.geometry)
+
+
+def _flatten(entries: Sequence[Entry], goal: Goal, also_referenced: Collection[Storage]) -> tuple[Run, tuple[Any, ...]]:
+    """A run with its operands in flat lists and no plan yet, and the key of all that its plan can depend on."""
+    run = Run()
+    forms = []
+    flat: list[Storage] = []
+    starts: list[int] = []
+    values: list[Any] = []
+    for form, operands, offsets, scalars in entries:
+        forms.append(form)
+        flat += operands
+        starts += offsets
+        values += scalars
+    starts.append(0)
+    # A storage is numbered by the place of the first operand to have it, and so is a view with an offset.
+    first: dict[Storage, int] = {}
+    numbers = tuple(map(first.setdefault, flat, count()))
+    run.offsets = run.held = None
+    shifted: tuple[int, ...] = ()
+    if any(starts):
+        run.offsets, places = starts, [*compress(count(), starts)]
+        seen: dict[tuple[Storage, int], int] = {}
+        shifted = (*places, *map(seen.setdefault, zip(compress(flat, starts), filter(None, starts)), places))
+    if also_referenced:
+        referenced = tuple([storage.owner() is not None or storage in also_referenced for storage in first])
+    else:
+        referenced = tuple([storage.owner() is not None for storage in first])
+    target = goal if isinstance(goal, str) else first.get(goal)
+    run.entries, run.storages, run.scalars, run.done = entries, flat, values, 0
+    return run, (tuple(forms), numbers, shifted, referenced, target)
 
 
 def _numbered(entries: Sequence[Entry], storages: tuple[int, ...], starts: Sequence[int]) -> list[Instruction]:
@@ -204,27 +266,3 @@ def _numbered(entries: Sequence[Entry], storages: tuple[int, ...], starts: Seque
         instructions.append(Instruction(form, storages[operand:end], views[operand:end], scalar))
         operand, scalar = end, scalar + len(scalars)
     return instructions
-
-
-_interrupts: list[tuple[Any, ...]] = []
-
-
-def _note_interrupt(*signal_and_frame: Any) -> None:
-    _interrupts.append(signal_and_frame)
-
-
-def _hold_interrupts(run: Run) -> None:
-    """Only the main thread ever runs a signal's handler."""
-    if threading.current_thread() is threading.main_thread() and callable(handler := _signal.getsignal(_signal.SIGINT)):
-        run.held = handler
-        _signal.signal(_signal.SIGINT, _note_interrupt)
-
-
-def _deliver_interrupts(run: Run) -> None:
-    handler = run.held
-    _signal.signal(_signal.SIGINT, handler)
-    run.held = None
-    if _interrupts:
-        signal_and_frame = _interrupts[-1]
-        _interrupts.clear()
-        handler(*signal_and_frame)

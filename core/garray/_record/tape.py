@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from garray._record.faults import Faults, detached
 from garray._record.program import Recipe
 from garray._record.run import Goal, Run, Runner
-from garray._record.select import Entry, select, split, without_dead
+from garray._record.select import Entry, split, without_dead
 from garray._record.site import user_frame
 from garray._record.storage import Memory, Storage
 from garray.backend import BackendUnavailableError, Device, settings
@@ -128,14 +128,14 @@ class Tape:
     def realize(self, storage: Storage) -> None:
         """Run what the storage depends on, so that its buffer holds its value. The caller holds the lock."""
         self._settle()
-        chosen, rest, touched = select(self.entries, storage)
-        if chosen:
-            if self.on_forced_read:
-                self.on_forced_read()
-            try:
-                self._run(chosen, storage, touched, rest)
-            except Exception:
-                self._isolate(storage)
+        try:
+            run, rest = self.runner.bind_read(self.entries, storage)
+            if run:
+                if self.on_forced_read:
+                    self.on_forced_read()
+                self._run(run, rest)
+        except Exception:
+            self._isolate(storage)
         if storage.buffer is None:
             if storage.error:
                 raise detached(storage.error)
@@ -146,7 +146,7 @@ class Tape:
         self._settle()
         if self.entries:
             try:
-                self._run(self.entries[:], goal, (), [])
+                self._run(self.runner.bind(self.entries[:], goal), [])
             except Exception:
                 return self._isolate(goal)
         return None
@@ -156,9 +156,9 @@ class Tape:
         self._settle()
         self.entries = [pending for pending in self.entries if not any(pending is entry for entry in entries)]
 
-    def _run(self, chosen: Sequence[Entry], goal: Goal, touched: Collection[Storage], rest: list[Entry] | None) -> None:
+    def _run(self, run: Run, rest: list[Entry] | None) -> None:
         """`rest`, if given, is what the tape becomes when all goes well."""
-        run = self._unsettled = self.runner.bind(chosen, goal, touched)
+        self._unsettled = run
         self.runner.execute(run)
         if rest is not None and not run.plan.kept:
             self.entries, self._unsettled = rest, None
@@ -208,7 +208,7 @@ class Tape:
         if place is not None:
             chosen, others = split(self.entries[: place + 1], entry[1][: entry[0].outputs])
             try:
-                self._run(chosen, goal, without_dead(others + self.entries[place + 1 :])[1], None)
+                self._run(self.runner.bind(chosen, goal, without_dead(others + self.entries[place + 1 :])[1]), None)
             except Exception as error:
                 self._settle()
                 if any(pending is entry for pending in self.entries):  # else the failure came after it had run

@@ -194,8 +194,9 @@ def _choose_automatically() -> Device:
         chosen = _best(candidates)
         try:
             chosen._start()
-        except BackendUnavailableError as error:
-            failures[str(chosen)] = str(error)
+        except Exception as error:
+            expected = isinstance(error, BackendUnavailableError)
+            failures[str(chosen)] = str(error) if expected else f"starting it failed with {error!r}."
             candidates.remove(chosen)
             continue
         for name, why in failures.items():
