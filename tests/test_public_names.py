@@ -15,7 +15,7 @@ import gnumpy
 from garray._command import main
 
 DOCS = Path(__file__).parent.parent / "docs"
-SUBPACKAGES = ["backend", "dask", "fft", "lib", "lib.stride_tricks", "linalg", "random"]
+SUBPACKAGES = ["backend", "dask", "fft", "lib", "lib.stride_tricks", "linalg", "random", "testing"]
 
 
 def public(thing):
@@ -48,6 +48,7 @@ def test_module_shows_only_what_it_exports(name):
         (ga.fft, np.fft),
         (ga.linalg, np.linalg),
         (ga.random, np.random),
+        (ga.testing, np.testing),
         (ga.garray, np.ndarray),
         (ga.ufunc, np.ufunc),
         (ga.random.Generator, np.random.Generator),

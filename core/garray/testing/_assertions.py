@@ -1,4 +1,4 @@
-"""NumPy's assertions on arrays. They compare on the host."""
+"""Each of NumPy's assertions, wrapped to download its arguments."""
 
 from __future__ import annotations
 
@@ -29,15 +29,6 @@ def _downloading(assertion: Callable[..., None]) -> Callable[..., None]:
 
     return on_copies
 
-
-__all__ = [
-    "assert_allclose",
-    "assert_almost_equal",
-    "assert_array_almost_equal",
-    "assert_array_equal",
-    "assert_array_less",
-    "assert_equal",
-]
 
 assert_allclose = _downloading(np.testing.assert_allclose)
 assert_almost_equal = _downloading(np.testing.assert_almost_equal)
