@@ -20,7 +20,7 @@ def test_a_name_that_numpy_lacks_too_is_a_plain_error():
 
 def test_star_import_brings_every_public_name():
     public = {name for name in dir(ga) if not name.startswith("_")}
-    assert set(ga.__all__) == public - {"backend", "dask"}
+    assert set(ga.__all__) == public - {"backend", "dask", "testing"}
     assert {"zeros", "float32", "garray", "random", "lib"} <= public
 
 
