@@ -122,3 +122,14 @@ def test_another_kind_of_array_gets_its_turn():
             return "theirs"
 
     assert np.add(ga.ones(2), Other()) == np.concatenate([ga.ones(2), Other()]) == "theirs"
+
+
+@pytest.mark.parametrize(
+    "program",
+    [lambda x: np.where(x > 6, "high", "low"), lambda x: np.broadcast_arrays(x, [None])[1]],
+    ids=["strings", "objects"],
+)
+def test_what_is_no_number_goes_through_the_host(program):
+    with pytest.warns(ga.HostFallbackWarning):
+        result = program(ga.asarray(HOST))
+    np.testing.assert_array_equal(result, program(HOST), strict=True)

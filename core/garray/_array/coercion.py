@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,13 +32,18 @@ def tape_among(values: Sequence[Any]) -> Tape:
     return common_tape(arrays) if arrays else tape_of(None)
 
 
+def dtypes_among(values: Sequence[Any]) -> list[DType]:
+    """The dtypes of the arrays among `values` and in their lists."""
+    return [x.dtype for value in values for x in _nested(value) or [value] if isinstance(x, garray | np.ndarray)]
+
+
 def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None = None) -> list[garray]:
     """Each value as an array, all on one device. Lists of floats take double precision if an array here has it.
 
     The call's other arguments, `beside`, and its `dtype=` have the same say in the device and the precision.
     """
     tape = tape_among((*values, *beside))
-    kinds = [value.dtype for value in (*values, *beside) if isinstance(value, garray | np.ndarray)]
+    kinds = dtypes_among((*values, *beside))
     kinds += [] if dtype is None else [as_dtype(dtype)]
     return [value if isinstance(value, garray) else from_host(value, None, tape, kinds) for value in values]
 
@@ -101,7 +107,7 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
             ]
         )
     host = np.asarray(data, dtype)
-    if dtype is None and (isinstance(scalar_kind(data), type) or isinstance(data, list | tuple)):
+    if dtype is None and (isinstance(scalar_kind(data), type) or isinstance(data, _LISTS)):
         held = [np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")]
         with np.errstate(over="ignore"):
             host = host.astype(narrowed(host.dtype, [*beside, *held]), copy=False)
@@ -113,17 +119,18 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
 def _nested(data: Any) -> list[Any]:
     """The things in nested lists and tuples that are not plain numbers."""
     found: list[Any] = []
-    level = [data] if isinstance(data, list | tuple) else []
+    level = [data] if isinstance(data, _LISTS) else []
     for _ in range(MAX_RANK + 1):
         # A list that holds itself would grow each level; one visit to each is enough.
         inner = {id(item): item for row in level if not _PLAIN.issuperset(map(type, row)) for item in row}.values()
-        found += [item for item in inner if not isinstance(item, list | tuple)]
-        level = [item for item in inner if isinstance(item, list | tuple)]
+        found += [item for item in inner if not isinstance(item, _LISTS)]
+        level = [item for item in inner if isinstance(item, _LISTS)]
         if not level:
             return found
     raise ValueError(f"the data is nested more than {MAX_RANK} deep, the most dimensions that an array can have")
 
 
+_LISTS = (list, tuple, deque)
 _PLAIN = frozenset((bool, int, float, complex))
 _NEVER_FOREIGN = (garray, np.ndarray, list, tuple, int, float, complex, np.generic)
 

@@ -21,6 +21,10 @@ _NARROWER: dict[DType, DType] = {
 }
 
 
+class NotNumericError(TypeError):
+    """A dtype that no device holds, such as that of strings or objects."""
+
+
 def as_dtype(dtype: DTypeLike | None) -> DType:
     """The dtype that a `dtype=` argument names, in native byte order. None is the default float."""
     if dtype is None:
@@ -29,7 +33,9 @@ def as_dtype(dtype: DTypeLike | None) -> DType:
     try:
         return _CANONICAL[found if found.isnative else found.newbyteorder("=")]
     except KeyError:
-        raise TypeError(f"garray holds only bools and numbers ({', '.join(map(str, DTYPES))}), not {found}") from None
+        raise NotNumericError(
+            f"garray holds only bools and numbers ({', '.join(map(str, DTYPES))}), not {found}"
+        ) from None
 
 
 def default_float() -> DType:

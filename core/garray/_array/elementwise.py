@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray, record
-from garray._array.coercion import from_host, tape_among
+from garray._array.coercion import dtypes_among, from_host, tape_among
 from garray._array.dtypes import DType, Kind, narrowed, promote, scalar_kind, widened_for
 from garray._array.instructions import (
     apart_from,
@@ -88,7 +88,7 @@ class Elementwise:
                     numbers.append(operand)
                     described.append(kind)
                     continue
-                beside = [x.dtype for x in (*operands, out) if isinstance(x, garray | np.ndarray)]
+                beside = dtypes_among((*operands, out))
                 operand = from_host(operand, None, tape, beside if dtype is None else [*beside, dtype])
             arrays.append(operand if out is None else apart_from(out, operand))
             described.append(arrays[-1]._layout)

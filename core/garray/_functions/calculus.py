@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import default_float, promote, scalar_kind
+from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
 from garray._array.indexed import Selection, gather
@@ -135,7 +135,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
         raise ValueError("array of sample points is empty")
     if promote(at.dtype, places.dtype).kind == "c":
         raise TypeError("x and xp must be real")
-    dtype = promote(at.dtype, places.dtype, samples.dtype, default_float())
+    dtype = promote(at.dtype, places.dtype, samples.dtype, float_for(INT64, left, right))
     # Integers are subtracted before they are rounded to floats, which keeps apart large ones such as times.
     whole = promote(at.dtype, places.dtype).kind in "biu" and period is None
     at, places = (cast(v, INT64 if whole else real_dtype(dtype)) for v in (at, places))

@@ -61,6 +61,12 @@ def places(x: garray, shape: Shape, axis: int = 0) -> garray:
     return counter(x._storage.tape, shape, tuple(int(other == axis) for other in range(len(shape))))
 
 
+def ordered_like(model: garray, result: garray) -> garray:
+    """A new result in the C or Fortran order of `model`, so that `ravel` and `reshape` alias it as in NumPy."""
+    layout = model._layout
+    return asarray(result, order="C" if layout.c_contiguous else "F" if layout.f_contiguous else None)
+
+
 def beside(x: garray, value: Any, dtype: DType | None = None) -> garray:
     """`value` as an array on the device of `x`. An array on another device is refused."""
     if isinstance(value, garray):

@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike
 import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
-from garray._array.dtypes import as_dtype, promote
+from garray._array.dtypes import as_dtype, default_float, promote
 from garray._array.instructions import copy_as, counter
 from garray._array.views import broadcast, reshaped
+from garray._functions.arguments import float_for
 from garray._functions.conventions import ShapeLike, as_indices, as_shape, resized
 from garray._functions.selecting import of_one_dtype, range_check
 from garray._functions.shape import with_rank
@@ -52,12 +53,14 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     return tuple(copy_as(grid, order="C") if copy else grid for grid in grids)
 
 
-def _range(item: slice) -> garray:
-    """`arange`, or `linspace` if the step is imaginary."""
+def _range(item: slice, others: Sequence[Any] = ()) -> garray:
+    """`arange`, or `linspace` if the step is imaginary; in double precision, if any of the key's `others` is."""
     start = 0 if item.start is None else item.start
+    beside = [x for other in others for x in ((other.start, other.stop) if isinstance(other, slice) else (other,))]
+    double = float_for(INT64, *beside) != default_float()
     if ga.iscomplexobj(item.step or 0):
-        return ga.linspace(start, item.stop, int(abs(complex(item.step))))
-    return ga.arange(start, item.stop, item.step)
+        return ga.linspace(start, item.stop, int(abs(complex(item.step))), dtype=np.float64 if double else None)
+    return ga.arange(start, item.stop, item.step, np.float64 if double else None)
 
 
 def _dense(lines: Sequence[garray]) -> garray:
@@ -79,7 +82,7 @@ class Grid:
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         if isinstance(key, slice):
             return _range(key)
-        lines = [_range(item) for item in key]
+        lines = [_range(item, key) for item in key]
         dtype = promote(*(line.dtype for line in lines))
         crossed = _crossed([asarray(line, dtype) for line in lines])
         return tuple(crossed) if self.sparse else _dense(crossed)
@@ -124,7 +127,7 @@ class Joiner:
             given, items = [int(part) for part in items[0].split(",")], items[1:]
         axis, rank, place = (*given, *self._defaults[len(given) :])
         with started[tape_among(items).name]:
-            parts = of_one_dtype([_range(item) if isinstance(item, slice) else item for item in items])
+            parts = of_one_dtype([_range(item, items) if isinstance(item, slice) else item for item in items])
         return ga.concatenate([_raised(part, rank, place) for part in parts], axis)
 
 

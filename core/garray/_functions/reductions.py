@@ -20,6 +20,7 @@ from garray._array.folds import Axes, FoldOp, axes_of, fold
 from garray._array.instructions import copy_as, filled
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import BOOL, as_mask, cast, deliver, float_for, operand, warn
+from garray._functions.conventions import ordered_like
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 
@@ -309,7 +310,7 @@ def running(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | No
     x = cast(x, _loop(op, x, dtype, out))
     if axis is None or not x.ndim:
         x = reshaped(x, (x.size,))
-    return routines.scan(op, x, normalize_axis_index(axis or 0, x.ndim))
+    return ordered_like(x, routines.scan(op, x, normalize_axis_index(axis or 0, x.ndim)))
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:

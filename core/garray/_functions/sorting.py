@@ -15,7 +15,7 @@ from garray._array.dtypes import narrowed, promote
 from garray._array.indexed import search
 from garray._array.instructions import copy_as
 from garray._functions.arguments import BOOL
-from garray._functions.conventions import as_integers, beside, flat_or_along
+from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like
 from garray._functions.shape import with_rank
 from garray._record.program import INT64
 from garray.backend import settings
@@ -63,7 +63,8 @@ def sort(
     """A sorted copy. The sort is always stable, with NaN last."""
     _check_options(kind, order, stable)
     x, axis = flat_or_along(asarray(a), axis)
-    return _mirrored(routines.sort("sort", _mirrored(x), axis)) if descending else routines.sort("sort", x, axis)
+    ordered = _mirrored(routines.sort("sort", _mirrored(x), axis)) if descending else routines.sort("sort", x, axis)
+    return ordered_like(x, ordered)
 
 
 def argsort(
@@ -78,7 +79,7 @@ def argsort(
     """The indices that would sort the array. The sort is always stable, with NaN last."""
     _check_options(kind, order, stable)
     x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
-    return routines.sort("argsort", _mirrored(x) if descending else x, axis)
+    return asarray(routines.sort("argsort", _mirrored(x) if descending else x, axis), order="C")
 
 
 def sort_complex(a: Any) -> garray:

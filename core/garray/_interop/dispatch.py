@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 import garray as ga
 from garray._array.array import garray
-from garray._array.dtypes import narrowed
+from garray._array.dtypes import NotNumericError, narrowed
 from garray._array.instructions import common_tape, copy_as
 from garray._array.transfer import count_fallback, download, upload
 from garray.backend import DTYPES
@@ -52,7 +53,8 @@ def call_function(
     if isinstance(target, np.ndarray):
         return _into_host(function, args, options)
     if ours := _counterpart(function):
-        with array.device:
+        # Plotting libraries pass strings and None beside the user's arrays, which only NumPy can take.
+        with array.device, contextlib.suppress(NotNumericError):
             return ours(*args, **options)
     return _through_host(f"{function.__module__}.{function.__name__}", function, args, options, array)
 

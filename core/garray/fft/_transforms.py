@@ -21,7 +21,7 @@ from garray._array.routines import call_routine, has_routine
 from garray._array.transfer import through_host
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import operand
-from garray._functions.conventions import as_integers
+from garray._functions.conventions import as_integers, ordered_like
 from garray._functions.products import conjugated, deliver
 from garray._record.program import Value
 from garray._runtime.devices import Device
@@ -131,7 +131,7 @@ def _lengths(n: int | None) -> _Ints:
 
 def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind: str, inverse: bool) -> garray:
     """`kind` is the routine for the last of the axes. `inverse` sets the scale, and the sign of a "c2c"."""
-    x = operand(a, out)
+    x = given = operand(a, out)
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'Invalid norm value {norm}; should be "backward", "ortho" or "forward".')
     if kind == "r2c" and x.dtype.kind == "c":
@@ -150,7 +150,7 @@ def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind:
         x = _scaled(x, points**-0.5)
     elif inverse != (norm == "forward"):
         x = _scaled(x, 1 / points)
-    return deliver("fft", x, out)
+    return deliver("fft", ordered_like(given, x) if out is None else x, out)
 
 
 def _scale_parts(x: Value, factor: Value) -> Value:

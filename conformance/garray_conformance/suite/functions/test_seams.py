@@ -1,13 +1,14 @@
 """Where the families meet: 0-d arrays used as Python numbers, and host data beside double precision."""
 
 import math
+from collections import deque
 
 import numpy as np
 import pytest
 
 import garray as ga
 from garray_conformance.oracle import agree
-from garray_conformance.suite.functions.cases import each, same_error, same_result
+from garray_conformance.suite.functions.cases import INPUTS, each, same_error, same_result
 
 pytestmark = pytest.mark.thorough
 
@@ -78,6 +79,11 @@ def test_trunc_takes_a_scalar():
     lambda xp, d, i: xp.cov(i, aweights=d),
     lambda xp, d, i: xp.gradient(i, d),
     lambda xp, d, i: xp.gradient(d, i),
+    lambda xp, d, i: xp.add([d[0]], THIRDS),
+    lambda xp, d, i: xp.concatenate([[d[0]], THIRDS]),
+    lambda xp, d, i: xp.r_[d, 0:1:4j, 0:0.3:0.1],
+    lambda xp, d, i: xp.mgrid[d[0] : 1 : 2j, 0:1:4j],
+    lambda xp, d, i: xp.interp(i, [3, 10], [0, 1], left=d[0]),
     lambda xp, d, i: xp.diff(THIRDS, prepend=d),
     lambda xp, d, i: xp.trapezoid(THIRDS, dx=d[0]),
     lambda xp, d, i: xp.histogramdd(d[:, None], [[0, 1, 4]], density=True)[0],
@@ -101,3 +107,25 @@ def test_the_class_can_be_subscripted_in_annotations():
 )
 def test_large_integers_keep_their_spread(program):
     agree(program, 1_700_000_000 + np.array([[3, 0, 8], [4, 9, 2], [1, 2, 6]]), rtol=1e-5)
+
+
+@each(
+    lambda xp, m: xp.sort(m, 0),
+    lambda xp, m: xp.sort(m.T),
+    lambda xp, m: xp.argsort(m, 0),
+    lambda xp, m: xp.cumsum(m.T, 0),
+    lambda xp, m: xp.fft.fft2(m),
+    lambda xp, m: xp.fft.irfft(m, axis=0),
+)
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+def test_a_write_through_ravel_reaches_a_result_just_when_it_does_in_numpy(program):
+    def written(xp, m):
+        result = program(xp, m)
+        result.ravel()[1] = 99
+        return result
+
+    agree(written, INPUTS["m"], rtol=1e-5, atol=1e-5)
+
+
+def test_a_deque_is_taken_as_a_list_is():
+    agree(lambda xp, v: (xp.asarray(deque([0.5, 1.0])), xp.mean(deque(v[:2]))), INPUTS["v"])
