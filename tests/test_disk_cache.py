@@ -118,3 +118,10 @@ def test_key_holds_the_source_the_options_the_device_and_the_driver(cache, monke
     usual = _device.settings()
     monkeypatch.setattr(_device, "settings", lambda: dataclasses.replace(usual, fast_math=not usual.fast_math))
     assert compilations() == 1
+
+
+def test_binary_that_the_driver_refuses_is_compiled_again(cache):
+    Counting(cache)._loaded("source")
+    device = Counting(cache)
+    device.load = mock.Mock(side_effect=[RuntimeError("invalid binary"), "handle"])
+    assert (device._loaded("source"), device.compilations) == ("handle", 1)

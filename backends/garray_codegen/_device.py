@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
 from abc import abstractmethod
 from collections import OrderedDict
@@ -147,12 +148,16 @@ class CompiledDevice(Device):
             handles.move_to_end(source)
             return handles[source]
         key = "\0".join((self.info.name, self.info.driver, self.compiler, str(settings().fast_math), source))
-        binary = self._disk.get(key)
-        if binary is None:
+        handle = None
+        if (binary := self._disk.get(key)) is not None:
+            with contextlib.suppress(Exception):  # a driver may refuse its own old binary; any real fault recurs below
+                handle = self.load(binary)
+        if handle is None:
             binary = self.compile(source)
             self.compilations += 1
             self._disk.put(key, binary)
-        handles[source] = handle = self.load(binary)
+            handle = self.load(binary)
+        handles[source] = handle
         if len(handles) > _MAX_LOADED:
             handles.popitem(last=False)
         return handle

@@ -169,7 +169,10 @@ class OpenCLDevice(CompiledDevice):
             for number, lease in enumerate(leases):
                 set_arg(number, lease.memory)
             set_arg(buffers, args)
-            event = enqueue(queue, handle, total, local)
+            try:
+                event = enqueue(queue, handle, total, local)
+            except cl.MemoryError as error:  # which is no MemoryError
+                raise MemoryError(str(error)) from error
             self._queued += 1
             if self._queued == _MAX_QUEUED:  # a driver's queue has no bound, and each command holds host memory
                 self._queued, earlier, self._milestone = 0, self._milestone, event

@@ -61,7 +61,8 @@ class _Part(NamedTuple):
         if len(chosen) == len(tape):
             return None
         runs, stays = ([id(entry) in ids for entry in tape] for ids in (set(map(id, chosen)), set(map(id, rest))))
-        operands, scalars = ([flag for flag, entry in zip(runs, tape) for _ in entry[k]] for k in (1, 3))
+        operands = [flag for flag, entry in zip(runs, tape) for _ in entry[1]]
+        scalars = [flag for flag, entry in zip(runs, tape) for _ in entry[3]]
         return _Part(*(_picker(tuple(compress(count(), flags))) for flags in (runs, stays, operands, scalars)))
 
 

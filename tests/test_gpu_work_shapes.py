@@ -1,0 +1,45 @@
+"""Generated kernels in the work shapes of a GPU, on whatever OpenCL device there is. A CPU gets other source."""
+
+import numpy as np
+import pytest
+
+import garray as ga
+from garray._runtime import devices
+from garray_conformance.oracle import agree
+from garray_opencl._device import OpenCLDevice, find_devices
+
+
+@pytest.fixture(scope="module", autouse=True)
+def gpu_shapes():
+    with ga.Device("gpu-shapes", OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False)):
+        yield
+    del devices.started["gpu-shapes"]
+
+
+def row_program(xp, x):
+    lowered = x - x.max(1, keepdims=True)
+    return lowered * lowered.sum(1, keepdims=True)
+
+
+def added_at(xp, x):
+    table = xp.zeros(7, x.dtype)
+    xp.add.at(table, x.astype(xp.int64), x)
+    return table
+
+
+PROGRAMS = {
+    "vectors and a tail": (lambda xp, x: x * x + 1, (1027,)),
+    "unaligned lanes": (lambda xp, x: x[1:, 1:] - x[:-1, :-1], (9, 71)),
+    "tiles": (lambda xp, x: x + x.T, (131, 131)),
+    "row held in registers": (row_program, (5, 1000)),
+    "short rows": (row_program, (301, 10)),
+    "split columns": (lambda xp, x: (x.sum(0), x.argmin(0)), (3001, 36)),
+    "one long row": (lambda xp, x: (x.sum(), x.argmax()), (200_001,)),
+    "atomics": (added_at, (5000,)),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program_agrees_with_numpy(name):
+    program, shape = PROGRAMS[name]
+    agree(program, np.random.default_rng(0).integers(-3, 4, shape).astype(np.float32))
