@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
@@ -53,9 +52,14 @@ def call_function(
     if isinstance(target, np.ndarray):
         return _into_host(function, args, options)
     if ours := _counterpart(function):
-        # Plotting libraries pass strings and None beside the user's arrays, which only NumPy can take.
-        with array.device, contextlib.suppress(NotNumericError):
-            return ours(*args, **options)
+        try:
+            with array.device:
+                return ours(*args, **options)
+        except NotNumericError:
+            # Plotting libraries pass strings and None beside the user's arrays, which only NumPy can take.
+            # A dtype that is asked for is still refused: that is how Dask learns that we hold no records.
+            if options.get("dtype") is not None:
+                raise
     return _through_host(f"{function.__module__}.{function.__name__}", function, args, options, array)
 
 
