@@ -6,6 +6,9 @@ import pytest
 
 import garray as ga
 
+# PoCL would compile each kernel a second time, for its launch's shape, and compiling is most of the tests' time.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+
 DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,opencl").split(",")
 collect_ignore = [] if any(name.startswith("cuda") for name in DEVICES) else ["test_interop_cuda.py"]
 

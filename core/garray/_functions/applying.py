@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import garray as ga
 from garray._array.array import garray
-from garray._array.coercion import asarray
+from garray._array.coercion import as_arrays, asarray
 from garray._functions.arguments import BOOL
 from garray._functions.conventions import as_integers, beside
 
@@ -47,7 +47,7 @@ def apply_over_axes(func: Callable[[garray, int], Any], a: Any, axes: int | Sequ
 
 def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> garray:
     """Each function or constant where its condition holds; one more than the conditions serves for the rest."""
-    x = asarray(x)
+    x = as_arrays(x, *(condlist if isinstance(condlist, list | tuple) else [condlist]))[0]
     lone = not ga.ndim(condlist[0]) and x.ndim if isinstance(condlist, list | tuple) else ga.ndim(condlist) == x.ndim
     conditions = [beside(x, condition, BOOL) for condition in ([condlist] if lone else condlist)]
     if len(funclist) == len(conditions) + 1:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.coercion import asarray
+from garray._array.coercion import asarray, tape_among
 from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import Elementwise, loops_of
 from garray._array.instructions import copy_as
@@ -169,7 +169,8 @@ _NAN_TO_NUM = Elementwise("nan_to_num", by_parts(_replace_special), _then_real)
 
 def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> garray:
     """Replace NaN and the infinities, by default with zero and the largest finite numbers."""
-    x = x if isinstance(x, garray) else asarray(x, copy=copy)
+    if not isinstance(x, garray):
+        x = asarray(x, copy=copy, device=tape_among((nan, posinf, neginf)).name)
     out = None if copy or x._layout.is_scalar else x
     if x.dtype.kind not in "fc":
         return copy_as(x, scalar=True) if out is None else x

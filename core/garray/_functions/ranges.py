@@ -179,7 +179,8 @@ def logspace(
     with started[tape_among((start, stop, base)).name]:
         if scalar_kind(base) is None:
             rank = max(map(ga.ndim, (start, stop, base)))
-            start, stop, base = (ga.array(x, copy=None, ndmin=rank) for x in (start, stop, base))
+            start, stop, base = (ga.array(x, copy=None, ndmin=rank) for x in as_arrays(start, stop, base))
+            start = start + ga.zeros((), promote(base.dtype, as_dtype(None)))  # the exponents take the base's precision
             base = ga.expand_dims(base, axis)
         return asarray(ga.power(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)
 

@@ -123,4 +123,5 @@ def hanning(M: int) -> garray:
 
 def kaiser(M: int, beta: float) -> garray:
     """The Kaiser window of `M` points."""
-    return _window(M, lambda t: i0(beta * ga.sqrt((1 - t) * (1 + t))) / i0(float(beta)))
+    beta = float(beta)
+    return _window(M, lambda t: i0(beta * ga.sqrt((1 - t) * (1 + t))) / i0(beta))

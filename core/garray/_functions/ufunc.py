@@ -14,7 +14,8 @@ from garray._array.coercion import as_arrays, asarray, from_host, tape_among
 from garray._array.dtypes import DType, as_dtype
 from garray._array.elementwise import Elementwise, Signature, loops_of
 from garray._array.folds import Axes
-from garray._array.instructions import broadcast_shapes, copy_as, fills_storage
+from garray._array.instructions import assign, copy_as, fills_storage
+from garray._array.views import broadcast
 from garray._functions import ufunc_methods
 from garray._functions.arguments import CHOOSE, as_mask, require_out
 from garray._record.program import Value
@@ -116,17 +117,19 @@ class ufunc(Generic[Result]):
             return self._parts[0](*inputs, out=outs[0], dtype=dtype, casting=casting)
 
         tape = tape_among((*inputs, *outs, where))
-        if not any(isinstance(x, garray) for x in inputs):
-            with ga.device(tape.name):
-                results = [part(*inputs, dtype=dtype, casting=casting) for part in self._parts]
-        else:
-            results = [part(*self._masked(inputs, where), dtype=dtype, casting=casting) for part in self._parts]
+        if any(isinstance(x, garray) for x in inputs):
+            inputs = self._masked(inputs, where)
+        with ga.device(tape.name):
+            # Each result is whole before any output is written, since an output may be an input or the mask.
+            drafts = [None if out is None else ga.empty_like(out) for out in outs]
+            results = [part(*inputs, out=x, dtype=dtype, casting=casting) for part, x in zip(self._parts, drafts)]
         mask = None if where is True else as_mask(where, tape)
         if mask is not None and self.nout > 1:
             mask = copy_as(mask)  # it may be the first output
         for place, (result, out) in enumerate(zip(results, outs)):
             if out is not None:
-                results[place] = self._store(result, out, mask, casting)
+                assign(out, result if mask is None else CHOOSE(broadcast(mask, out.shape), result, out))
+                results[place] = out
                 continue
             if mask is not None:
                 result = CHOOSE(mask, result, result.dtype.type(0))
@@ -161,20 +164,6 @@ class ufunc(Generic[Result]):
                     raise TypeError("'out' must be a tuple of arrays")
                 outs = (out,)
         return [None if out is None else require_out(out) for out in outs] + [None] * (self.nout - len(outs))
-
-    def _store(self, result: garray, out: garray, mask: garray | None, casting: Any) -> garray:
-        if not np.can_cast(result.dtype, out.dtype, casting):
-            raise TypeError(
-                f"Cannot cast ufunc {self.__name__!r} output from {result.dtype!r} to {out.dtype!r} "
-                f"with casting rule {casting!r}"
-            )
-        shape = broadcast_shapes(result.shape, out.shape, () if mask is None else mask.shape)
-        if shape != out.shape:
-            raise ValueError(
-                f"non-broadcastable output operand with shape {out.shape} doesn't match the broadcast shape {shape}"
-            )
-        out[...] = result if mask is None else ga.where(mask, copy_as(result, out.dtype), out)
-        return out
 
     def _require_binary(self, method: str) -> None:
         if self.nin != 2:

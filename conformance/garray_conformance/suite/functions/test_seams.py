@@ -129,3 +129,12 @@ def test_a_write_through_ravel_reaches_a_result_just_when_it_does_in_numpy(progr
 
 def test_a_deque_is_taken_as_a_list_is():
     agree(lambda xp, v: (xp.asarray(deque([0.5, 1.0])), xp.mean(deque(v[:2]))), INPUTS["v"])
+
+
+def test_masked_ufunc_of_integers_fills_a_double_output_with_doubles():
+    agree(lambda xp, out, whole: xp.divide(whole, 3, out=out, where=whole > 2), DOUBLES, WHOLE)
+
+
+def test_logspace_keeps_the_precision_of_its_base():
+    agree(lambda xp, base: xp.logspace(0.1, 2, 7, base=base + 1), DOUBLES, rtol=1e-14)
+    agree(lambda xp, base: xp.logspace(0, 2, 7, base=base + 1), DOUBLES, rtol=1e-14)
