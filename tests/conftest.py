@@ -1,6 +1,7 @@
 """`device` runs a test on each device named in GARRAY_TEST_DEVICES. One that cannot start is a failure."""
 
 import os
+import signal
 
 import pytest
 
@@ -11,6 +12,9 @@ os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,opencl").split(",")
 collect_ignore = [] if any(name.startswith("cuda") for name in DEVICES) else ["test_interop_cuda.py"]
+
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with Ctrl-C ignored
 
 
 @pytest.fixture(params=DEVICES)

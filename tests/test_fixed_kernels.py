@@ -1,6 +1,7 @@
 """The hand-written kernels, in the work shapes of a GPU whatever the OpenCL device is."""
 
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -97,7 +98,8 @@ def test_tiled_product_in_the_largest_tiles(gpu):
 
 
 def test_clblast_product(gpu):
-    pytest.importorskip("pyclblast", reason="CLBlast is optional")
+    if not os.environ.get("CI"):
+        pytest.importorskip("pyclblast", reason="CLBlast is optional, except in CI")
     for flips in itertools.product([False, True], repeat=2):
         multiply_and_compare(gpu, _matmul.prepare_clblast, "float32", 1, 19, 37, 23, flips)
 

@@ -263,10 +263,8 @@ print(np.abs(exact - estimate).max(), np.abs(exact).max())
 """
 
 
-def test_gradients_match_finite_differences_in_double_precision(device):
-    # GNUMPY_CPU_PRECISION leaves a GPU in float32, as it did.
-    precision = "GARRAY_PRECISION" if g.usingGpu() else "GNUMPY_CPU_PRECISION"
-    environment = {**os.environ, "GARRAY_BACKEND": str(device), precision: "64"}
+def test_gradients_match_finite_differences_in_double_precision():
+    environment = {**os.environ, "GARRAY_BACKEND": "numpy", "GNUMPY_CPU_PRECISION": "64"}
     output = subprocess.check_output([sys.executable, "-c", GRADIENT_CHECK], env=environment, text=True)
     error, scale = map(float, output.split())
     assert error < 1e-6

@@ -243,7 +243,15 @@ class Writer:
             for arg in node.args
         ]
         with self.block(f"for (int l = 0; l < lanes; l += {n})"):
-            self.line(f"vstore{n}({c.MATH[node.op]}({', '.join(args)}), 0, &{self.names[number]});")
+            result = f"{c.MATH[node.op]}({', '.join(args)})"
+            if node.op in ("sin", "cos", "tan"):  # on PoCL, one huge angle in a vector spoils the small ones beside it
+                self.line(f"const {vector} angle = {args[0]}, limit = 1 << 23;")
+                mask = f"{'int' if node.dtype == np.float32 else 'long'}{n}"
+                self.line(f"const {mask} tame = (angle < limit) & (angle > -limit);")
+                self.line(f"{vector} result = {node.op}(tame ? angle : ({vector})0);")
+                self.line(f"if (!all(tame)) result = tame ? result : {node.op}(angle);")
+                result = "result"
+            self.line(f"vstore{n}({result}, 0, &{self.names[number]});")
 
     # Effects
 

@@ -19,10 +19,10 @@ def read(name: str) -> str:
 
 def opencl_dialect(*, group_size: int, units: int, long_atomics: bool) -> Dialect:
     """A `group_size` of 1 means a CPU, whose compiler must be handed long loops and explicit vectors."""
-    lane_loop = "UNROLL" if group_size > 1 else '_Pragma("clang loop vectorize(assume_safety) unroll(disable)")'
+    loops = "#define LANE_LOOP UNROLL\n" if group_size > 1 else read("cpu.cl")
     return Dialect(
         prelude=f"#pragma OPENCL FP_CONTRACT {'ON' if settings().fast_math else 'OFF'}\n"
-        f"{_LONG_ATOMICS * long_atomics}{read('prelude.cl')}#define LANE_LOOP {lane_loop}\n",
+        f"{_LONG_ATOMICS * long_atomics}{read('prelude.cl')}{loops}",
         entry=_entry,
         group_size=group_size,
         units=units,
