@@ -22,9 +22,9 @@ def markdown(titles, rows):
 
 def tables(results):
     columns, (ours, peers) = list(results["columns"]), split_columns(results)
-    bandwidth = results["copy_bandwidth"]
+    bandwidth, command = results["copy_bandwidth"], re.sub(r" --json \S+", "", results["command"])
     parts = [
-        f"Measured with `{results['command']}` at scale {results['scale']:g} on {results['host']}. "
+        f"Measured with `{command}` at scale {results['scale']:g} on {results['host']}. "
         f"A copy within the device moves {bandwidth / 1e9:,.0f} GB/s.\n",
         "".join(f"- **{name}**: {column['description']}\n" for name, column in results["columns"].items()),
         f"Times are milliseconds a call, and the last three columns are for {ours[0]}.\n",
