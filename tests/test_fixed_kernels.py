@@ -1,4 +1,4 @@
-"""The hand-written kernels, in the work shapes of a GPU whatever the OpenCL device is."""
+"""The fixed kernels (scan, sort, matmul), in the work shapes of a GPU whatever the OpenCL device is."""
 
 import itertools
 import os

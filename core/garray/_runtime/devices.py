@@ -112,7 +112,7 @@ def device(name: str | Device | None = None) -> Device:
         return name
     if not isinstance(name, str):
         raise TypeError(f"a device is a garray.Device or a name such as 'cuda:0', not {name!r}")
-    return _named(name, f"The device {name!r} was asked for")
+    return started.get(name) or _named(name, f"The device {name!r} was asked for")
 
 
 device.__module__ = "garray"  # pickles of devices hold this name

@@ -1,1 +1,1 @@
-"""The op level: each op of `garray.backend` alone, from hand-built kernels, with no front-end in between."""
+"""The op level: each op of `garray.backend` alone, from kernels built directly, with no front-end in between."""
