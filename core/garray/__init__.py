@@ -65,7 +65,6 @@ from garray._functions.vectorizing import *
 from garray._interop import dispatch as _dispatch, moving as _moving
 from garray._interop.borrowing import from_dlpack as from_dlpack
 from garray._interop.lending import as_native as as_native
-from garray._kernels.call import atomic_add as atomic_add, kernel as kernel
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
 from garray._runtime.insight import (
     Stats as Stats,
@@ -75,7 +74,6 @@ from garray._runtime.insight import (
     status as status,
     synchronize as synchronize,
 )
-from garray._runtime.profile import Profile as Profile, profile as profile
 from garray.backend import BackendUnavailableError as BackendUnavailableError, CompilationError as CompilationError
 
 ndarray = garray
@@ -87,8 +85,11 @@ __version__: str
 # Type checkers would take this `__all__` for an empty list, and `__getattr__` for leave to use any name.
 if _typing.TYPE_CHECKING:
     from garray import random as random
+    from garray._kernels.call import atomic_add as atomic_add, kernel as kernel
+    from garray._runtime.profile import Profile as Profile, profile as profile
 else:
-    # `random` is imported at its first use, since it brings `numpy.random`, which NumPy itself puts off.
-    __all__ = sorted({name for name in globals() if not name.startswith("_")} - {"backend"} | {"random"})
+    __all__ = sorted(
+        {name for name in globals() if not name.startswith("_")} - {"backend"} | _namespace.AT_FIRST_USE.keys()
+    )
     __dir__ = _namespace.names
     __getattr__ = _namespace.missing_attribute

@@ -40,15 +40,24 @@ class NamespaceInfo:
         return {d.name: d for d in DTYPES if d in held and (kind is None or np.isdtype(d, kind))}
 
 
+AT_FIRST_USE = {
+    "random": "garray.random",
+    **dict.fromkeys(("kernel", "atomic_add"), "garray._kernels.call"),
+    **dict.fromkeys(("profile", "Profile"), "garray._runtime.profile"),
+}
+"""Names whose modules are slow to import, and that many programs never use."""
+
+
 def names() -> list[str]:
     """The module's `__dir__`."""
-    return sorted({*vars(sys.modules["garray"]), "random"})
+    return sorted({*vars(sys.modules["garray"]), *AT_FIRST_USE})
 
 
 def missing_attribute(name: str) -> Any:
     """The module's `__getattr__`."""
-    if name == "random":
-        return importlib.import_module("garray.random")
+    if name in AT_FIRST_USE:
+        module = importlib.import_module(AT_FIRST_USE[name])
+        return module if name == "random" else getattr(module, name)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("garray")  # slow to import
     if name == "testing":  # only on demand, since it imports unittest
