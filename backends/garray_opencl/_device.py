@@ -159,18 +159,17 @@ class OpenCLDevice(CompiledDevice):
 
     def load(self, binary: bytes) -> Any:
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Kernel(cl.Program(self.context, [self.cl_device], [binary]).build(self._options), "run")
+            kernel = cl.Kernel(cl.Program(self.context, [self.cl_device], [binary]).build(self._options), "run")
+        # Left to find out that the last argument is bytes, pyopencl throws and catches for longer than a launch takes.
+        kernel.set_arg_types([None] * (kernel.num_args - 1) + [np.void])
+        return kernel
 
     def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
-        queue, enqueue, set_arg = self.queue, cl.enqueue_nd_range_kernel, handle.set_arg
-        total, local = (groups * group_size,), (group_size,)
+        queue, total, local = self.queue, (groups * group_size,), (group_size,)
 
         def launch(leases: Sequence[Buffer], args: bytes) -> None:
-            for number, lease in enumerate(leases):
-                set_arg(number, lease.memory)
-            set_arg(buffers, args)
             try:
-                event = enqueue(queue, handle, total, local)
+                event = handle(queue, total, local, *[lease.memory for lease in leases], args)
             except cl.MemoryError as error:  # which is no MemoryError
                 raise MemoryError(str(error)) from error
             self._queued += 1
