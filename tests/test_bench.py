@@ -1,5 +1,6 @@
 """`garray bench` measures, notices wrong results, survives a peer's failure, and feeds the manual."""
 
+import itertools
 import json
 import runpy
 import shutil
@@ -7,13 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 from statistics import geometric_mean
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from garray._command import main
-from garray_conformance.bench import report
+from garray_conformance.bench import report, worker
 from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.reference import disagreement
 
@@ -79,6 +81,16 @@ def test_failure_of_garray_is_the_exit_status(monkeypatch, capsys):
     monkeypatch.setenv("GARRAY_MEMORY_LIMIT", "1kB")
     assert main(["bench", "add", *SMALL, "--peers"]) == 1
     assert "add, garray numpy: MemoryError" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("stalled_call", range(10))
+def test_one_stall_does_not_change_the_time_of_a_call(stalled_call, monkeypatch):
+    each, wait, stall = 1e-4, 2e-4, 0.5
+    ticks = []
+    monkeypatch.setattr(worker, "time", SimpleNamespace(perf_counter=lambda: sum(ticks)))
+    library, calls = SimpleNamespace(wait=lambda results: ticks.append(wait)), itertools.count()
+    measured = worker._seconds_per_call(library, lambda: ticks.append(stall if next(calls) == stalled_call else each))
+    assert measured == pytest.approx(each, rel=0.05)
 
 
 def test_unknown_workload_lists_the_known_ones(capsys):

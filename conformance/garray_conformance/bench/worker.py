@@ -75,10 +75,12 @@ def _seconds_per_call(library: Library, call: Callable[[], Arrays]) -> float:
         library.wait(results)
         return (time.perf_counter() - start) / calls
 
-    estimate = sample(1)
+    estimate = min(first := sample(1), second := sample(1))
     if estimate > _SLOW_SECONDS:
-        return statistics.median([estimate, sample(1), sample(1)])
-    calls = math.ceil(_SAMPLE_SECONDS / sample(3))
+        return statistics.median([first, second, sample(1)])
+    # Back to back, a call needs memory for a second result, and the driver can stall for it. Judged by that sample,
+    # the samples would be a call or two, and would measure the wait.
+    calls = math.ceil(_SAMPLE_SECONDS / min(estimate, sample(3), sample(3)))
     return statistics.median(sample(calls) for _ in range(5))
 
 
