@@ -277,8 +277,9 @@ class Writer:
                 if isinstance(effect, Store) and effect.operand in self.shape.packed:
                     pack, members = self._pack(effect.operand, self.names[effect.args[0]])
                     copies = " ".join(f"p.{member} = {lane};" for member, lane in members)
-                    place = f"x{effect.operand} + {self.position(effect.operand, None)}"
-                    self.line(f"{{ {pack} p; {copies} *(GLOBAL {pack}*)({place}) = p; }}")
+                    # Counted in vectors. Given a pointer to an element, NVRTC may store each member on its own.
+                    place = f"({self.position(effect.operand, None)}) >> {self.shape.width.bit_length() - 1}"
+                    self.line(f"{{ {pack} p; {copies} ((GLOBAL {pack}*)x{effect.operand})[{place}] = p; }}")
                 else:
                     single.append(effect)
             if single:
