@@ -1,15 +1,21 @@
 """The fixed kernels (scan, sort, matmul), in the work shapes of a GPU whatever the OpenCL device is."""
 
+import copy
+import dataclasses
 import itertools
 import os
+import re
+from unittest import mock
 
 import numpy as np
 import pytest
 
-from garray.backend import SCALAR_OPS, Routine, Tensor
-from garray_codegen import _scan
+from garray.backend import SCALAR_OPS, Apply, Geometry, Kernel, Load, Operand, Routine, Store, Tensor
+from garray_codegen import _scan, _sort
 from garray_codegen._expressions import operation
 from garray_codegen._fixed import FixedKernel
+from garray_codegen._source import generate
+from garray_codegen._work_shape import share_out
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_opencl import _matmul
 from garray_opencl._device import OpenCLDevice, find_devices
@@ -97,6 +103,24 @@ def test_tiled_product_in_the_largest_tiles(gpu):
     multiply_and_compare(gpu, _matmul.prepare_tiled, "float32", batch, 131, 19, 133, (False, True))
 
 
+def test_tiled_product_shares_out_a_long_inner_axis(gpu):
+    gpu = copy.copy(gpu)
+    gpu.dialect, gpu.launcher = dataclasses.replace(gpu.dialect, units=16), mock.Mock(wraps=gpu.launcher)
+    multiply_and_compare(gpu, _matmul.prepare_matmul, "float32", 2, 5, 2051, 19, (False, False))
+    assert gpu.launcher.call_args_list[0].args[1] == 2 * 8  # groups
+
+
+@pytest.mark.parametrize(
+    ("sizes", "flips"),
+    [((1, 301, 37, 1), (False, False)), ((1, 1, 3001, 7), (False, False)), ((301, 3, 2, 5), (True, False))],
+    ids=["matrix by vector", "vector by matrix", "many small matrices"],
+)
+def test_thin_product_needs_no_tiles(gpu, sizes, flips, monkeypatch):
+    monkeypatch.delattr(_matmul, "FixedKernel")
+    monkeypatch.delattr(_matmul, "prepare_clblast")
+    multiply_and_compare(gpu, _matmul.prepare_matmul, "float32", *sizes, flips)
+
+
 def test_clblast_product(gpu):
     if not os.environ.get("CI"):
         pytest.importorskip("pyclblast", reason="CLBlast is optional, except in CI")
@@ -113,6 +137,14 @@ def test_scans_compile_for_cuda(form, op, dtype):
     assert Compiler(90).compile(chosen.kernel.source(dialect, fields))
 
 
+@pytest.mark.parametrize("length", [100, 10_000])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+def test_sorts_compile_for_cuda(dtype, length):
+    gpu = mock.Mock(dialect=cuda_dialect(100))
+    _sort.prepare_sort(gpu, tensor(np.empty((2, length), dtype)), places=True)
+    assert Compiler(90).compile(gpu._loaded.call_args_list[0].args[0])
+
+
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_complex_functions_compile_for_cuda_in_their_own_precision(dtype):
     dtype, lines = np.dtype(dtype), []
@@ -123,3 +155,13 @@ def test_complex_functions_compile_for_cuda_in_their_own_precision(dtype):
     body = "\n".join(["//: run", "const T p = ((T*)buffer1)[0], q = ((T*)buffer1)[1];", *lines])
     ptx = Compiler(1000).compile(FixedKernel(body, dtype, {}, 2, 1).source(cuda_dialect(1), ["unused"]))
     assert (b"add.rn.f64" in ptx) == (dtype == np.complex128)
+
+
+def test_nvrtc_stores_vectors_whole():
+    """Stored a member at a time, a softmax takes twice as long."""
+    f32, dialect, compiler = np.dtype(np.float32), cuda_dialect(100), Compiler(90)
+    kernel = Kernel((Operand(0, f32), Operand(1, f32)), (Load(f32, 1), Apply(f32, "negative", (0,))), (Store(0, (1,)),))
+    shape = share_out(kernel, Geometry((64, 64), ((128, 1), (64, 1))), dialect, aligned=True).shape
+    compiler.options, compiler._native = ("-arch=compute_90", *compiler.options[1:]), False
+    ptx = compiler.compile(generate(kernel, shape, dialect, frozenset()).text)
+    assert re.findall(rb"st\.global\.\w+", ptx) == [b"st.global.v4"]

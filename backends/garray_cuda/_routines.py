@@ -12,6 +12,8 @@ import numpy as np
 from cupy.cuda import cublas, get_current_stream, thrust
 
 from garray.backend import Apply, Buffer, Geometry, Kernel, Launch, Load, Operand, Routine, Scalar, Store, Tensor
+from garray_codegen._products import is_tiny, prepare_summed_product
+from garray_codegen._sort import prepare_sort
 from garray_cuda import _libraries
 
 if TYPE_CHECKING:
@@ -24,15 +26,19 @@ def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
     if name == "matmul":
         return dtype.char in _BLAS_PREFIX
     if name in ("sort", "argsort"):
-        return dtype.kind != "c"  # CuPy's comparison for rows of complex numbers misplaces NaNs
+        return dtype.kind != "c"
     return name in _libraries.ROUTINES and dtype in _libraries.DTYPES
 
 
 def prepare_routine(device: CudaDevice, routine: Routine) -> Launch:
     if routine.name == "matmul":
-        return _matmul(device, *routine.outputs, *routine.inputs)
+        (out,), (a, b) = routine.outputs, routine.inputs
+        return (prepare_summed_product if is_tiny(out, a) else _matmul)(device, out, a, b)
     if routine.name in ("sort", "argsort"):
-        return _sort(device, routine.name, *routine.inputs)
+        (keys,) = routine.inputs
+        if keys.shape[0] > 1:  # Thrust would merge all the rows as one, with the row's number as a second key
+            return prepare_sort(device, keys, places=routine.name == "argsort")
+        return _sort(device, routine.name, keys)
     return _on_cupy_arrays(device, routine, _libraries.ROUTINES[routine.name])
 
 
@@ -89,21 +95,19 @@ def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
 
 
 def _sort(device: CudaDevice, name: str, keys: Tensor) -> Launch:
-    """Thrust sorts in place, and takes rows as a second key."""
-    (rows, n), dtype = keys.shape, keys.dtype
-    copy = device.prepare(_copy_of_keys(dtype), Geometry((rows * n,), ((1,), (1,))))
-    shape = (rows, n) if rows > 1 else (n,)
+    """One row, by Thrust, which sorts in place."""
+    (_, n), dtype = keys.shape, keys.dtype
+    copy = device.prepare(_copy_of_keys(dtype), Geometry((n,), ((1,), (1,))))
 
     def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
         out, source = buffers
         with device.for_cupy():
-            work = out if name == "sort" else device.allocate(rows * n * dtype.itemsize)
-            row_keys = device.allocate(8 * rows * n if rows > 1 else 16)
+            work = out if name == "sort" else device.allocate(n * dtype.itemsize)
             copy([work, source], [0, offsets[1]], [math.nan])
             if name == "sort":
-                thrust.sort(dtype, work.ptr, row_keys.ptr, shape)
+                thrust.sort(dtype, work.ptr, 0, (n,))
             else:
-                thrust.argsort(dtype, out.ptr, work.ptr, row_keys.ptr, shape)
+                thrust.argsort(dtype, out.ptr, work.ptr, 0, (n,))
 
     return launch
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from garray.backend import Launch, Routine
-from garray_opencl._matmul import prepare_clblast, prepare_tiled, suits_clblast
+from garray_codegen._sort import prepare_sort
+from garray_opencl._matmul import prepare_matmul
 from garray_opencl._on_host import prepare_on_host
-from garray_opencl._sort import prepare_sort
 
 if TYPE_CHECKING:
     from garray_opencl._device import OpenCLDevice
@@ -27,5 +26,4 @@ def prepare_routine(device: OpenCLDevice, routine: Routine) -> Launch:
         return prepare_on_host(device.queue, routine)
     if routine.name != "matmul":
         return prepare_sort(device, routine.inputs[0], places=routine.name == "argsort")
-    tensors = routine.outputs + routine.inputs
-    return (prepare_clblast if suits_clblast(*tensors) and find_spec("pyclblast") else prepare_tiled)(device, *tensors)
+    return prepare_matmul(device, *routine.outputs, *routine.inputs)

@@ -1,11 +1,12 @@
 // A group of SIDE x SIDE items makes one tile of the product, each item a BLOCK x BLOCK share of it in registers.
-// Slices DEPTH deep of both factors pass through local memory, and the next is fetched while one is multiplied.
+// Layers DEPTH deep of both factors pass through local memory, and the next is fetched while one is multiplied.
+// The inner axis may be cut into slices. Each has its own groups, which write a partial product of their own.
 #define TILE (SIDE * BLOCK)
 #define LOADS (TILE * DEPTH / GROUP)
 // An item's rows and columns come in runs of up to four, which one vector load from local memory fetches.
 #define RUN (BLOCK < 4 ? BLOCK : 4)
 #define SPREAD(owner, k) ((k) / RUN * (SIDE * RUN) + (owner) * RUN + (k) % RUN)
-// The element of a slice that an item's k-th load fetches. Neighbouring items read neighbouring addresses.
+// The element of a layer that an item's k-th load fetches. Neighbouring items read neighbouring addresses.
 #define DEEP(by_depth, k) ((by_depth) ? item % DEPTH : ((k) * GROUP + item) / TILE)
 #define ACROSS(by_depth, k) ((by_depth) ? ((k) * GROUP + item) / DEPTH : ((k) * GROUP + item) % TILE)
 #if COMPLEX
@@ -20,7 +21,9 @@
 //: run
 LOCAL T left[2][DEPTH][TILE + 4] __attribute__((aligned(16)));
 LOCAL T right[2][DEPTH][TILE + 4] __attribute__((aligned(16)));
-const u32 tile_row = (u32)group / (u32)a.tiles_across, matrix = tile_row / (u32)a.tiles_down;
+const u32 tile_row = (u32)group / (u32)a.tiles_across, product = tile_row / (u32)a.tiles_down;
+const u32 matrix = product / (u32)a.slices;
+const i64 start = product % (u32)a.slices * a.slice_depth, span = min(a.slice_depth, a.k - start);
 const i64 top = (i64)(tile_row % (u32)a.tiles_down) * TILE, edge = (i64)((u32)group % (u32)a.tiles_across) * TILE;
 const int down = item / SIDE, across = item % SIDE;
 
@@ -28,9 +31,9 @@ const int down = item / SIDE, across = item % SIDE;
 GLOBAL const T *left_at[LOADS], *right_at[LOADS];
 UNROLL for (int k = 0; k < LOADS; k++) {
   left_at[k] = (GLOBAL const T*)buffer1 + a.left_offset + matrix * a.left_batch
-    + min(top + ACROSS(LEFT_BY_DEPTH, k), a.m - 1) * a.left_across + DEEP(LEFT_BY_DEPTH, k) * a.left_deep;
+    + min(top + ACROSS(LEFT_BY_DEPTH, k), a.m - 1) * a.left_across + (start + DEEP(LEFT_BY_DEPTH, k)) * a.left_deep;
   right_at[k] = (GLOBAL const T*)buffer2 + a.right_offset + matrix * a.right_batch
-    + min(edge + ACROSS(RIGHT_BY_DEPTH, k), a.n - 1) * a.right_across + DEEP(RIGHT_BY_DEPTH, k) * a.right_deep;
+    + min(edge + ACROSS(RIGHT_BY_DEPTH, k), a.n - 1) * a.right_across + (start + DEEP(RIGHT_BY_DEPTH, k)) * a.right_deep;
 }
 T sums[BLOCK][BLOCK], next_left[LOADS], next_right[LOADS];
 UNROLL for (int k = 0; k < BLOCK * BLOCK; k++) sums[k / BLOCK][k % BLOCK] = ZERO;
@@ -44,9 +47,9 @@ UNROLL for (int k = 0; k < BLOCK * BLOCK; k++) sums[k / BLOCK][k % BLOCK] = ZERO
     right_at[k] += DEPTH * a.right_deep; \
   }
 
-FETCH(a.k)
+FETCH(span)
 int side = 0;
-for (i64 remaining = a.k; remaining > 0; remaining -= DEPTH, side ^= 1) {
+for (i64 remaining = span; remaining > 0; remaining -= DEPTH, side ^= 1) {
   UNROLL for (int k = 0; k < LOADS; k++) {
     left[side][DEEP(LEFT_BY_DEPTH, k)][ACROSS(LEFT_BY_DEPTH, k)] = next_left[k];
     right[side][DEEP(RIGHT_BY_DEPTH, k)][ACROSS(RIGHT_BY_DEPTH, k)] = next_right[k];
@@ -65,7 +68,7 @@ for (i64 remaining = a.k; remaining > 0; remaining -= DEPTH, side ^= 1) {
   }
 }
 
-GLOBAL T* out = (GLOBAL T*)buffer0 + a.out_offset + matrix * a.m * a.n;
+GLOBAL T* out = (GLOBAL T*)buffer0 + a.out_offset + product * a.m * a.n;
 UNROLL for (int i = 0; i < BLOCK; i++) {
   UNROLL for (int j = 0; j < BLOCK; j++) {
     const i64 row = top + SPREAD(down, i), column = edge + SPREAD(across, j);

@@ -134,6 +134,15 @@ def test_matmul(call, op, dtype):
 @pytest.mark.parametrize(
     ("op", "dtype"), [param("matmul", name, quick=name == "float32") for name in INEXACT], indirect=["dtype"]
 )
+def test_matmul_of_thin_matrices(call, op, dtype):
+    for orders in [(False, False), (True, True)]:
+        for sizes in [(1, 301, 3, 3), (1, 4, 4, 301), (301, 3, 3, 1), (3, 33, 4099, 9), (1, 1, 9001, 5)]:
+            multiply_and_compare(call, dtype, sizes, orders, padding=1)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype"), [param("matmul", name, quick=name == "float32") for name in INEXACT], indirect=["dtype"]
+)
 def test_matmul_in_any_layout(call, op, dtype):
     for orders in itertools.product([False, True], repeat=2):
         for sizes in [(1, 19, 37, 23), (1, 1, 37, 23), (1, 19, 37, 1), (3, 19, 5, 23)]:

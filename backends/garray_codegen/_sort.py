@@ -9,11 +9,11 @@ import numpy as np
 
 from garray.backend import Buffer, Launch, Tensor
 from garray_codegen._fixed import FixedKernel, ceil_div, scratch
+from garray_codegen._library import read
 from garray_codegen._scan import prepare_scan
-from garray_opencl._dialect import read
 
 if TYPE_CHECKING:
-    from garray_opencl._device import OpenCLDevice
+    from garray_codegen._device import CompiledDevice
 
 _LONGEST_RANKED = 1024
 _DIGIT_BITS = 4
@@ -22,28 +22,28 @@ _PER_ITEM = {1: 11, 2: 11, 4: 11, 8: 7}
 _INT64 = np.dtype(np.int64)
 
 
-def prepare_sort(device: OpenCLDevice, keys: Tensor, places: bool) -> Launch:
+def prepare_sort(device: CompiledDevice, keys: Tensor, places: bool) -> Launch:
     """With `places`, argsort."""
     return (_by_ranks if keys.shape[1] <= _LONGEST_RANKED else _by_radix)(device, keys, places)
 
 
-def _kernel(device: OpenCLDevice, name: str, dtype: np.dtype[Any], buffers: int, **macros: int) -> FixedKernel:
+def _kernel(device: CompiledDevice, name: str, dtype: np.dtype[Any], buffers: int, **macros: int) -> FixedKernel:
     macros |= {"FLOATING": int(dtype.kind == "f"), "SIGNED": int(dtype.kind == "i")}
-    return FixedKernel(read("sort_key.cl") + read(name), dtype, macros, buffers, device.dialect.group_size)
+    return FixedKernel(read("sort_key.c") + read(name), dtype, macros, buffers, device.dialect.group_size)
 
 
-def _by_ranks(device: OpenCLDevice, keys: Tensor, places: bool) -> Launch:
+def _by_ranks(device: CompiledDevice, keys: Tensor, places: bool) -> Launch:
     rows, n = keys.shape
-    kernel = _kernel(device, "sort_ranks.cl", keys.dtype, 2)
+    kernel = _kernel(device, "sort_ranks.c", keys.dtype, 2)
     numbers = {"n": n, "size": rows * n, "places": places}
     run = kernel.prepare(device, ceil_div(rows * n, kernel.group_size), numbers, ("to", "from"))
     return lambda buffers, offsets, scalars: run(buffers, *offsets)
 
 
-def _by_radix(device: OpenCLDevice, keys: Tensor, places: bool) -> Launch:
+def _by_radix(device: CompiledDevice, keys: Tensor, places: bool) -> Launch:
     (rows, n), dtype, radix = keys.shape, keys.dtype, 1 << _DIGIT_BITS
     per_item, shifts = _PER_ITEM[dtype.itemsize], range(0, 8 * dtype.itemsize, _DIGIT_BITS)
-    kernel = _kernel(device, "sort_radix.cl", dtype, 5, PER_ITEM=per_item, RADIX=radix)
+    kernel = _kernel(device, "sort_radix.c", dtype, 5, PER_ITEM=per_item, RADIX=radix)
     tiles = ceil_div(n, per_item * kernel.group_size)
     numbers = {"n": n, "tiles": tiles, "places": places}
     run = kernel.prepare(device, rows * tiles, numbers, ("from", "shift", "counting"))
