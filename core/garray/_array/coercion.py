@@ -43,6 +43,8 @@ def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None 
     The call's other arguments, `beside`, and its `dtype=` have the same say in the device and the precision.
     """
     tape = tape_among((*values, *beside))
+    if dtype is None and all(type(value) is garray for value in values):
+        return list(values)
     kinds = dtypes_among((*values, *beside))
     kinds += [] if dtype is None else [as_dtype(dtype)]
     return [value if isinstance(value, garray) else from_host(value, None, tape, kinds) for value in values]
@@ -118,8 +120,10 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
 
 def _nested(data: Any) -> list[Any]:
     """The things in nested lists and tuples that are not plain numbers."""
+    if not isinstance(data, _LISTS):
+        return []
     found: list[Any] = []
-    level = [data] if isinstance(data, _LISTS) else []
+    level = [data]
     for _ in range(MAX_RANK + 1):
         # A list that holds itself would grow each level; one visit to each is enough.
         inner = {id(item): item for row in level if not _PLAIN.issuperset(map(type, row)) for item in row}.values()

@@ -17,6 +17,8 @@ from garray._record.program import INT64, Program, Recipe
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
 
+_LARGEST_HALF = float(np.finfo(np.float16).max)
+
 
 def common_tape(arrays: Sequence[garray]) -> Tape:
     tape = arrays[0]._storage.tape
@@ -60,7 +62,7 @@ def is_same_view(a: garray, b: garray) -> bool:
     return (
         a._storage is b._storage
         and (a._offset, one.dtype, one.shape) == (b._offset, other.dtype, other.shape)
-        and one.strides_in(one.shape) == other.strides_in(one.shape)
+        and (one is other or one.strides_in(one.shape) == other.strides_in(one.shape))
     )
 
 
@@ -90,6 +92,9 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 def launch_value(value: Any, dtype: DType) -> Any:
     """A scalar converted as NumPy's assignment does, errors included, to the Python number that a launch takes."""
     cell = np.empty((), dtype)
+    if type(value) in (int, float) and abs(value) <= _LARGEST_HALF:  # `errstate` costs more than all the rest
+        cell[()] = value
+        return cell.item()
     with np.errstate(over="ignore"):
         cell[()] = value
     return cell.item()

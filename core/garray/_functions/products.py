@@ -36,12 +36,13 @@ def matmul(
     """The matrix product, over any leading axes."""
     if type(x1) is garray and type(x2) is garray and out is None and dtype is None:
         one, other = x1._layout, x2._layout
-        if len(one.shape) == len(other.shape) == 2 and one.dtype is other.dtype and one.shape[1] == other.shape[0]:
-            return batched_product(x1, x2)
+        plain = 0 < len(one.shape) <= 2 and 0 < len(other.shape) <= 2 and one.dtype is other.dtype
+        if plain and one.shape[-1] == other.shape[0]:
+            return _unstacked_product(x1, x2)
     a, b = _operands("matmul", x1, x2, (1, 1), dtype, casting, out)
     _require_match("matmul", a, -1, b, -min(b.ndim, 2))
-    if a.ndim == b.ndim == 1:
-        return deliver("matmul", _summed_product(a, b), out, casting)
+    if a.ndim <= 2 and b.ndim <= 2:
+        return deliver("matmul", _unstacked_product(a, b), out, casting)
     product = _stacked_product(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
     if a.ndim == 1 or b.ndim == 1:
         product = product[..., 0, :] if a.ndim == 1 else product[..., 0]
@@ -234,6 +235,16 @@ def _summed_product(a: garray, b: garray) -> garray:
     if a.dtype == _HALF:
         return copy_as(_summed_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF, scalar=True)
     return fold("sum", a * b, -1)
+
+
+def _unstacked_product(a: garray, b: garray) -> garray:
+    """Each is a vector or a matrix."""
+    if a.ndim == b.ndim:
+        return _summed_product(a, b) if a.ndim == 1 else batched_product(a, b)
+    product = (
+        batched_product(reshaped(a, (1, a.size)), b) if a.ndim == 1 else batched_product(a, reshaped(b, (b.size, 1)))
+    )
+    return reshaped(product, (product.size,))
 
 
 def _stacked_product(a: garray, b: garray) -> garray:
