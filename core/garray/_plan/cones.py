@@ -11,6 +11,8 @@ _BROADCAST_RATIO = 8
 _CHEAP = 40
 """The cost of a few arithmetic operations and one transcendental function."""
 _MANY_LEAVES = 64
+_LONGEST_COLUMN = 128
+"""Neighbouring work items take neighbouring columns, which leaves few of them to share the length of one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,7 @@ def _widest(form: Form) -> int:
 def fits_on_chip(form: Form, limits: Limits) -> bool:
     """Whether a reduction's rows are ones that a single kernel can fold and then revisit."""
     trailing = all(axis in form.reduced or n == 1 for axis, n in enumerate(form.shape) if axis > form.reduced[0])
-    return trailing and form.row_length <= limits.row_length
+    return form.row_length <= (limits.row_length if trailing else min(limits.row_length, _LONGEST_COLUMN))
 
 
 def find_cones(instructions: Sequence[Instruction], limits: Limits) -> list[Cone]:

@@ -78,13 +78,21 @@ class Group:
         if self.sealed or self.nodes + nodes > limits.nodes:
             return False
         memory = self.loads.difference(gone).union(touches, self.stores.values())
+        return self._takes_arguments(memory, len(form.reduced), scalar_bytes(form), limits)
+
+    def fits(self, limits: Limits) -> bool:
+        return self.nodes <= limits.nodes and self._takes_arguments(
+            self.loads.union(self.stores.values()), 0, 0, limits
+        )
+
+    def _takes_arguments(self, memory: set[Touch], more_axes: int, more_bytes: int, limits: Limits) -> bool:
         # Loads one element apart share an operand; see `lower._operand_of`.
         operands = sum(t.scattered or t.storage == COUNTER or t.shifted(-1) not in memory for t in memory)
-        rank = max(1, len(self.shape) + len(form.reduced))
+        rank = max(1, len(self.shape) + more_axes)
         buffers = len({touch.storage for touch in memory})
         # The spare operand is for checks, and the spare words for a backend's own arguments.
         words = buffers + 1 + (operands + 1) * (1 + rank) + 2 * rank + _SPARE_WORDS
-        arguments = 8 * words + sum(self.scalars.values()) + scalar_bytes(form)
+        arguments = 8 * words + sum(self.scalars.values()) + more_bytes
         return operands <= limits.operands and arguments <= limits.argument_bytes
 
     def may_load(self, touches: Iterable[Touch]) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from garray._plan.form import Instruction, Limits, Need
 from garray._plan.fuse import Fuser
 from garray._plan.lower import Step, lower
+from garray._plan.siblings import join_siblings
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def plan(instructions: Sequence[Instruction], needs: Sequence[Need], limits: Lim
     """Find launches that leave each storage as `needs` asks, with the values that program order gives."""
     fuser = Fuser(instructions, needs, limits)
     fuser.run()
-    steps = tuple(lower(group, instructions) for group in fuser.groups)
+    steps = tuple(lower(group, instructions) for group in join_siblings(fuser.groups, limits))
     pinned = {storage for number in fuser.kept for storage in instructions[number].storages}
     last_use = {storage: number for number, step in enumerate(steps) for storage in step.storages}
     releases: list[list[int]] = [[] for _ in steps]
