@@ -37,6 +37,8 @@ __all__ = [
     "dsplit",
 ]
 
+_SHORT_RUN, _UNCACHED = 16, 2**24  # bytes
+
 
 def _parts(arrays: Any, out: Any = None, dtype: DTypeLike | None = None) -> list[garray]:
     if not hasattr(arrays, "__getitem__") or isinstance(arrays, dict):
@@ -75,6 +77,11 @@ def concatenate(
         order = memory_order(shape, [x._layout.strides_in(x.shape) for x in parts])
         chosen = promote(*dtypes) if dtype is None else as_dtype(dtype)
         out = new_array(first._storage.tape, new_layout(shape, chosen, order))
+        if _interleaves(out, axis, len(parts)):
+            order.remove(axis)
+            planes = new_array(first._storage.tape, new_layout(shape, chosen, [axis, *order]))
+            assign(out, concatenate(parts, axis, planes, casting=casting))
+            return out
     else:
         require_array(out, "out")
         if dtype is not None:
@@ -93,6 +100,15 @@ def concatenate(
 
 
 concat = concatenate
+
+
+def _interleaves(out: garray, axis: int, parts: int) -> bool:
+    """Whether each part would be written a few bytes at a time, all through a result that no cache holds.
+
+    Every part would then cost a pass over the whole result. It is quicker to join them as planes, and transpose.
+    """
+    run = out.shape[axis] * out._layout.strides[axis] * out.itemsize // parts
+    return parts > 2 and run <= _SHORT_RUN and out.nbytes >= _UNCACHED
 
 
 def stack(

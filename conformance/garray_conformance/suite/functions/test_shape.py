@@ -1,5 +1,6 @@
 """Views, joining, splitting, repeating and padding."""
 
+import numpy as np
 import pytest
 
 import garray as ga
@@ -94,6 +95,17 @@ def test_pad(mode, options):
 def test_pad_each_axis(mode, options, dtype):
     for x in (INPUTS["m"].astype(dtype), INPUTS["m"][:1].astype(dtype)):
         agree(lambda xp, m: xp.pad(m, ((8, 1), (0, 4)), mode, **options), x, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("order", "CF")
+def test_large_arrays_are_joined_along_their_innermost_axis(order):
+    def program(xp, x):
+        flat = x.ravel()
+        joined = xp.concatenate([x, x[:, :1] + 1, x.astype(np.int16)], axis=1)
+        return xp.stack([flat, -flat, flat * 2], -1), joined, joined.flags.c_contiguous, joined.flags.f_contiguous
+
+    agree(program, np.asarray(np.random.default_rng(0).integers(-999, 999, (2**20 + 1, 2)), np.float32, order=order))
 
 
 @pytest.mark.parametrize(("shape", "strides"), [((7,), (4,)), ((2,), (-4,)), ((2, 3), (16, 4)), ((2,), (2,))])
