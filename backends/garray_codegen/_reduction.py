@@ -207,7 +207,7 @@ class ReductionWriter:
         if lane and shape.by_rows:
             with (
                 out.block(f"UNROLL for (int half_width = {shape.width // 2}; half_width > 0; half_width /= 2)"),
-                out.block("UNROLL for (int l = 0; l < half_width; l++)"),
+                out.block("LANE_LOOP for (int l = 0; l < half_width; l++)"),
             ):
                 out.line(a.merge(f"{total}[l]", f"{place}[l]", f"{total}[l + half_width]", f"{place}[l + half_width]"))
             lane = "[0]"
