@@ -73,7 +73,7 @@ def test_sorts_are_stable_with_nan_last(gpu, dtype):
     edges = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf] if dtype == "float32" else [-(2**63), 2**63 - 1]
     random = np.random.default_rng(0)
     pool = np.r_[np.array(edges, dtype), (random.standard_normal(50) * 2**40).astype(dtype)]
-    for shape in [(7, 33), (2, 1025), (2, 3001)]:
+    for shape in [(3, 1), (70, 33), (2, 1025), (2, 2048), (2, 2049), (2, 3001)]:
         x = random.choice(pool, shape)
         order = np.argsort(x, stable=True)
         np.testing.assert_array_equal(routine(gpu, "argsort", order, x), order)

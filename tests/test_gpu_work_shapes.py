@@ -33,6 +33,8 @@ PROGRAMS = {
     "tiles": (lambda xp, x: x + x.T, (131, 131)),
     "row held in registers": (row_program, (5, 1000)),
     "short rows": (row_program, (301, 10)),
+    "rows of three": (lambda xp, x: x.argmax(1) + x.sum(1).astype(int), (301, 3)),
+    "short columns": (row_program, (3, 21, 100)),
     "split columns": (lambda xp, x: (x.sum(0), x.argmin(0)), (3001, 36)),
     "one long row": (lambda xp, x: (x.sum(), x.argmax()), (200_001,)),
     "atomics": (added_at, (5000,)),

@@ -9,7 +9,7 @@ _TINY = 8
 
 def is_tiny(out: Tensor, a: Tensor) -> bool:
     """Whether two of the three sides are a few elements, as in rotating points or composing small transforms."""
-    return a.shape[2] <= _TINY and min(out.shape[1:]) <= _TINY
+    return a.shape[2] <= (_TINY if out.shape[0] > 1 else _TINY // 2) and min(out.shape[1:]) <= _TINY
 
 
 def prepare_summed_product(device: Device, out: Tensor, a: Tensor, b: Tensor) -> Launch:

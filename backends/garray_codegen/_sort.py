@@ -15,7 +15,7 @@ from garray_codegen._scan import prepare_scan
 if TYPE_CHECKING:
     from garray_codegen._device import CompiledDevice
 
-_LONGEST_RANKED = 1024
+_MERGED_PER_ITEM = 8
 _DIGIT_BITS = 4
 _PER_ITEM = {1: 11, 2: 11, 4: 11, 8: 7}
 """A work item's share of a tile, by itemsize. It must fit 32 KiB of local memory."""
@@ -24,7 +24,8 @@ _INT64 = np.dtype(np.int64)
 
 def prepare_sort(device: CompiledDevice, keys: Tensor, places: bool) -> Launch:
     """With `places`, argsort."""
-    return (_by_ranks if keys.shape[1] <= _LONGEST_RANKED else _by_radix)(device, keys, places)
+    fits_a_group = keys.shape[1] <= _MERGED_PER_ITEM * device.dialect.group_size
+    return (_by_merging if fits_a_group else _by_radix)(device, keys, places)
 
 
 def _kernel(device: CompiledDevice, name: str, dtype: np.dtype[Any], buffers: int, **macros: int) -> FixedKernel:
@@ -32,11 +33,12 @@ def _kernel(device: CompiledDevice, name: str, dtype: np.dtype[Any], buffers: in
     return FixedKernel(read("sort_key.c") + read(name), dtype, macros, buffers, device.dialect.group_size)
 
 
-def _by_ranks(device: CompiledDevice, keys: Tensor, places: bool) -> Launch:
+def _by_merging(device: CompiledDevice, keys: Tensor, places: bool) -> Launch:
     rows, n = keys.shape
-    kernel = _kernel(device, "sort_ranks.c", keys.dtype, 2)
-    numbers = {"n": n, "size": rows * n, "places": places}
-    run = kernel.prepare(device, ceil_div(rows * n, kernel.group_size), numbers, ("to", "from"))
+    kernel = _kernel(device, "sort_merge.c", keys.dtype, 2, PER_ITEM=_MERGED_PER_ITEM)
+    together = _MERGED_PER_ITEM * kernel.group_size // n
+    numbers = {"n": n, "size": rows * n, "span": together * n, "places": places}
+    run = kernel.prepare(device, ceil_div(rows, together), numbers, ("to", "from"))
     return lambda buffers, offsets, scalars: run(buffers, *offsets)
 
 

@@ -141,7 +141,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         if row_program and turns * width <= _HELD_ON_CPU:
             shape = shape._replace(held_turns=_HELD_ON_CPU // width)
     else:
-        parts, splits = _parts_and_splits(shape, items, turns, dialect) if geometry.reduced else (1, 1)
+        parts, splits = _parts_and_splits(shape, items, turns, dialect, may_split) if geometry.reduced else (1, 1)
         if row_program and shape.by_rows:
             held = 1 if turns <= _COALESCED else 4 if turns <= 4 * shape.group_size else 16
             if turns <= held * shape.group_size and held * width * cost(kernel) <= _UNROLLED_COST:
@@ -157,15 +157,15 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     return Work(shape._replace(split=splits > 1), tiles * splits, numbers)
 
 
-def _parts_and_splits(shape: WorkShape, items: int, turns: int, dialect: Dialect) -> tuple[int, int]:
+def _parts_and_splits(shape: WorkShape, items: int, turns: int, dialect: Dialect, may_split: bool) -> tuple[int, int]:
     """Enough items to fill the device, while each still has a few turns to make."""
     wanted = _ceil(dialect.units * _ITEMS_PER_UNIT, items)
     if shape.by_rows:
         parts = min(max(_power_of_two_above(wanted), _COALESCED), shape.group_size)
     else:
-        parts = min(
-            _power_of_two_above(wanted), max(1, shape.group_size // min(_COALESCED, _power_of_two_above(items)))
-        )
+        # Partial results are few and in the cache, so finishing them gains more from short loops than from wide reads.
+        abreast = min(_COALESCED if may_split else 2, _power_of_two_above(items))
+        parts = min(_power_of_two_above(wanted), max(1, shape.group_size // abreast))
     parts = min(parts, _power_of_two_above(_ceil(turns, 2 if shape.by_rows else 8)))
     # A second launch costs about as much as 32 turns.
     return parts, min(_ceil(wanted, parts), turns // (8 * parts)) if turns > 32 * parts else 1
@@ -179,6 +179,14 @@ def _lane_axis(kernel: Kernel, geometry: Geometry, on_cpu: bool) -> int:
     along = len(shape) - 1
     if geometry.rows == 1:
         return along
+    # A row too short to fill an item's lanes is still taken along its length if it is to be held between passes.
+    if (
+        not on_cpu
+        and geometry.row_length < 4
+        and shape[across] >= _SHORT
+        and passes(kernel, geometry.strides, kept) == 1
+    ):
+        return across
     # Follow the operands that are read once. One that every row shares, or that a row repeats, costs little either way.
     walks = [strides for strides, operand in zip(geometry.strides, kernel.operands) if operand.buffer is not None]
     large = [strides for strides in walks if strides[along] and any(strides[:kept])]
