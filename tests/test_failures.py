@@ -56,7 +56,7 @@ def failing(device, stage, when):
 
         return call
 
-    tape.runner.set_limits(tape.runner.limits)  # forgets the plans, so that each step is prepared again
+    tape.plans.set_limits(tape.plans.limits)  # forgets the plans, so that each step is prepared again
     target, name, replacement = {
         "allocation": (tape.device, "allocate", unreliable(tape.device.allocate)),
         "compilation": (tape.runner, "_prepare", unreliable(tape.runner._prepare)),
@@ -77,6 +77,24 @@ def test_one_failure_anywhere_loses_nothing(device, stage):
         if not failed:
             break
     assert place >= 6
+
+
+@pytest.mark.parametrize("stage", ["allocation", "compilation", "launch"])
+def test_one_failure_in_a_stencil_that_moves_to_new_memory_loses_nothing(simulation, stage):
+    def relaxed(x):
+        for _ in range(3):
+            x[1:-1, 1:] += x[2:, :-1] * 2
+        return x
+
+    host = np.arange(200, dtype=np.float32).reshape(20, 10)
+    for place in itertools.count():
+        x = relaxed(ga.asarray(host))
+        with conditions(renewal=1), failing(simulation, stage, place.__eq__) as failed:
+            ga.flush()
+        same(x.get(), relaxed(host.copy()), f"after {stage} {place} failed")
+        if not failed:
+            break
+    assert place >= (1 if stage == "allocation" else 12)
 
 
 @pytest.mark.parametrize("asked", [None, "product", "x"])

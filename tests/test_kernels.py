@@ -177,13 +177,13 @@ def test_running_as_python_is_a_counted_fallback_on_a_real_device(compiled, defi
 
 def test_call_is_deferred_and_planned_once(compiled):
     a, b = ga.asarray(np.zeros((6, 2), int)), ga.asarray([1, 2])
-    runner, before = a._storage.tape.runner, ga.stats().launches
+    cache, before = a._storage.tape.plans, ga.stats().launches
     plans = []
     for t in range(1, 6):
         exchange(a[t], b, over=2)
         assert ga.stats().launches == before + t - 1
         ga.flush()
-        plans.append(runner.plans_made)
+        plans.append(cache.made)
     assert len(set(plans)) == 1
 
 

@@ -41,13 +41,13 @@ PLANTED = {
 
 
 def first_failure(device, fault):
-    runner = device._start().runner
-    runner.set_limits(runner.limits)
+    plans = device._start().plans
+    plans.set_limits(plans.limits)
     try:
         with mock.patch.object(*PLANTED[fault]), pytest.raises(AssertionError) as failure:
             list(map(harness.check, range(300)))
     finally:
-        runner.set_limits(runner.limits)  # forgets the faulty plans
+        plans.set_limits(plans.limits)  # forgets the faulty plans
     return str(failure.value)
 
 

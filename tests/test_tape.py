@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray._record import run, tape
+from garray._record import plans, tape
 
 
 def since(before):
@@ -59,14 +59,14 @@ def test_named_broadcast_stays_pending_until_it_is_read_flushed_or_its_input_is_
 
 @pytest.mark.parametrize("length", [1, 3, 7, 50])
 def test_loop_that_never_reads_is_cut_at_one_place(simulation, length):
-    runner, x, v = simulation._start().runner, ga.ones(8), ga.zeros(8)
+    cache, x, v = simulation._start().plans, ga.ones(8), ga.zeros(8)
     body = "v += x * rate\nx -= v * rate\n" + "x = ga.minimum(x, 2)\n" * length
     loop = compile("for rate in rates:\n" + "".join(f"    {line}\n" for line in body.splitlines()), "loop", "exec")
     names = {"ga": ga, "x": x, "v": v, "rates": np.linspace(0, 0.01, 3000 // length).tolist()}
     exec(loop, names)
-    plans = runner.plans_made
+    made = cache.made
     exec(loop, names)
-    assert runner.plans_made == plans
+    assert cache.made == made
 
 
 def test_straight_line_program_meets_the_hard_bound(simulation):
@@ -102,12 +102,12 @@ def test_long_run_with_no_read_holds_no_more_as_it_goes(device):
 
 def test_caches_are_bounded_over_many_shapes(simulation, monkeypatch):
     monkeypatch.setattr(tape, "_MAX_RECIPES", 50)
-    monkeypatch.setattr(run, "_MAX_PLANNED_INSTRUCTIONS", 200)
+    monkeypatch.setattr(plans, "_MAX_PLANNED_INSTRUCTIONS", 200)
     state = simulation._start()
     for n in range(1, 300):
         assert int((ga.arange(n) * 2).sum()) == n * (n - 1)
         assert len(state.recipes) <= 50
-        assert len(state.runner._plans) <= 20
+        assert len(state.plans._plans) <= 20
 
 
 def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulation):
@@ -121,8 +121,8 @@ def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulat
         return losses, weights.tolist()
 
     table = np.arange(24).reshape(8, 3)
-    runner = simulation._start().runner
+    cache = simulation._start().plans
     train(ga, ga.asarray(table), range(4))
-    plans = runner.plans_made
+    made = cache.made
     assert train(ga, ga.asarray(table), range(60)) == train(np, table, range(60))
-    assert runner.plans_made == plans
+    assert cache.made == made

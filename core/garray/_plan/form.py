@@ -113,5 +113,7 @@ class Limits:
     operands: int = 32
     broadcast: int = 2**16
     """The fewest elements at which a named broadcast stays pending."""
+    renewal: int = 2**21
+    """The fewest elements at which a stencil's copy back costs more than the launches that would save it."""
     recompute: int = 2**21
     """How many instructions, over all elements, are worth spending to save a launch."""

@@ -55,9 +55,12 @@ class Step:
     """The storages whose present contents it needs."""
     writes: frozenset[int]
     instructions: tuple[int, ...]
+    renews: tuple[int, int] | None = None
+    """Two storages that exchange their memory once it is launched."""
 
 
-def lower(group: Group, instructions: Sequence[Instruction]) -> Step:
+def lower(group: Group, instructions: Sequence[Instruction], spare: int | None = None) -> Step:
+    """With `spare`, the group's one store goes to the same places in that storage."""
     placements = sorted(group.placements, key=lambda placement: placement.number)
     numbers = tuple(dict.fromkeys(placement.number for placement in placements))
     form, storages, views, first = instructions[numbers[0]]
@@ -67,15 +70,15 @@ def lower(group: Group, instructions: Sequence[Instruction]) -> Step:
             reads, storages = reads | writes, (*storages, FAULT_FLAG)
         scalars = tuple(range(first, first + form.scalars))
         return Step(form.routine, None, storages, views, (0,) * len(views), scalars, reads, writes, numbers)
-    builder = _Builder(group)
+    builder = _Builder(group, spare)
     for placement in placements:
         builder.add(instructions[placement.number], placement)
     return builder.finish(numbers)
 
 
 class _Builder:
-    def __init__(self, group: Group) -> None:
-        self.group = group
+    def __init__(self, group: Group, spare: int | None) -> None:
+        self.group, self.spare = group, spare
         self.nodes: dict[Node, int] = {}
         self.operands: dict[Touch, int] = {}
         self.scalars: dict[int, int] = {}
@@ -98,7 +101,8 @@ class _Builder:
         if isinstance(written, Store):
             self.made[touches[0]] = args[0]
         if placement.stored:
-            self.effects[touches[0]] = dataclasses.replace(written, operand=self._operand(touches[0]), args=args)
+            target = touches[0] if self.spare is None else touches[0]._replace(storage=self.spare)
+            self.effects[target] = dataclasses.replace(written, operand=self._operand(target), args=args)
             if not form.whole:
                 self.reads.add(touches[0].storage)
         for check in checks:
@@ -166,7 +170,7 @@ class _Builder:
             tuple(touch.walk.shift for touch in touches),
             tuple(self.scalars),
             frozenset(self.reads),
-            frozenset(self.group.stores),
+            frozenset(self.group.stores if self.spare is None else [self.spare]),
             instructions,
         )
 

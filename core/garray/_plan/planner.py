@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from garray._plan.form import Instruction, Limits, Need
 from garray._plan.fuse import Fuser
 from garray._plan.lower import Step, lower
+from garray._plan.renewal import Renewal, find_renewals
 from garray._plan.siblings import join_siblings
 
 
@@ -18,6 +19,17 @@ class Plan:
     """For each step, the storages that nothing needs after it."""
     kept: frozenset[int]
     """The instructions that stay pending, because their results are large and can be made again."""
+    renewals: tuple[Renewal, ...] = ()
+
+    def renewed(self, places: Sequence[tuple[int, int] | None]) -> Plan:
+        """The plan with each renewal made that is given its view's offset and its storage's size in bytes."""
+        steps, releases = list(self.steps), list(self.releases)
+        for renewal, place in zip(reversed(self.renewals), reversed(places), strict=True):
+            if place:
+                pair, fresh = slice(renewal.first, renewal.first + 2), renewal.steps(*place)
+                one, other = releases[pair]
+                steps[pair], releases[pair] = fresh, [*[()] * (len(fresh) - 1), (*one, *other, renewal.spare)]
+        return Plan(tuple(steps), tuple(releases), self.kept)
 
     def unfinished(self, steps_done: int) -> set[int]:
         """The instructions that are still to run if the plan stops after this many steps."""
@@ -28,11 +40,13 @@ def plan(instructions: Sequence[Instruction], needs: Sequence[Need], limits: Lim
     """Find launches that leave each storage as `needs` asks, with the values that program order gives."""
     fuser = Fuser(instructions, needs, limits)
     fuser.run()
-    steps = tuple(lower(group, instructions) for group in join_siblings(fuser.groups, limits))
+    groups = join_siblings(fuser.groups, limits)
+    steps = tuple(lower(group, instructions) for group in groups)
     pinned = {storage for number in fuser.kept for storage in instructions[number].storages}
     last_use = {storage: number for number, step in enumerate(steps) for storage in step.storages}
     releases: list[list[int]] = [[] for _ in steps]
     for storage, number in last_use.items():
         if storage >= 0 and not needs[storage] and storage not in pinned:
             releases[number].append(storage)
-    return Plan(steps, tuple(map(tuple, releases)), frozenset(fuser.kept))
+    renewals = find_renewals(groups, releases, instructions, len(needs), limits)
+    return Plan(steps, tuple(map(tuple, releases)), frozenset(fuser.kept), renewals)

@@ -40,6 +40,10 @@ class Storage:
     def release(self) -> None:
         self.buffer = self.receipt = None
 
+    def exchange(self, other: Storage) -> None:
+        """Swap memory with a storage of the same size."""
+        self.buffer, self.receipt, other.buffer, other.receipt = other.buffer, other.receipt, self.buffer, self.receipt
+
     def overlaps(self, other: Storage) -> bool:
         """Two storages can have bytes in common only if both are other libraries' memory."""
         if self is other or not (self.loan() and other.loan()):

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from garray._plan.form import Limits
 from garray._record.faults import Faults, detached
+from garray._record.plans import Goal, Plans
 from garray._record.program import Recipe
-from garray._record.run import Goal, Run, Runner
+from garray._record.run import Run, Runner
 from garray._record.select import Entry, split, without_dead
 from garray._record.site import user_frame
 from garray._record.storage import Memory, Storage
@@ -35,6 +37,7 @@ class Tape:
         """Recording calls `overflow` when there are more entries than this. Zero while there are watchers."""
         self.memory = Memory(device, name, settings().memory_limit)
         self.faults = Faults(self.memory, self.lock)
+        self.plans = Plans(Limits(device.info.max_argument_bytes, device.info.max_row_length), self.faults.flag)
         self.runner = Runner(device, self.memory, self.faults)
         self.bytes_uploaded = self.bytes_downloaded = self.host_fallbacks = 0
         self.forked = False
@@ -129,7 +132,7 @@ class Tape:
         """Run what the storage depends on, so that its buffer holds its value. The caller holds the lock."""
         self._settle()
         try:
-            run, rest = self.runner.bind_read(self.entries, storage)
+            run, rest = self.plans.bind_read(self.entries, storage)
             if run:
                 if self.on_forced_read:
                     self.on_forced_read()
@@ -146,7 +149,7 @@ class Tape:
         self._settle()
         if self.entries:
             try:
-                self._run(self.runner.bind(self.entries[:], goal), [])
+                self._run(self.plans.bind(self.entries[:], goal), [])
             except Exception:
                 return self._isolate(goal)
         return None
@@ -208,7 +211,7 @@ class Tape:
         if place is not None:
             chosen, others = split(self.entries[: place + 1], entry[1][: entry[0].outputs])
             try:
-                self._run(self.runner.bind(chosen, goal, without_dead(others + self.entries[place + 1 :])[1]), None)
+                self._run(self.plans.bind(chosen, goal, without_dead(others + self.entries[place + 1 :])[1]), None)
             except Exception as error:
                 self._settle()
                 if any(pending is entry for pending in self.entries):  # else the failure came after it had run

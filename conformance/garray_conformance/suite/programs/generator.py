@@ -21,7 +21,7 @@ _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
     "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
-    "siblings": 1,
+    "siblings": 1, "stencil": 1,
 }  # fmt: skip
 _REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
@@ -319,6 +319,16 @@ class _Generator:
             yield f"xp.{op}({self.fitted(shape)}, {value}, out={target})"
         else:
             yield f"{target} {self.rng.choice(_OPERATORS)}= {value}"
+
+    def stencil(self) -> Lines:
+        """Most of an array, updated from its neighbours."""
+        name, x = self.pick()
+        if not isinstance(x, np.ndarray) or not x.ndim:
+            return
+        lengths = [n - self.rng.randint(0, 2) * (n > 3) for n in x.shape]
+        target, one, other = (f"{name}[{', '.join(map(self.span, x.shape, lengths))}]" for _ in range(3))
+        value = self.rng.choice((one, f"{one} - {other}", f"{one} + {self.value_for(x, tuple(lengths))}"))
+        yield from [f"{target} {self.rng.choice(('=', '+=', '-='))} {value}"] * self.rng.randint(1, 3)
 
     def value_for(self, x: Any, shape: Shape, name: str | None = None) -> str:
         """Something that can be written into `x` with a cast that is defined."""

@@ -39,6 +39,8 @@ def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
     bounds = {name: rng.choice(values) for name, values in _TIGHT.items() if rng.random() < 0.2}
     if rng.random() < 0.4:
         bounds["broadcast"] = 1
+    if rng.random() < 0.5:
+        bounds["renewal"] = 1
     return generate(seed, [name for dtype, name in _NAMES.items() if dtype in ga.device().info.dtypes]), bounds
 
 
@@ -46,12 +48,12 @@ def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
 def conditions(fusion: bool = True, tape_bound: int | None = None, **limits: int) -> Iterator[None]:
     """Run on the current device with bounds tighter than its own, so that small programs reach them."""
     tape = ga.device()._start()
-    usual = tape.runner.limits
+    usual = tape.plans.limits
     with contextlib.ExitStack() as stack:
         if limits:
-            stack.callback(tape.runner.set_limits, usual)
+            stack.callback(tape.plans.set_limits, usual)
             tighter = {name: min(value, getattr(usual, name)) for name, value in limits.items()}
-            tape.runner.set_limits(dataclasses.replace(usual, **tighter))
+            tape.plans.set_limits(dataclasses.replace(usual, **tighter))
         if tape_bound:
             stack.callback(setattr, tape, "bound", tape.bound)
             stack.enter_context(mock.patch.multiple(tapes, SOFT_BOUND=tape_bound, HARD_BOUND=2 * tape_bound))
