@@ -104,6 +104,8 @@ def test_caches_are_bounded_over_many_shapes(simulation, monkeypatch):
     monkeypatch.setattr(tape, "_MAX_RECIPES", 50)
     monkeypatch.setattr(plans, "_MAX_PLANNED_INSTRUCTIONS", 200)
     state = simulation._start()
+    state.recipes.clear()  # earlier tests filled both caches under the usual bounds
+    state.plans.set_limits(state.plans.limits)
     for n in range(1, 300):
         assert int((ga.arange(n) * 2).sum()) == n * (n - 1)
         assert len(state.recipes) <= 50
