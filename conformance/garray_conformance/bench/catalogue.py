@@ -86,8 +86,9 @@ CATALOGUE: dict[str, Workload] = {
     "float64_softmax": Workload("variants", lambda r, s: _doubles(normal(r, 8192 * s, 2048)), softmax),
     "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10),
     "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True),
-    "elements_1x": Workload("growth", lambda r, s: _options(r, 3e6 * s), black_scholes),
-    "elements_10x": Workload("growth", lambda r, s: _options(r, 3e7 * s), black_scholes),
+    # A short program, so that the time is the kernel's at both sizes, and not the host's.
+    "elements_1x": Workload("growth", lambda r, s: (normal(r, 8192 * s, 4096),), softmax),
+    "elements_10x": Workload("growth", lambda r, s: (normal(r, 81_920 * s, 4096),), softmax),
     "steps_1x": _relaxation(1_000),
     "steps_10x": _relaxation(10_000),
 }
