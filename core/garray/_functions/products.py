@@ -241,9 +241,8 @@ def _unstacked_product(a: garray, b: garray) -> garray:
     """Each is a vector or a matrix."""
     if a.ndim == b.ndim:
         return _summed_product(a, b) if a.ndim == 1 else batched_product(a, b)
-    product = (
-        batched_product(reshaped(a, (1, a.size)), b) if a.ndim == 1 else batched_product(a, reshaped(b, (b.size, 1)))
-    )
+    left, right = (reshaped(a, (1, a.size)), b) if a.ndim == 1 else (a, reshaped(b, (b.size, 1)))
+    product = batched_product(left, right)
     return reshaped(product, (product.size,))
 
 
