@@ -16,6 +16,7 @@ from garray._record.layout import memory_order, new_layout
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
 
+_BYTE = np.dtype(np.uint8)
 _warned: set[tuple[str, str]] = set()
 
 
@@ -45,9 +46,9 @@ def download(array: garray) -> NDArray[Any]:
     layout = array._layout
     flat = np.empty(layout.size, layout.dtype)
     if layout.size:
-        array._storage.tape.download(array._storage, array._offset * flat.itemsize, flat.view(np.uint8))
+        array._storage.tape.download(array._storage, array._offset * flat.itemsize, flat.view(_BYTE))
     if layout.c_contiguous:
-        return flat.reshape(layout.shape)
+        return flat if len(layout.shape) == 1 else flat.reshape(layout.shape)
     return np.ndarray(layout.shape, layout.dtype, flat, 0, array.strides)
 
 

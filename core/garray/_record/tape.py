@@ -130,7 +130,8 @@ class Tape:
 
     def realize(self, storage: Storage) -> None:
         """Run what the storage depends on, so that its buffer holds its value. The caller holds the lock."""
-        self._settle()
+        if self._unsettled or self.forked:
+            self._settle()
         try:
             run, rest = self.plans.bind_read(self.entries, storage)
             if run:
