@@ -49,7 +49,7 @@ def _relaxation(steps: int) -> Workload:
             x = 0.5 * x + y * (1 + step / steps)
         return (x,)
 
-    return Workload("growth", _small_pair, run)
+    return Workload("growth", _small_pair, run, host_bound=True)
 
 
 def _options(rng: np.random.Generator, count: float) -> Arrays:

@@ -22,7 +22,7 @@ from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.contenders import Contender, garray_columns, is_gpu, peer_columns
 from garray_conformance.bench.reference import Case, load, prepare
 
-_HOST_BOUND_ROUNDS = 5
+_HOST_BOUND_ROUNDS = 9
 """A shared host's speed can halve from one second to the next, so on these rows the contenders take turns."""
 
 
@@ -89,7 +89,7 @@ def _race(
         workload = CATALOGUE[case.name]
         rounds = [
             {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
-            for _ in range(_HOST_BOUND_ROUNDS if workload.group in ("small", "host") else 1)
+            for _ in range(_HOST_BOUND_ROUNDS if workload.group in ("small", "host") or workload.host_bound else 1)
         ]
         cells = {name: _typical([cells[name] for cells in rounds]) for name in rounds[0]}
         results["rows"].append({"name": case.name, "group": workload.group, "bytes": case.nbytes, "cells": cells})

@@ -26,6 +26,7 @@ class Workload:
     widen: bool = False  # NumPy's float32 sums along this path drift, so the check computes in float64
     tolerance: float | None = None  # for a program in which one rounding can tip a comparison
     reads: bool = False  # each timed call ends by copying its results to the host
+    host_bound: bool = False  # as all of the groups "small" and "host" are
     operations: int = 1  # the time of a call is divided by this
 
 
