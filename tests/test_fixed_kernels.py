@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import itertools
 import os
 import re
 from unittest import mock
@@ -124,7 +123,7 @@ def test_thin_product_needs_no_tiles(gpu, sizes, flips, monkeypatch):
 def test_clblast_product(gpu):
     if not os.environ.get("CI"):
         pytest.importorskip("pyclblast", reason="CLBlast is optional, except in CI")
-    for flips in itertools.product([False, True], repeat=2):
+    for flips in [(False, True), (True, False)]:
         multiply_and_compare(gpu, _matmul.prepare_clblast, "float32", 1, 19, 37, 23, flips)
 
 

@@ -1,6 +1,10 @@
 """The suite's pytest settings."""
 
+from collections import Counter
+
 import pytest
+
+_WITH_ROUTINES = ("test_fft.py", "test_linalg.py")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -14,7 +18,21 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("filterwarnings", "ignore::garray.HostFallbackWarning")
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` reads the marks
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    _thin_out_functions(items)
     if not config.getoption("huge", False):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("huge")])
         items[:] = [item for item in items if not item.get_closest_marker("huge")]
+
+
+def _thin_out_functions(items: list[pytest.Item]) -> None:
+    """Leave `--quick` one case in three. Each costs a compilation, and is made of ops that have their own tests."""
+    seen: Counter[str] = Counter()
+    for item in items:
+        composed = item.path.parent.name == "functions" and item.path.name not in _WITH_ROUTINES
+        if composed and not item.get_closest_marker("thorough"):
+            test = item.nodeid.partition("[")[0]
+            if seen[test] % 3:
+                item.add_marker("thorough")
+            seen[test] += 1

@@ -5,12 +5,12 @@ import pytest
 from garray_conformance.suite.programs.harness import check
 
 
-@pytest.mark.parametrize("seed", range(7))
+@pytest.mark.parametrize("seed", range(4))
 def test_fused(seed):
     check(seed, unfused=False)
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("seed", range(7, 19))
+@pytest.mark.parametrize("seed", range(4, 19))
 def test_fused_and_unfused(seed):
     check(seed)
