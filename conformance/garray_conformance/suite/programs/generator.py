@@ -21,7 +21,7 @@ _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
     "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
-    "siblings": 1, "stencil": 1,
+    "siblings": 1.5, "stencil": 1,
 }  # fmt: skip
 _REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
@@ -261,11 +261,12 @@ class _Generator:
     def siblings(self) -> Lines:
         """Folds over the same axes with readers of their own, as in `x.mean()` and `x.std()`."""
         name, x = self.pick()
-        axes, folded = self.axes(x), "0"
+        axes, folded = self.axes(x), name
         for _ in range(self.rng.randint(2, 3)):
-            source = self.rng.choice((name, name, f"{name} * 2", f"{name} - {folded}"))
+            source = self.rng.choice((name, f"{name} * 2", f"{name} - {folded}", f"{name} - xp.flip({folded})"))
             folded = f"xp.{self.rng.choice(('sum', 'max', 'min'))}({source}, axis={axes}, keepdims=True)"
             yield from self.define(f"{folded} + 1", name)
+            folded = self.rng.choice((folded, self.names()[-1]))
             if self.chance(0.3):
                 yield self.rng.choice((f"{name} += 1", f"{name} -= {folded}"))
 
