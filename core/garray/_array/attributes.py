@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import garray as ga
+from garray._plan.axes import may_repeat
 from garray._record.layout import Layout, layout_of
 
 if TYPE_CHECKING:
@@ -65,7 +66,9 @@ class Flags:
     @writeable.setter
     def writeable(self, wanted: bool) -> None:
         layout, base = self._array._layout, self._array._base
-        if wanted and (layout.is_scalar or may_repeat(layout) or not (base is None or base._layout.writeable)):
+        if wanted and (
+            layout.is_scalar or may_repeat(layout.shape, layout.strides) or not (base is None or base._layout.writeable)
+        ):
             raise ValueError("cannot set WRITEABLE flag to True of this array")
         self._array._layout = layout_of(layout.shape, layout.strides, layout.dtype, bool(wanted), layout.is_scalar)
 
@@ -77,16 +80,6 @@ class Flags:
 
     def __repr__(self) -> str:
         return "".join(f"  {name.upper()} : {getattr(self, name)}\n" for name in _FLAGS)
-
-
-def may_repeat(layout: Layout) -> bool:
-    """Whether two indices might name one element, so that a parallel write would race."""
-    reach = 0
-    for stride, n in sorted((abs(stride), n) for stride, n in zip(layout.strides, layout.shape) if n > 1):
-        if stride <= reach:
-            return bool(layout.size)
-        reach += stride * (n - 1)
-    return False
 
 
 class Flat:

@@ -11,10 +11,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from garray._array.array import garray
-from garray._array.attributes import may_repeat
 from garray._array.coercion import asarray
 from garray._array.folds import Axes
 from garray._functions.conventions import ShapeLike, as_integers, as_shape
+from garray._plan.axes import may_repeat
 from garray._record.layout import dense_strides
 
 __all__ = ["as_strided", "sliding_window_view", "shares_memory", "may_share_memory", "isfortran"]
@@ -43,7 +43,7 @@ def as_strided(
     if all(sizes) and (low < 0 or (high + 1) * x.itemsize > x._storage.nbytes):
         raise ValueError(f"a view of shape {sizes} with these strides would reach outside the array's memory")
     view = x._view(sizes, steps, writeable=writeable)
-    return x._view(sizes, steps, writeable=False) if may_repeat(view._layout) else view
+    return x._view(sizes, steps, writeable=False) if may_repeat(sizes, steps) else view
 
 
 def sliding_window_view(
@@ -60,7 +60,7 @@ def sliding_window_view(
             raise ValueError("window shape cannot be larger than input array shape")
         sizes[one] -= n - 1
     view = as_strided(x, (*sizes, *window), (*x.strides, *(x.strides[one] for one in axes)), writeable=writeable)
-    if writeable and may_repeat(view._layout):
+    if writeable and may_repeat(view.shape, view._layout.strides):
         raise ValueError("windows that overlap cannot be writeable: a device would write them in no set order")
     return view
 

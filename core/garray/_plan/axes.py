@@ -26,6 +26,16 @@ def merge_axes(shape: Shape, strides: Sequence[Strides]) -> tuple[Shape, list[St
     return tuple(sizes), [tuple(column[k] for column in columns) for k in range(len(strides))]
 
 
+def may_repeat(shape: Shape, strides: Strides) -> bool:
+    """Whether two indices might name one element, so that a parallel write would race."""
+    reach = 0
+    for stride, n in sorted((abs(stride), n) for stride, n in zip(strides, shape) if n > 1):
+        if stride <= reach:
+            return all(shape)
+        reach += stride * (n - 1)
+    return False
+
+
 def permute(values: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
     return tuple(values[axis] for axis in order)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,6 +79,18 @@ class Group:
             return False
         memory = self.loads.difference(gone).union(touches, self.stores.values())
         return self._takes_arguments(memory, len(form.reduced), scalar_bytes(form), limits)
+
+    def joined(self, other: Group) -> Group:
+        """The work of two groups that have one space. The caller has made sure that they can share a kernel."""
+        return replace(
+            self,
+            # An update in place that both have inlined must not be made twice.
+            placements=list(dict.fromkeys(self.placements + other.placements)),
+            loads=self.loads | other.loads,
+            stores=self.stores | other.stores,
+            scalars=self.scalars | other.scalars,
+            nodes=self.nodes + other.nodes,
+        )
 
     def fits(self, limits: Limits) -> bool:
         return self.nodes <= limits.nodes and self._takes_arguments(

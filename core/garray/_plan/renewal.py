@@ -12,7 +12,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from garray._plan.axes import merge_axes, pad
+from garray._plan.axes import may_repeat, merge_axes, pad
 from garray._plan.form import Instruction, Limits, Shape, Strides
 from garray._plan.group import NO_VIEW, Group, Touch
 from garray._plan.lower import Step, lower
@@ -92,18 +92,12 @@ def find_renewals(
         (written,) = writer.stores.values()
         moves = list(zip(pad(written.walk.strides, len(both.shape)), both.shape))
         strides, shape = zip(*sorted(((abs(stride), n) for stride, n in moves), reverse=True))
-        if _is_nested(shape, strides):
+        if not may_repeat(shape, strides):  # so each axis steps over all that the later ones span
             spare = storages + len(found)
             step = dataclasses.replace(lower(both, instructions, spare), renews=(written.storage, spare))
             shift = written.walk.shift + sum(stride * (n - 1) for stride, n in moves if stride < 0)
             found.append(Renewal(first, step, written, spare, shape, strides, shift))
     return tuple(found)
-
-
-def _is_nested(shape: Shape, strides: Strides) -> bool:
-    """Whether each axis steps over all that the later ones span, as those of any slice do."""
-    reaches = [(n - 1) * stride for n, stride in zip(shape, strides)]
-    return all(stride > sum(reaches[axis + 1 :]) for axis, stride in enumerate(strides))
 
 
 def _as_one(maker: Group, writer: Group, instructions: Sequence[Instruction], limits: Limits) -> Group | None:
@@ -123,13 +117,7 @@ def _as_one(maker: Group, writer: Group, instructions: Sequence[Instruction], li
     loads = maker.loads | (writer.loads - carried)
     if not all(form.whole for form in filling) or not inlined.isdisjoint(t.storage for t in (written, *loads)):
         return None
-    placements = [placement._replace(stored=False) for placement in maker.placements] + writer.placements
-    both = dataclasses.replace(
-        writer,
-        placements=list(dict.fromkeys(placements)),
-        loads=loads,
-        stores={written.storage: written, made.storage: made},  # the spare takes the temporary's arguments
-        scalars=maker.scalars | writer.scalars,
-        nodes=maker.nodes + writer.nodes,
-    )
+    # The temporary stays among the stores, since the spare takes its arguments.
+    unstored = dataclasses.replace(maker, placements=[p._replace(stored=False) for p in maker.placements])
+    both = dataclasses.replace(unstored.joined(writer), loads=loads)
     return both if both.fits(limits) else None

@@ -29,15 +29,7 @@ def _joined(one: Group, other: Group) -> Group | None:
         return None
     if not any(touch.storage != COUNTER and touch.walk.strides[one.reduced[0] :] for touch in one.loads & other.loads):
         return None
-    return dataclasses.replace(
-        one,
-        # An update in place that both have inlined must not be made twice.
-        placements=list(dict.fromkeys(one.placements + other.placements)),
-        loads=one.loads | other.loads,
-        stores=one.stores | other.stores,
-        scalars=one.scalars | other.scalars,
-        nodes=one.nodes + other.nodes,
-    )
+    return one.joined(other)
 
 
 def _feeds(one: Group, other: Group) -> bool:
