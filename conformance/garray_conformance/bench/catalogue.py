@@ -84,8 +84,8 @@ CATALOGUE: dict[str, Workload] = {
     "laplacian_3d": Workload("variants", lambda r, s: (normal(r, *[322 * s ** (1 / 3)] * 3),), laplacian_3d),
     "float64_black_scholes": Workload("variants", lambda r, s: _doubles(*_options(r, 1e7 * s)), black_scholes),
     "float64_softmax": Workload("variants", lambda r, s: _doubles(normal(r, 8192 * s, 2048)), softmax),
-    "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10),
-    "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True),
+    "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10, host_bound=True),
+    "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True, host_bound=True),
     # A short program, so that the time is the kernel's at both sizes, and not the host's.
     "elements_1x": Workload("growth", lambda r, s: (normal(r, 8192 * s, 4096),), softmax),
     "elements_10x": Workload("growth", lambda r, s: (normal(r, 81_920 * s, 4096),), softmax),

@@ -89,7 +89,7 @@ def _race(
         workload = CATALOGUE[case.name]
         rounds = [
             {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
-            for _ in range(_HOST_BOUND_ROUNDS if workload.group in ("small", "host") or workload.host_bound else 1)
+            for _ in range(_HOST_BOUND_ROUNDS if workload.host_bound else 1)
         ]
         cells = {name: _typical([cells[name] for cells in rounds]) for name in rounds[0]}
         results["rows"].append({"name": case.name, "group": workload.group, "bytes": case.nbytes, "cells": cells})
