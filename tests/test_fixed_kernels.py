@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import itertools
 import os
 import re
 from unittest import mock
@@ -123,7 +124,7 @@ def test_thin_product_needs_no_tiles(gpu, sizes, flips, monkeypatch):
 def test_clblast_product(gpu):
     if not os.environ.get("CI"):
         pytest.importorskip("pyclblast", reason="CLBlast is optional, except in CI")
-    for flips in [(False, True), (True, False)]:
+    for flips in itertools.product([False, True], repeat=2):
         multiply_and_compare(gpu, _matmul.prepare_clblast, "float32", 1, 19, 37, 23, flips)
 
 
