@@ -26,7 +26,7 @@ def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
     if name == "matmul":
         return dtype.char in _BLAS_PREFIX
     if name in ("sort", "argsort"):
-        return dtype.kind != "c"
+        return dtype.kind != "c"  # our kernels for several rows take only real keys
     return name in _libraries.ROUTINES and dtype in _libraries.DTYPES
 
 

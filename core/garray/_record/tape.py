@@ -130,7 +130,7 @@ class Tape:
 
     def realize(self, storage: Storage) -> None:
         """Run what the storage depends on, so that its buffer holds its value. The caller holds the lock."""
-        if self._unsettled or self.forked:
+        if self._unsettled or self.forked:  # else `_settle` does nothing, and every read would pay for the call
             self._settle()
         try:
             run, rest = self.plans.bind_read(self.entries, storage)
