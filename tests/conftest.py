@@ -11,7 +11,7 @@ import garray as ga
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,opencl").split(",")
-collect_ignore = [] if any(name.startswith("cuda") for name in DEVICES) else ["test_interop_cuda.py"]
+collect_ignore = [] if any(name.startswith("cuda") for name in DEVICES) else ["core/interop/test_interop_cuda.py"]
 
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with Ctrl-C ignored

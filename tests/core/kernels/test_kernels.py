@@ -17,7 +17,7 @@ import pytest
 import garray as ga
 from garray._kernels.expressions import _MATH
 
-PAGE = (Path(__file__).parent.parent / "docs/kernels.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/kernels.md").read_text()
 RATE = 2
 
 

@@ -19,7 +19,7 @@ from garray_conformance.bench import report, worker
 from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.reference import disagreement
 
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 SMALL = ["--scale", "1/512", "--device", "numpy"]
 
 FAKE_JAX = """

@@ -10,7 +10,7 @@ import pytest
 from garray._scaffold import write_backend
 from garray_conformance import suite_on
 
-EXAMPLE = Path(__file__).parents[1] / "docs" / "examples" / "garray-c"
+EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "garray-c"
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 import garray as ga
 import gnumpy
 
-LINES = (Path(__file__).parent / "gnumpy_data" / "observed.txt").read_text().splitlines()
+LINES = (Path(__file__).parent / "data" / "observed.txt").read_text().splitlines()
 CASES = [re.split("  (?:=>|<=)  ", line) for line in LINES if not line.startswith("#")]
 ITEM = re.compile(
     r"(?:garray|ndarray\[\w+\])\([\d, ]*\) \[[^]]*\]|np\.\w+ \[[^]]*\]|str '\w*'|(?:float|int|bool) [^,)]+"

@@ -12,7 +12,7 @@ import pytest
 
 import garray as ga
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 api = SimpleNamespace(**runpy.run_path(str(ROOT / "docs/write_api.py")))
 TEXT = api.PAGE.read_text()
 

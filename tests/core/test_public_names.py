@@ -14,7 +14,7 @@ import garray as ga
 import gnumpy
 from garray._command import main
 
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 SUBPACKAGES = ["backend", "dask", "fft", "lib", "lib.stride_tricks", "linalg", "random", "testing"]
 
 

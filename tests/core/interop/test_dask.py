@@ -184,7 +184,7 @@ def test_bad_devices_start_nothing(devices, error):
 
 
 def test_example_survives_a_killed_worker():
-    example = Path(__file__).parent.parent / "docs/examples/dask_cluster.py"
+    example = Path(__file__).parents[3] / "docs/examples/dask_cluster.py"
     done = subprocess.run([sys.executable, example], capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == [

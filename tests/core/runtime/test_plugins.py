@@ -20,7 +20,7 @@ from garray.backend import _hooks
 from garray_conformance.report import as_html
 from garray_conformance.results import Results
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 HEADER = """
 import ctypes, dataclasses, os, sys
 from garray.backend import *

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal as same
 import garray as ga
 from garray.backend import DTYPES
 
-FORMAT_1 = Path(__file__).parent / "data" / "format_1.pickle"
+FORMAT_1 = Path(__file__).parents[2] / "data" / "format_1.pickle"
 """A dictionary of `sample(dtype)` by name, written on an OpenCL device. It must open for ever: never write it again."""
 
 

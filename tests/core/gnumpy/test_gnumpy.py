@@ -13,8 +13,8 @@ import pytest
 import garray as ga
 import gnumpy as g
 
-PICKLES = Path(__file__).parent / "gnumpy_data" / "pickles"
-RBM = Path(__file__).parents[1] / "docs" / "examples" / "gnumpy_rbm.py"
+PICKLES = Path(__file__).parent / "data" / "pickles"
+RBM = Path(__file__).parents[3] / "docs" / "examples" / "gnumpy_rbm.py"
 A = np.arange(12.0).reshape(3, 4)
 PICKLED = {
     "0d": np.array(7.0),
