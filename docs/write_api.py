@@ -27,7 +27,7 @@ BOOKKEEPING_NAMES = {
     *("binary_repr", "base_repr", "format_float_positional", "format_float_scientific", "fromstring", "iterable"),
     *("random.seed", "random.get_state", "random.set_state", "random.default_rng"),
 }
-FAMILIES = {"coercion": "creation", "einsum": "products", "numpy": "printing"}
+FAMILIES = {"garray": "creation", "io": "input and output", "numpy": "input and output"}
 KINDS = {"b": "bool", "i": "signed", "u": "unsigned", "f": "float", "c": "complex"}
 
 
@@ -89,8 +89,9 @@ def family_of(name):
     function = ours(name)
     if function is None:
         return "main namespace"
-    module = "ufuncs" if isinstance(function, ga.ufunc) else function.__module__.rpartition(".")[2]
-    return FAMILIES.get(module, module.replace("_", " "))
+    module = "ufuncs" if isinstance(function, ga.ufunc) else function.__module__.removeprefix("garray._functions.")
+    section = module.partition(".")[0]
+    return FAMILIES.get(section, section.replace("_", " "))
 
 
 def _table(titles, rows):

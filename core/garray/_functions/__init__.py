@@ -1,1 +1,1 @@
-"""NumPy's functions, a module for each family, composed from `garray._array` so that they fuse on every backend."""
+"""NumPy's functions, in the sections of its reference, composed from `garray._array` so that they fuse everywhere."""

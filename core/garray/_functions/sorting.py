@@ -16,7 +16,7 @@ from garray._array.indexed import search
 from garray._array.instructions import copy_as
 from garray._functions.arguments import BOOL
 from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like
-from garray._functions.shape import with_rank
+from garray._functions.manipulation.shape import with_rank
 from garray._record.program import INT64
 from garray.backend import settings
 

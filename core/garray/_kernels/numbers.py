@@ -16,8 +16,8 @@ import numpy as np
 
 from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import loops_of
-from garray._functions.arithmetic import _FIXED_POWERS, _NEGATIVE_POWER
-from garray._functions.comparisons import _compare, _signature
+from garray._functions.logic.comparisons import _compare, _signature
+from garray._functions.mathematical.arithmetic import _FIXED_POWERS, _NEGATIVE_POWER
 from garray._record.program import INT64, Program, Value
 from garray.backend import Apply, Constant, Node, Scalar, Statement
 

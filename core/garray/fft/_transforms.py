@@ -22,7 +22,7 @@ from garray._array.transfer import through_host
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import operand
 from garray._functions.conventions import as_integers, ordered_like
-from garray._functions.products import conjugated, deliver
+from garray._functions.linear_algebra.products import conjugated, deliver
 from garray._record.program import Value
 from garray._runtime.devices import Device
 

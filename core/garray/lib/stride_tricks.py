@@ -1,5 +1,5 @@
 """Views with strides of the caller's choosing."""
 
-from garray._functions.strides import as_strided, sliding_window_view
+from garray._functions.indexing.strides import as_strided, sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]

@@ -14,7 +14,7 @@ import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.instructions import copy_as
-from garray._functions import products
+from garray._functions.linear_algebra import products
 from garray.linalg._routines import identities, require_matrices
 from garray.linalg._solving import inv
 

@@ -17,7 +17,7 @@ from garray._array.instructions import copy_as
 from garray._array.routines import call_routine, has_routine
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, contiguous, reshaped
-from garray._functions.products import conjugated, transposed
+from garray._functions.linear_algebra.products import conjugated, transposed
 from garray._plan.form import Shape
 
 _STATUS = ((1,), np.dtype(bool))

@@ -15,7 +15,7 @@ from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy, from_host, tape_among
 from garray._array.dtypes import as_dtype
 from garray._array.instructions import assign
-from garray._functions.products import deliver
+from garray._functions.linear_algebra.products import deliver
 from garray.random import _compound as compound, _continuous as continuous
 from garray.random._distributions import Distributions
 from garray.random._sampler import Sampler, Size, shape_of

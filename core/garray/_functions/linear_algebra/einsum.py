@@ -20,7 +20,7 @@ from garray._array.folds import fold
 from garray._array.instructions import copy_as
 from garray._array.routines import batched_product
 from garray._array.views import reshaped
-from garray._functions.products import deliver, grouped, require_cast
+from garray._functions.linear_algebra.products import deliver, grouped, require_cast
 from garray._plan.form import Shape
 
 __all__ = ["einsum", "einsum_path"]

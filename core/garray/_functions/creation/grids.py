@@ -17,8 +17,8 @@ from garray._array.instructions import copy_as, counter
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import float_for
 from garray._functions.conventions import ShapeLike, as_indices, as_shape, resized
-from garray._functions.selecting import of_one_dtype, range_check
-from garray._functions.shape import with_rank
+from garray._functions.indexing.selecting import of_one_dtype, range_check
+from garray._functions.manipulation.shape import with_rank
 from garray._record.program import INT64
 from garray._runtime.devices import started
 

@@ -13,8 +13,8 @@ from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, fold
 from garray._array.views import reshaped
 from garray._functions.arguments import cast, operand
-from garray._functions.reductions import accumulator, reduction
-from garray._functions.ufunc import in_single, ufunc
+from garray._functions.mathematical.reductions import accumulator, reduction
+from garray._functions.ufuncs.ufunc import in_single, ufunc
 from garray._record.program import Value
 
 __all__ = ["logistic", "log_1_plus_exp", "erf", "erfc", "logsumexp"]

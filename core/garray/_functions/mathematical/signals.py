@@ -17,8 +17,8 @@ from garray._array.folds import fold
 from garray._array.instructions import counter, filled
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import cast, operand
-from garray._functions.reductions import accumulator
-from garray._functions.ufunc import in_single
+from garray._functions.mathematical.reductions import accumulator
+from garray._functions.ufuncs.ufunc import in_single
 from garray._record.layout import new_layout
 from garray._record.program import Value
 

@@ -14,7 +14,7 @@ from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import broadcast_shapes
 from garray._functions.arguments import BOOL, operand
-from garray._functions.ufunc import numpy_ufunc, real_dtype, ufunc
+from garray._functions.ufuncs.ufunc import numpy_ufunc, real_dtype, ufunc
 from garray._record.program import Value
 
 __all__ = [

@@ -30,7 +30,7 @@ from garray._functions.conventions import (
     require_cast,
     resized,
 )
-from garray._functions.shape import with_rank
+from garray._functions.manipulation.shape import with_rank
 from garray._record.program import INT64
 
 __all__ = ["tile", "repeat", "resize", "roll", "insert", "delete", "trim_zeros"]

@@ -16,7 +16,7 @@ from garray._array.dtypes import as_dtype, promote
 from garray._array.instructions import assign, copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, as_integers, require_array, require_cast, resized
-from garray._functions.shape import with_depth, with_rank
+from garray._functions.manipulation.shape import with_depth, with_rank
 from garray._record.layout import memory_order, new_layout
 
 __all__ = [

@@ -16,8 +16,8 @@ from garray._array.elementwise import Elementwise, Signature, loops_of
 from garray._array.folds import Axes
 from garray._array.instructions import assign, copy_as, fills_storage
 from garray._array.views import broadcast
-from garray._functions import ufunc_methods
 from garray._functions.arguments import CHOOSE, as_mask, require_out
+from garray._functions.ufuncs import ufunc_methods
 from garray._record.program import Value
 
 __all__ = ["ufunc"]

@@ -16,8 +16,8 @@ from garray._array.folds import Axes, axes_of
 from garray._array.instructions import filled
 from garray._array.views import reshaped
 from garray._functions.arguments import cast, float_for, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator, from_least
-from garray._functions.ufunc import real_dtype
+from garray._functions.mathematical.reductions import accumulator, from_least
+from garray._functions.ufuncs.ufunc import real_dtype
 from garray._record.layout import new_layout
 from garray._record.program import INT64
 

@@ -13,7 +13,7 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.dtypes import DType, Kind, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
-from garray._functions.ufunc import like_numpy, ufunc
+from garray._functions.ufuncs.ufunc import like_numpy, ufunc
 from garray._record.program import Value
 from garray.backend import settings
 

@@ -13,7 +13,7 @@ from garray._array.folds import fold
 from garray._array.instructions import copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, flat_or_along, places, resized
-from garray._functions.shape import with_rank
+from garray._functions.manipulation.shape import with_rank
 
 __all__ = ["packbits", "unpackbits"]
 

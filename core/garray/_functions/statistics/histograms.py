@@ -18,7 +18,7 @@ from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL, CHOOSE, cast, guard, operand
-from garray._functions.reductions import accumulator
+from garray._functions.mathematical.reductions import accumulator
 from garray._record.layout import new_layout
 from garray._record.program import INT64
 

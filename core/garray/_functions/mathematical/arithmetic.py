@@ -14,7 +14,7 @@ from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
 from garray._array.instructions import copy_as
 from garray._functions.arguments import CHOOSE
-from garray._functions.ufunc import like_numpy, numpy_ufunc, replayed, ufunc
+from garray._functions.ufuncs.ufunc import like_numpy, numpy_ufunc, replayed, ufunc
 from garray._record.program import Value
 
 __all__ = [

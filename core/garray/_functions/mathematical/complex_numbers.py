@@ -11,7 +11,7 @@ from garray._array.array import garray
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import filled
 from garray._functions.arguments import operand
-from garray._functions.ufunc import numpy_ufunc, real_dtype
+from garray._functions.ufuncs.ufunc import numpy_ufunc, real_dtype
 from garray._record.layout import layout_of, new_layout
 from garray._record.program import Value
 

@@ -19,8 +19,8 @@ from garray._array.instructions import copy_as, counter, filled
 from garray._array.transfer import upload
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import cast, deliver, float_for, guard, operand, warn, weights_for
-from garray._functions.reductions import accumulator
-from garray._functions.ufunc import in_single
+from garray._functions.mathematical.reductions import accumulator
+from garray._functions.ufuncs.ufunc import in_single
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 

@@ -27,7 +27,7 @@ from garray._functions.conventions import (
     require_cast,
     resized,
 )
-from garray._functions.shape import with_rank
+from garray._functions.manipulation.shape import with_rank
 from garray._record.program import INT64, Value
 from garray._runtime.devices import started
 

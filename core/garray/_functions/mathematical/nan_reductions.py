@@ -14,7 +14,7 @@ from garray._array.coercion import asarray
 from garray._array.dtypes import as_dtype
 from garray._array.folds import Axes
 from garray._functions.arguments import CHOOSE, as_mask, cast, deliver, guard, operand
-from garray._functions.reductions import variance
+from garray._functions.mathematical.reductions import variance
 
 __all__ = [
     "nansum",

@@ -15,7 +15,7 @@ from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import Elementwise, loops_of
 from garray._array.instructions import copy_as
 from garray._functions.arguments import deliver, operand
-from garray._functions.ufunc import by_parts, in_single, like_numpy, numpy_ufunc, real_dtype, ufunc
+from garray._functions.ufuncs.ufunc import by_parts, in_single, like_numpy, numpy_ufunc, real_dtype, ufunc
 from garray._record.program import Value
 
 __all__ = [

@@ -17,7 +17,7 @@ from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as
 from garray._array.views import broadcast
 from garray._functions.arguments import BOOL, CHOOSE, along, cast, float_for, operand
-from garray._functions.ufunc import real_dtype
+from garray._functions.ufuncs.ufunc import real_dtype
 from garray._record.program import INT64, Value
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "interp", "unwrap"]

@@ -10,7 +10,7 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.dtypes import promote
 from garray._array.elementwise import Elementwise
-from garray._functions.ufunc import in_single, numpy_ufunc
+from garray._functions.ufuncs.ufunc import in_single, numpy_ufunc
 from garray._record.program import Value
 
 __all__ = [

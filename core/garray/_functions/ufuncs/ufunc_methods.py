@@ -21,10 +21,10 @@ from garray._array.instructions import assign, copy_as, stretch
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, operand
-from garray._functions.reductions import reduction, running, total_dtype
+from garray._functions.mathematical.reductions import reduction, running, total_dtype
 
 if TYPE_CHECKING:
-    from garray._functions.ufunc import ufunc
+    from garray._functions.ufuncs.ufunc import ufunc
 
 _FOLDS: dict[str, routines.ScanOp] = {
     "add": "sum",

@@ -1,0 +1,1 @@
+"""Universal functions: the class, and its methods."""
