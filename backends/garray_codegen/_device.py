@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import functools
 import struct
 from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from garray.backend import Buffer, Device, Geometry, Kernel, Launch, Routine, settings
+from garray.backend import Buffer, CompilationError, Device, Geometry, Kernel, Launch, Routine, settings
 from garray_codegen._cache import DiskCache
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import number_value
@@ -26,6 +28,26 @@ Launcher = Callable[[Sequence[Buffer], bytes], None]
 """`launcher(buffers, args)` queues one run of a loaded kernel. `args` is the `Args` struct, laid out as C does."""
 
 _MAX_LOADED = 1024
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _GroupsNarrowedError(CompilationError):
+    """A kernel could not run in groups as large as the dialect's, which are now smaller."""
+
+
+def refitting(prepare: Callable[P, T]) -> Callable[P, T]:
+    """Prepare the same work again whenever the dialect's groups have had to shrink."""
+
+    @functools.wraps(prepare)
+    def refitted(*args: P.args, **kwargs: P.kwargs) -> T:
+        while True:
+            with contextlib.suppress(_GroupsNarrowedError):
+                return prepare(*args, **kwargs)
+
+    return refitted
 
 
 class _Stages(NamedTuple):
@@ -56,17 +78,21 @@ class CompiledDevice(Device):
     def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
         """Return a function that launches a handle in this shape."""
 
+    def largest_group(self, handle: Any) -> int | None:
+        """The most work items in a group of this kernel, if its registers or local memory can set a limit."""
+        return None
+
     def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
         work = share_out(kernel, geometry, self.dialect, aligned=True)
         packed, mask = tuple(work.shape.packed), work.shape.width - 1
         if not packed:
-            return self._launch(kernel, geometry, work)
+            return self._launch(kernel, geometry, aligned=True)
         launches: dict[bool, Launch] = {}
 
         def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
             aligned = not any(offsets) or not any(offsets[operand] & mask for operand in packed)
             if aligned not in launches:
-                launches[aligned] = self._launch(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned))
+                launches[aligned] = self._launch(kernel, geometry, aligned)
             launches[aligned](buffers, offsets, scalars)
 
         return launch
@@ -74,6 +100,7 @@ class CompiledDevice(Device):
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return name == "scan" and dtype != np.float16
 
+    @refitting
     def prepare_routine(self, routine: Routine) -> Launch:
         (x,), (op,) = routine.inputs, routine.options
         return prepare_scan(self, op, x.dtype, x.shape)
@@ -82,6 +109,7 @@ class CompiledDevice(Device):
         stages = self._stages(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned=True)).stages
         return "\n".join(source.text for source, _ in stages)
 
+    @refitting
     def prepare_procedure(self, routine: Routine) -> Launch:
         run, places = self._stage_launch(*user_kernel(routine, self.dialect)), buffers_of(routine.options[0])
         return lambda buffers, offsets, scalars: run([buffers[place] for place in places], offsets, scalars)
@@ -104,7 +132,9 @@ class CompiledDevice(Device):
         ]
         return _Stages(stages, split.scratch_bytes, split.offsets)
 
-    def _launch(self, kernel: Kernel, geometry: Geometry, work: Work) -> Launch:
+    @refitting
+    def _launch(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Launch:
+        work = share_out(kernel, geometry, self.dialect, aligned)
         stages, scratch_bytes, scratch_offsets = self._stages(kernel, geometry, work)
         launches = [self._stage_launch(source, work) for source, work in stages]
         if not scratch_bytes:
@@ -125,7 +155,8 @@ class CompiledDevice(Device):
             2 * dtype.char.lower() if dtype.kind == "c" else _CODES[dtype.str[1:]] for dtype in dtypes.values()
         )
         layout = struct.Struct(f"{len(numbers)}s{len(work.shape.walk_of)}q{codes}0q")
-        run = self.launcher(self._loaded(source.text), work.groups, work.shape.group_size, source.buffers, layout.size)
+        handle = self._fitted(source.text, work.shape.group_size)
+        run = self.launcher(handle, work.groups, work.shape.group_size, source.buffers, layout.size)
         pack = layout.pack
         plain = len(source.scalars) if len(codes) == len(dtypes) == len(source.scalars) else -1
 
@@ -141,6 +172,18 @@ class CompiledDevice(Device):
             run(buffers, pack(numbers, *offsets, *scalars))
 
         return launch
+
+    def _fitted(self, source: str, group_size: int) -> Any:
+        """The loaded kernel, if it can run in groups of this size. Call it under `refitting`."""
+        handle = self._loaded(source)
+        largest = self.largest_group(handle)
+        if largest is None or group_size <= largest:
+            return handle
+        message = f"{self.info.name} runs this kernel in groups of up to {largest}, not {group_size}.\n\n{source}"
+        if largest < 2:  # groups of one are a CPU's, with another prelude
+            raise CompilationError(message)
+        self.dialect = dataclasses.replace(self.dialect, group_size=1 << (largest.bit_length() - 1))
+        raise _GroupsNarrowedError(message)
 
     def _loaded(self, source: str) -> Any:
         handles = self._handles

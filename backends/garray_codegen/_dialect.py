@@ -36,7 +36,7 @@ class Dialect:
     atomic_bytes: int = 0
     """4 if the prelude defines `CAS32(pointer, expected, desired)`, giving the old value; 8 with `CAS64` too.
 
-    A scatter that needs more runs in one work item.
+    Integers are added 32 bits at a time if need be. Any other scatter that needs more runs in one work item.
     """
     packs: bool = False
     """Whether the prelude defines vector types such as `f32x4` and `i64x2`, with members `x`, `y`, `z` and `w`."""

@@ -38,7 +38,7 @@ class FixedKernel(NamedTuple):
         """Return `launch(buffers, *values)`. `Args` holds `numbers`, and those values under the names in `late`."""
         fields, values = [*numbers, *late], tuple(numbers.values())
         layout = struct.Struct(f"{len(fields)}q")
-        handle = device._loaded(self.source(device.dialect, fields))
+        handle = device._fitted(self.source(device.dialect, fields), self.group_size)
         run = device.launcher(handle, groups, self.group_size, self.buffers, layout.size)
 
         def launch(buffers: Sequence[Buffer], *late_values: int) -> None:

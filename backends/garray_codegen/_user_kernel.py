@@ -17,7 +17,7 @@ from garray_codegen._dialect import Dialect
 from garray_codegen._indices import write_indices
 from garray_codegen._library import type_name
 from garray_codegen._source import Source, args_struct, assemble, item_loop
-from garray_codegen._work_shape import Work, WorkShape
+from garray_codegen._work_shape import Work, WorkShape, has_atomic
 from garray_codegen._writer import Writer
 
 _GROUPS_PER_CORE = 16
@@ -35,8 +35,7 @@ def user_kernel(routine: Routine, dialect: Dialect) -> tuple[Source, Work]:
     reaches = [sum(max(n, 1) * max(abs(stride), 1) for n, stride in zip(x.shape, x.strides)) for x in arrays]
 
     added = [arrays[step.array].dtype for step in _all(procedure.body) if step.op == "atomic_add"]
-    widest = max((max(4, dtype.itemsize // (2 if dtype.kind == "c" else 1)) for dtype in added), default=0)
-    alone = widest > dialect.atomic_bytes
+    alone = not all(has_atomic("add", dtype, dialect) for dtype in added)
     group_size = 1 if alone else dialect.group_size
     numbers["stretch"] = -(-items // (1 if alone else dialect.units * _GROUPS_PER_CORE))
     shape = WorkShape(

@@ -10,7 +10,9 @@ A `WorkShape` holds only what the source depends on. All else is a number, passe
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from garray.backend import Fold, Gather, Geometry, Kernel, Load, Scatter, Store
 from garray_codegen._analysis import cost, passes
@@ -100,7 +102,8 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     reach = max(sum(abs(stride) * n for stride, n in zip(strides, geometry.shape)) for strides in geometry.strides)
 
     combining = [e for e in kernel.effects if isinstance(e, Scatter) and e.op != "write"]
-    atomic = bool(combining) and dialect.group_size > 1 and all(_has_atomic(kernel, e, dialect) for e in combining)
+    atomic = bool(combining) and dialect.group_size > 1
+    atomic &= all(has_atomic(e.op, kernel.operands[e.operand].dtype, dialect) for e in combining)
     alone = bool(combining) and not atomic
     on_cpu = dialect.group_size == 1
     lane_axis = _lane_axis(kernel, geometry, on_cpu)
@@ -243,11 +246,11 @@ def _tile_axis(geometry: Geometry, lane_axis: int) -> int | None:
     return None
 
 
-def _has_atomic(kernel: Kernel, effect: Scatter, dialect: Dialect) -> bool:
-    dtype = kernel.operands[effect.operand].dtype
+def has_atomic(op: str, dtype: np.dtype[Any], dialect: Dialect) -> bool:
     if dtype.kind == "c":  # the parts of a sum are independent
-        return effect.op == "add" and dtype.itemsize // 2 <= dialect.atomic_bytes
-    return max(4, dtype.itemsize) <= dialect.atomic_bytes
+        return op == "add" and dtype.itemsize // 2 <= dialect.atomic_bytes
+    in_halves = op == "add" and dtype.kind in "iu"
+    return (4 if in_halves else max(4, dtype.itemsize)) <= dialect.atomic_bytes
 
 
 def _ceil(a: int, b: int) -> int:

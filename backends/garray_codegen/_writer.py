@@ -317,6 +317,9 @@ class Writer:
 
     def _combine_atomically(self, op: str, dtype: c.DType, pointer: str, value: str) -> None:
         name = type_name(dtype)
+        if dtype.itemsize > self.dialect.atomic_bytes:
+            self.line(f"add_in_halves_{name}({pointer}, {value});")
+            return
         with self.block(f"if (!add_natively_{name}({pointer}, {value}))" if op == "add" else ""):
             self.line(f"{name} seen = 0;  // a guess: the first swap corrects it")
             self.line(f"while (!swap_{name}({pointer}, &seen, {c.operation(op, dtype, ['seen', value])})) {{}}")

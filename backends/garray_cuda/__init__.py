@@ -6,6 +6,7 @@ A plugin, reached through its entry point. Nothing in it is API.
 from importlib.util import find_spec
 
 from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
+from garray_cuda._requirements import require
 
 __all__: list[str] = []
 
@@ -25,6 +26,9 @@ def _devices() -> list[Device]:
     if not _installed():
         raise BackendUnavailableError(f"CuPy is not installed. {_CURE}")
     try:
+        import cupy
+
+        require(cupy, _CURE)
         from garray_cuda._device import find_devices
     except ImportError as error:
         raise BackendUnavailableError(f"a library that it needs did not load ({error}). {_CURE}") from error

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import os
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import cupy
@@ -34,9 +36,17 @@ def find_devices() -> list[CudaDevice]:
         ) from error
 
 
+def _legacy_stream() -> Any:
+    """Given this variable, CuPy takes its null stream to mean each thread's own, so ours must be named outright."""
+    if int(os.environ.get("CUPY_CUDA_PER_THREAD_DEFAULT_STREAM", "0")):
+        return cupy.cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, _sharing.LEGACY_STREAM)))
+    return cupy.cuda.Stream.null
+
+
 class CudaDevice(CompiledDevice):
     def __init__(self, index: int) -> None:
         self.index = index
+        self._context = 0
         properties = runtime.getDeviceProperties(index)
         self._capability = 10 * properties["major"] + properties["minor"]
         version = runtime.driverGetVersion()
@@ -54,9 +64,8 @@ class CudaDevice(CompiledDevice):
     def start(self) -> None:
         try:
             self._compiler = Compiler(self._capability)
-            with cupy.cuda.Device(self.index):
-                runtime.free(0)  # makes the context
-                self._context = driver.ctxGetCurrent()
+            self.cupy_stream = _legacy_stream()
+            with self.current():
                 self._pinned = cupy.cuda.alloc_pinned_memory(_STAGED_BYTES)
                 self._staged = np.frombuffer(self._pinned, np.uint8, _STAGED_BYTES)
         except RuntimeError as error:
@@ -75,22 +84,40 @@ class CudaDevice(CompiledDevice):
         """Call a function with this device current, and leave the thread's own choice of device as it was."""
         if driver.ctxGetCurrent() == self._context:
             return function(*args)
-        with cupy.cuda.Device(self.index):
-            runtime.setDevice(self.index)  # a new thread has no context, even on its default device
+        with self.current():
             return function(*args)
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """As `cupy.cuda.Device`, whose exit would make a context on card 0 in a thread that had none."""
+        previous = driver.ctxGetCurrent()
+        try:
+            if self._context:
+                driver.ctxSetCurrent(self._context)
+            else:
+                runtime.setDevice(self.index)
+                runtime.free(0)  # makes the context
+                self._context = driver.ctxGetCurrent()
+            yield
+        finally:
+            if previous or self.index:  # else the thread was on card 0 already, and may keep its context
+                driver.ctxSetCurrent(previous)
 
     @contextlib.contextmanager
     def for_cupy(self) -> Iterator[None]:
         """Make CuPy's functions use this device, our stream and our pool."""
-        with cupy.cuda.Device(self.index), cupy.cuda.Stream.null, cupy.cuda.using_allocator(self.pool.malloc):
+        with self.current(), self.cupy_stream, cupy.cuda.using_allocator(self.pool.malloc):
             yield
 
     def allocate(self, nbytes: int) -> Buffer:
         return self.here(self.pool.malloc, nbytes)  # its OutOfMemoryError is a MemoryError
 
     def free_memory(self) -> int:
-        with cupy.cuda.Device(self.index):
-            return runtime.memGetInfo()[0]
+        if self._context:
+            return self.here(runtime.memGetInfo)[0]
+        from garray_cuda import _cards  # only a choice among several cards needs NVML
+
+        return _cards.free_memory(runtime.deviceGetPCIBusId(self.index))
 
     def cached_bytes(self) -> int:
         return self.here(self.pool.free_bytes) + self._uploads.held_bytes()
@@ -159,6 +186,9 @@ class CudaDevice(CompiledDevice):
     def dlpack_device(self) -> tuple[int, int]:
         return _DLPACK_CUDA, self.index
 
+    def cuda_stream(self) -> int:
+        return _sharing.LEGACY_STREAM
+
     def lend(self, buffer: Buffer, offset: int, tensor: Tensor, keep: object) -> Any:
         return self.here(_sharing.lend, self.index, buffer, offset, tensor, keep)
 
@@ -170,11 +200,11 @@ class CudaDevice(CompiledDevice):
         interface = getattr(array, "__cuda_array_interface__", None)
         if interface is None or not _sharing.is_on(self.index, interface):
             return None
-        with cupy.cuda.Device(self.index):
+        with self.current():
             return _sharing.describe(interface, array)
 
     def describe_dlpack(self, producer: Any) -> Foreign:
-        with cupy.cuda.Device(self.index):
+        with self.current():
             return _sharing.describe_dlpack(producer)
 
     def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:

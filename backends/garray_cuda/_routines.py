@@ -33,7 +33,7 @@ def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
 def prepare_routine(device: CudaDevice, routine: Routine) -> Launch:
     if routine.name == "matmul":
         (out,), (a, b) = routine.outputs, routine.inputs
-        return (prepare_summed_product if is_tiny(out, a) else _matmul)(device, out, a, b)
+        return (_matmul if _suits_cublas(out, a, b) else prepare_summed_product)(device, out, a, b)
     if routine.name in ("sort", "argsort"):
         (keys,) = routine.inputs
         if keys.shape[0] > 1:  # Thrust would merge all the rows as one, with the row's number as a second key
@@ -60,6 +60,12 @@ def _blas_handle(device: CudaDevice) -> int:
     return device.here(cublas.create)
 
 
+def _suits_cublas(out: Tensor, a: Tensor, b: Tensor) -> bool:
+    """Its sizes and leading dimensions are 32-bit."""
+    leading = (_as_blas_sees_transpose(matrix)[1] for matrix in (a, b))
+    return not is_tiny(out, a) and max(*out.shape, a.shape[2], *leading) < 2**31
+
+
 def _matmul(device: CudaDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
     """cuBLAS is column-major, so it is asked for the transpose, b' a'."""
     (batch, m, n), k, itemsize = out.shape, a.shape[2], out.dtype.itemsize
@@ -78,7 +84,7 @@ def _matmul(device: CudaDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
         call: tuple[int, ...] = (*head, b_at, b_leading, a_at, a_leading, zero, c_at, n)
         if batch > 1:
             call = (*head, b_at, b_leading, b.strides[0], a_at, a_leading, a.strides[0], zero, c_at, n, m * n, batch)
-        if get_current_stream(device.index).ptr:  # CuPy hands cuBLAS the current stream
+        if get_current_stream(device.index) is not device.cupy_stream:  # CuPy hands cuBLAS the current stream
             with device.for_cupy():
                 gemm(*call)
         else:

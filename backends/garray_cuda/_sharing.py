@@ -15,7 +15,7 @@ from cupy.cuda import runtime
 from garray.backend import Buffer, Foreign, Tensor
 from garray_cuda._uploads import event_on
 
-_NO_ORDER, _LEGACY_STREAM = -1, 1
+_NO_ORDER, LEGACY_STREAM = -1, 1
 _VERSIONED, _READ_ONLY = b"dltensor_versioned", 1
 _capsule_is_valid = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_IsValid", ctypes.pythonapi)
@@ -57,7 +57,7 @@ def borrow(index: int, address: int, nbytes: int, owner: object, synchronize: Ca
 def order_before(stream: Any) -> None:
     if stream is not None and (not isinstance(stream, int) or stream < _NO_ORDER):
         raise ValueError(f"a CUDA stream for DLPack is -1, 1, 2 or a stream's address, not {stream!r}")
-    if stream not in (None, _NO_ORDER, 0, _LEGACY_STREAM):
+    if stream not in (None, _NO_ORDER, 0, LEGACY_STREAM):
         done = event_on(0)
         runtime.streamWaitEvent(stream, done.ptr)
 
@@ -70,7 +70,7 @@ def is_on(index: int, interface: dict[str, Any]) -> bool:
 def describe(interface: dict[str, Any], owner: object) -> Foreign:
     if interface.get("mask") is not None:
         raise TypeError("garray has no masked arrays, and will not drop a mask. Fill in the missing values first.")
-    if interface.get("stream") not in (None, 0, _LEGACY_STREAM):
+    if interface.get("stream") not in (None, 0, LEGACY_STREAM):
         done = event_on(interface["stream"])
         runtime.streamWaitEvent(0, done.ptr)
     address, read_only = interface["data"]
@@ -81,9 +81,9 @@ def describe(interface: dict[str, Any], owner: object) -> Foreign:
 
 def describe_dlpack(producer: Any) -> Foreign:
     try:
-        capsule = producer.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0))
+        capsule = producer.__dlpack__(stream=LEGACY_STREAM, max_version=(1, 0))
     except TypeError:  # the standard's way to meet a producer from before version 1
-        capsule = producer.__dlpack__(stream=_LEGACY_STREAM)
+        capsule = producer.__dlpack__(stream=LEGACY_STREAM)
     read_only = _capsule_is_valid(capsule, _VERSIONED) and (
         _VersionedHeader.from_address(_capsule_pointer(capsule, _VERSIONED)).flags & _READ_ONLY
     )

@@ -24,6 +24,9 @@ def _devices() -> list[Device]:
         raise BackendUnavailableError(
             'pyopencl is not installed. Install this package\'s "opencl" extra, or "opencl-cpu" to run with no GPU.'
         )
+    from garray_opencl._caches import avoid_unwritable_home
+
+    avoid_unwritable_home()
     from garray_opencl._device import find_devices
 
     return list(find_devices())

@@ -25,6 +25,7 @@ from garray.backend import (
     settings,
 )
 from garray_codegen import CompiledDevice, Launcher
+from garray_codegen._device import refitting
 from garray_opencl import _dlpack, _routines
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
 from garray_opencl._pool import Pool
@@ -82,7 +83,7 @@ class OpenCLDevice(CompiledDevice):
         self.info = DeviceInfo(
             name=device.name.strip(),
             driver=f"{device.platform.name.strip()} {device.driver_version.strip()}",
-            priority=0 if _is_cpu(device) else 100,
+            priority=0 if _is_cpu(device) else 100 if device.host_unified_memory else 101,
             dtypes=frozenset(dtype for dtype in DTYPES if "cl_khr_fp64" in extensions or dtype not in doubles),
             memory=device.global_mem_size,
             max_allocation=device.max_mem_alloc_size,
@@ -127,6 +128,11 @@ class OpenCLDevice(CompiledDevice):
     def allocate(self, nbytes: int) -> Buffer:
         return self.pool.allocate(nbytes)
 
+    def free_memory(self) -> int | None:
+        if "cl_amd_device_attribute_query" not in self.cl_device.extensions.split():
+            return None  # OpenCL itself has no such query
+        return 1024 * int(np.ravel(self.cl_device.global_free_memory_amd)[0])  # in all, then in the largest block
+
     def cached_bytes(self) -> int:
         return self.pool.held_bytes() + self._uploads.held_bytes()
 
@@ -164,6 +170,9 @@ class OpenCLDevice(CompiledDevice):
         kernel.set_arg_types([None] * (kernel.num_args - 1) + [np.void])
         return kernel
 
+    def largest_group(self, handle: Any) -> int:
+        return handle.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self.cl_device)
+
     def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
         queue, total, local = self.queue, (groups * group_size,), (group_size,)
 
@@ -183,6 +192,7 @@ class OpenCLDevice(CompiledDevice):
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return _routines.has_routine(self, name, dtype) or super().has_routine(name, dtype)
 
+    @refitting
     def prepare_routine(self, routine: Routine) -> Launch:
         if _routines.has_routine(self, routine.name, routine.inputs[0].dtype):
             return _routines.prepare_routine(self, routine)

@@ -30,3 +30,19 @@ INLINE int swap_T(GLOBAL T* p, T* seen, T desired) {
 //: add_natively biuf
 // A dialect overrides this where the hardware has an exact atomic addition. Says whether it was done.
 INLINE int add_natively_T(GLOBAL T* p, T value) { return 0; }
+
+//: fetch_add u
+// Add to a 32-bit word, and give what it held. A dialect overrides this where the hardware has the instruction.
+INLINE T fetch_add_T(GLOBAL T* p, T value) {
+  T seen = 0;
+  while (!swap_T(p, &seen, seen + value)) {}
+  return seen;
+}
+
+//: add_in_halves iu
+// A 64-bit sum from 32-bit atomics. Whichever addition wraps the low word carries, so the order does not matter.
+INLINE void add_in_halves_T(GLOBAL T* p, T value) {
+  const u32 low = (u32)value, before = fetch_add_u32((GLOBAL u32*)p, low);
+  const u32 high = (u32)((u64)value >> 32) + (before + low < low);
+  if (high) fetch_add_u32((GLOBAL u32*)p + 1, high);
+}

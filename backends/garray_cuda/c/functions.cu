@@ -9,9 +9,13 @@ INLINE int add_natively_T(T* p, T value) {
 //: add_natively f
 // The float32 instruction flushes subnormals. Beside a term this large none can matter, or come of cancellation.
 INLINE int add_natively_T(T* p, T value) {
+#if BITS == 64 && __CUDA_ARCH__ < 600  // no such instruction
+  return 0;
+#else
   if (BITS == 32 && fabs(value) < 0x1p-100) return 0;
   atomicAdd(p, value);
   return 1;
+#endif
 }
 
 //: wrap iu

@@ -11,6 +11,9 @@ INLINE T wrap_T(u64 wide) {
 #endif
 }
 
+//: fetch_add u
+INLINE T fetch_add_T(GLOBAL T* p, T value) { return atomic_add(p, value); }
+
 //: add_natively iu
 INLINE int add_natively_T(GLOBAL T* p, T value) {
 #if BITS == 32

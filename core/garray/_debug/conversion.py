@@ -13,9 +13,10 @@ from typing import Literal
 import numpy as np
 
 from garray._record.site import INTERNAL
+from garray._runtime.blocks import block_variable
 from garray.backend import settings
 
-_entered: ContextVar[str | None] = ContextVar("garray_implicit_conversion", default=None)
+_entered: ContextVar[str | None] = block_variable("garray_implicit_conversion", None)
 _NOT_THE_USERS = (*INTERNAL, os.path.dirname(np.__file__) + os.sep)
 
 

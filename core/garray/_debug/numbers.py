@@ -20,6 +20,7 @@ from garray._record.site import user_line
 from garray._record.storage import Storage
 from garray._record.tape import Tape
 from garray._runtime import devices
+from garray._runtime.blocks import block_variable
 from garray.backend import Scatter, settings
 
 Kind = Literal["off", "nan", "finite"]
@@ -47,7 +48,7 @@ class Rule(NamedTuple):
 
 _OFF = Rule("off")
 _default: Rule | None = None
-_entered: ContextVar[Rule | None] = ContextVar("garray_check", default=None)
+_entered: ContextVar[Rule | None] = block_variable("garray_check", None)
 _sampler = random.Random()
 
 

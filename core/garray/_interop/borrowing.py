@@ -11,7 +11,7 @@ import numpy as np
 import garray as ga
 from garray._array.array import garray, new_array
 from garray._array.dtypes import as_dtype
-from garray._interop.loans import CPU, CUDA, CUDA_MANAGED, loans_of
+from garray._interop.loans import CPU, CUDA, CUDA_MANAGED, ON_HOST, loans_of
 from garray._record.layout import layout_of, new_layout
 from garray._record.tape import Tape
 from garray._runtime import devices
@@ -28,18 +28,18 @@ def from_dlpack(x: Any, /, *, device: str | Device | None = None, copy: bool | N
     By default it is on a device that can see that memory: the current one, if that can.
     """
     if isinstance(x, garray):
-        return _moved(x[...], device, copy)
+        return _moved(x if copy is False and x._layout.is_scalar else x[...], device, copy)
     kind, index = map(int, x.__dlpack_device__())
     target = None if device is None else devices.device(device)
-    if kind != CPU:
+    if kind not in ON_HOST:
         for candidate in _candidates(target):
             own = candidate._implementation.dlpack_device()
             if own == (kind, index) or (own and own[0] == CUDA and kind == CUDA_MANAGED):
                 foreign = candidate._start().device.describe_dlpack(x)
                 return _moved(_viewed(candidate, foreign, copy), target, copy)
-    if kind != CPU and target is None:
+    if kind not in ON_HOST and target is None:
         raise BufferError(f"No device here can see DLPack device {(kind, index)}. Pass device= to have a copy made.")
-    host = np.from_dlpack(x) if kind == CPU else np.from_dlpack(x, device="cpu", copy=None if copy else copy)
+    host = np.from_dlpack(x) if kind in ON_HOST else np.from_dlpack(x, device="cpu", copy=None if copy else copy)
     home = target or next((found for found in _candidates(None) if _sees_host(found)), devices.device())
     if not copy and _sees_host(home):
         seen = Foreign(host.ctypes.data, host.dtype, host.shape, host.strides, host.flags.writeable, host)
@@ -72,7 +72,7 @@ def _sees_host(device: Device) -> bool:
 def _moved(x: garray, device: str | Device | None, copy: bool | None) -> garray:
     if copy is False and device is not None and devices.device(device) != x.device:
         raise BufferError(f"copy=False cannot be honoured: the array is on {x.device}, not {device}")
-    return ga.asarray(x, device=device, copy=copy)
+    return x if copy is False else ga.asarray(x, device=device, copy=copy)
 
 
 def _viewed(device: Device, foreign: Foreign, copy: bool | None) -> garray:

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from garray._array.array import garray
 from garray._array.instructions import copy_as
 from garray._array.transfer import download
+from garray._interop.capsules import marked_as_copy
 from garray._interop.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
 from garray.backend import Buffer, Tensor
-
-_LEGACY_DEFAULT_STREAM = 1
 
 
 def as_native(x: garray, /) -> Any:
@@ -51,17 +50,21 @@ def to_dlpack(
                 f"An array on {x.device} cannot be shared with DLPack device {dl_device or dlpack_device(x)}. "
                 "Ask for a copy on the CPU, as numpy.from_dlpack(x, device='cpu') does."
             )
-        return download(x).__dlpack__(max_version=max_version, copy=copy)
-    if own[0] == CPU:
-        x = _as_array(x)
-        return _host_view(x, *_lend(x)).__dlpack__(stream=stream, max_version=max_version, copy=copy)
-    if copy is False and not x._layout.writeable:
-        raise BufferError(f"a read-only array on {x.device} can be exported only as a copy")
-    x = copy_as(x) if copy or not x._layout.writeable else _as_array(x)
+        return marked_as_copy(download(x).__dlpack__(max_version=max_version))
+    # Only the host's consumers heed the flag that says read-only, and nobody may write to a scalar.
+    on_host, frozen = own[0] == CPU, x._layout.is_scalar or not x._layout.writeable
+    if copy is False and frozen and not on_host:
+        raise BufferError(f"a read-only array or a scalar on {x.device} can be exported only as a copy")
+    copied = copy or (copy is None and (x._layout.is_scalar if on_host else frozen))
+    x = copy_as(x) if copied else x
     tape = x._storage.tape
     with tape.lock:
-        keep = _lend(x)[1]
-        return tape.device.to_dlpack(*_place(x), keep, stream=stream, max_version=max_version)
+        address, keep = _lend(x)
+        if on_host:
+            capsule = _host_view(x, address, keep).__dlpack__(stream=stream, max_version=max_version)
+        else:
+            capsule = tape.device.to_dlpack(*_place(x), keep, stream=stream, max_version=max_version)
+    return marked_as_copy(capsule) if copied else capsule
 
 
 def cuda_array_interface(x: garray) -> dict[str, Any]:
@@ -69,7 +72,11 @@ def cuda_array_interface(x: garray) -> dict[str, Any]:
     if dlpack_device(x)[0] != CUDA:
         raise AttributeError(f"an array on {x.device} has no __cuda_array_interface__")
     address, _ = _lend(x, for_good=True)
-    return {**_interface(x, address if x.size else 0), "stream": _LEGACY_DEFAULT_STREAM}
+    tape = x._storage.tape
+    with tape.lock:
+        if (stream := tape.device.cuda_stream()) is None:
+            tape.device.synchronize()
+    return {**_interface(x, address if x.size else 0), "stream": stream}
 
 
 def _as_array(x: garray) -> garray:
@@ -105,7 +112,7 @@ def _host_view(x: garray, address: int, keep: object) -> NDArray[Any]:
 def _interface(x: garray, address: int) -> dict[str, Any]:
     return {
         "version": 3,
-        "data": (address, not x._layout.writeable),
+        "data": (address, x._layout.is_scalar or not x._layout.writeable),
         "typestr": x.dtype.str,
         "shape": x.shape,
         "strides": None if x._layout.c_contiguous else x.strides,

@@ -18,6 +18,8 @@ from garray._record.tape import Tape
 
 CPU, CUDA, EXTENSION, CUDA_MANAGED = 1, 2, 12, 13
 """DLPack's device types."""
+ON_HOST = (CPU, 3, 11)
+"""Those of the host's memory: plain, pinned by CUDA, and pinned by ROCm."""
 
 
 class Loan:

@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from garray import backend
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
+from garray._runtime.blocks import block_variable
 from garray._runtime.plugins import plugins
 from garray.backend import BackendUnavailableError, DeviceInfo, settings
 
@@ -20,7 +21,7 @@ _lock = threading.RLock()
 _listed: dict[str, list[Device] | str] = {}
 """For each backend that has been asked, its devices or why it has none."""
 _default: Device | None = None
-_entered: ContextVar[tuple[Device, ...]] = ContextVar("garray_device", default=())
+_entered: ContextVar[tuple[Device, ...]] = block_variable("garray_device", ())
 started: dict[str, Device] = {}
 before_start: list[Callable[[], None]] = []
 on_start: list[Callable[[Tape], None]] = []
@@ -175,7 +176,16 @@ def _best(candidates: list[Device]) -> Device:
     equals = [found for found in equals if found._tape] or equals
     if len(equals) == 1 or any(found._forked for found in equals):
         return equals[0]
-    return max(equals, key=lambda found: found._implementation.free_memory() or 0)
+    return max(equals, key=_room)
+
+
+def _room(found: Device) -> int:
+    """Its free memory, or all its memory if it cannot tell. One that fails to answer comes last."""
+    try:
+        free = found._implementation.free_memory()
+    except Exception:
+        return -1
+    return found.info.memory or 0 if free is None else free
 
 
 def _choose_default() -> Device:

@@ -39,7 +39,7 @@ class DeviceInfo:
     """The hardware, as its driver names it."""
     driver: str = ""
     priority: int = 0
-    """Automatic choice takes the highest: 200 for a CUDA GPU, 100 for an OpenCL GPU, 10 for simulation."""
+    """Automatic choice takes the highest: 200 for a CUDA GPU, 100 or so for an OpenCL GPU, 10 for simulation."""
     dtypes: frozenset[np.dtype[Any]] = frozenset(DTYPES)
     """Must hold bool, the integers and float32."""
     memory: int | None = None
@@ -158,7 +158,7 @@ class Device(ABC):
         """Start queued work without waiting, if the driver holds it back until told."""
 
     def free_memory(self) -> int | None:
-        """Bytes that the driver has left, if known. May be called before `start`, to choose among devices."""
+        """Bytes that the driver has left, if known. Before `start` it helps to choose, and must claim nothing."""
         return None
 
     def cached_bytes(self) -> int:
@@ -178,6 +178,13 @@ class Device(ABC):
         """DLPack's type and number for the memory. May be called before `start`.
 
         For `(1, 0)`, the host's memory, `address` and `borrow` are all that garray needs.
+        """
+        return None
+
+    def cuda_stream(self) -> int | None:
+        """For CUDA memory, the stream that the work is on, as `__cuda_array_interface__` numbers it.
+
+        With None, garray waits for the work before it hands out that interface.
         """
         return None
 
