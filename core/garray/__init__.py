@@ -1,8 +1,9 @@
 """garray: plain NumPy code, fused and run on CUDA, on OpenCL or in simulation."""
 
+import sys as _sys
 import typing as _typing
 
-from garray import fft as fft, lib as lib, linalg as linalg
+from garray import _binding, _namespace, fft as fft, lib as lib, linalg as linalg
 from garray._array import indexing as _indexing
 from garray._array.array import garray as garray
 from garray._array.coercion import asarray as asarray, asnumpy as asnumpy
@@ -22,7 +23,7 @@ from garray._debug.numbers import (
     check_numbers as check_numbers,
     set_number_check as set_number_check,
 )
-from garray._functions import namespace as _namespace
+from garray._functions import inspection as _inspection
 from garray._functions.bitwise import *
 from garray._functions.constants import *
 from garray._functions.creation.arrays import *
@@ -45,7 +46,7 @@ from garray._functions.logic.truth import *
 from garray._functions.manipulation.joining import *
 from garray._functions.manipulation.padding import *
 from garray._functions.manipulation.repeating import *
-from garray._functions.manipulation.shape import *
+from garray._functions.manipulation.reshaping import *
 from garray._functions.mathematical.arithmetic import *
 from garray._functions.mathematical.calculus import *
 from garray._functions.mathematical.complex_numbers import *
@@ -62,7 +63,7 @@ from garray._functions.statistics.averages import *
 from garray._functions.statistics.histograms import *
 from garray._functions.statistics.quantiles import *
 from garray._functions.ufuncs.ufunc import *
-from garray._interop import dispatch as _dispatch, moving as _moving
+from garray._interop import moving as _moving
 from garray._interop.borrowing import from_dlpack as from_dlpack
 from garray._interop.lending import as_native as as_native
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
@@ -79,13 +80,16 @@ from garray.backend import BackendUnavailableError as BackendUnavailableError, C
 ndarray = garray
 
 __array_api_version__ = "2025.12"
-__array_namespace_info__ = _namespace.NamespaceInfo
+__array_namespace_info__ = _inspection.NamespaceInfo
 __version__: str
+
+_binding.bind(_sys.modules[__name__])
 
 # Type checkers would take this `__all__` for an empty list, and `__getattr__` for leave to use any name.
 if _typing.TYPE_CHECKING:
     from garray import random as random
-    from garray._kernels.call import atomic_add as atomic_add, kernel as kernel
+    from garray._kernels.call import kernel as kernel
+    from garray._kernels.translate import atomic_add as atomic_add
     from garray._runtime.profile import Profile as Profile, profile as profile
 else:
     __all__ = sorted(

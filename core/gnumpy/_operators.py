@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Operators(Handle):
     def __neg__(self) -> garray:
         return wrap(-self._x)
 
-    def __pos__(self: Any) -> garray:
+    def __pos__(self) -> Self:
         return self
 
     def __abs__(self) -> garray:

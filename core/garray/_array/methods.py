@@ -1,268 +1,167 @@
-"""ndarray's methods. Each hands over to the function of the same name."""
+"""ndarray's methods and attributes, for type checkers and editors. `garray._binding` supplies them."""
 
 from __future__ import annotations
 
-import operator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
-import garray as ga
-from garray._array.attributes import Attributes
+from numpy.typing import DTypeLike, NDArray
 
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from garray._array.flags import Flags
+from garray._runtime.devices import Device
 
-    from garray._array.array import garray
-    from garray._array.folds import Axes
+Axes = int | Sequence[int] | None
+_Array = TypeVar("_Array", covariant=True)
 
 
-class Methods(Attributes):
+class FlatIterator(Protocol[_Array]):
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> _Array: ...
+    def __getitem__(self, key: Any) -> _Array: ...
+    def __setitem__(self, key: Any, value: Any) -> None: ...
+    def copy(self) -> _Array: ...
+
+
+class Methods:
     __slots__ = ()
 
-    def astype(
-        self: Any, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
-    ) -> garray:
-        """The array cast to `dtype`."""
-        if casting != "unsafe" and not ga.can_cast(self.dtype, dtype, casting):
-            raise TypeError(f"Cannot cast array data from {self.dtype} to {dtype} according to the rule {casting!r}")
-        if order == "K" or not self.ndim:
-            return ga.astype(self, dtype, copy=copy)
-        return ga.asarray(self, dtype, order, copy=copy or None)
+    if TYPE_CHECKING:
 
-    def copy(self: Any, order: str = "C") -> garray:
-        """A new array with the same contents."""
-        return ga.astype(self, self.dtype) if self._layout.is_scalar else ga.copy(self, order)
+        @property
+        def T(self) -> Self: ...
+        @property
+        def mT(self) -> Self: ...
+        @property
+        def flags(self) -> Flags: ...
+        @property
+        def real(self) -> Self: ...
+        @real.setter
+        def real(self, value: Any) -> None: ...
+        @property
+        def imag(self) -> Self: ...
+        @imag.setter
+        def imag(self, value: Any) -> None: ...
+        @property
+        def flat(self) -> FlatIterator[Self]: ...
+        @flat.setter
+        def flat(self, value: Any) -> None: ...
 
-    def reshape(self: Any, shape: Any, /, *sizes: int, order: str = "C", copy: bool | None = None) -> garray:
-        """See `garray.reshape`."""
-        return ga.reshape(self, (shape, *sizes) if sizes else shape, order, copy=copy)
+        def setflags(self, write: bool | None = None) -> None: ...
+        def view(self, dtype: DTypeLike | None = None) -> Self: ...
+        def get(self) -> NDArray[Any]: ...
+        def to_device(self, device: str | Device, /, *, stream: None = None) -> Self: ...
+        def item(self, *args: Any) -> Any: ...
+        def tolist(self) -> Any: ...
+        def tobytes(self, order: Any = "C") -> bytes: ...
+        def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None: ...
+        def dumps(self) -> bytes: ...
 
-    def transpose(self: Any, *axes: Any) -> garray:
-        """See `garray.transpose`."""
-        return ga.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        def astype(
+            self, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
+        ) -> Self: ...
+        def copy(self, order: str = "C") -> Self: ...
+        def reshape(self, shape: Any, /, *sizes: int, order: str = "C", copy: bool | None = None) -> Self: ...
+        def transpose(self, *axes: Any) -> Self: ...
+        def flatten(self, order: str = "C") -> Self: ...
+        def ravel(self, order: str = "C") -> Self: ...
+        def squeeze(self, axis: Axes = None) -> Self: ...
+        def swapaxes(self, axis1: int, axis2: int) -> Self: ...
+        def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self: ...
+        def repeat(self, repeats: Any, axis: int | None = None) -> Self: ...
 
-    def flatten(self: Any, order: str = "C") -> garray:
-        """A copy in one dimension."""
-        flat = ga.ravel(self, order)
-        return ga.copy(flat) if flat._storage is self._storage else flat
+        def fill(self, value: Any) -> None: ...
+        def take(self, indices: Any, axis: int | None = None, out: Self | None = None, mode: str = "raise") -> Self: ...
+        def put(self, indices: Any, values: Any, mode: str = "raise") -> None: ...
+        def choose(self, choices: Any, out: Self | None = None, mode: str = "raise") -> Self: ...
+        def compress(self, condition: Any, axis: int | None = None, out: Self | None = None) -> Self: ...
+        def nonzero(self) -> tuple[Self, ...]: ...
 
-    def fill(self: Any, value: Any) -> None:
-        """Set every element to a scalar."""
-        if ga.ndim(value):
-            raise ValueError("setting an array element with a sequence.")
-        self[...] = value
+        def sort(
+            self,
+            axis: int = -1,
+            kind: str | None = None,
+            order: None = None,
+            *,
+            stable: bool | None = None,
+            descending: bool = False,
+        ) -> None: ...
+        def argsort(
+            self,
+            axis: int | None = -1,
+            kind: str | None = None,
+            order: None = None,
+            *,
+            stable: bool | None = None,
+            descending: bool = False,
+        ) -> Self: ...
+        def partition(self, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None: ...
+        def argpartition(
+            self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
+        ) -> Self: ...
+        def searchsorted(self, v: Any, side: Any = "left", sorter: Any = None) -> Self: ...
 
-    def sort(
-        self: Any, axis: int = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
-    ) -> None:
-        """Sort in place."""
-        self[...] = ga.sort(self, operator.index(axis), kind, order, stable=stable)
+        def clip(self, min: Any = None, max: Any = None, out: Self | None = None, **options: Any) -> Self: ...
+        def round(self, decimals: int = 0, out: Self | None = None) -> Self: ...
+        def conjugate(self) -> Self: ...
+        def dot(self, other: Any, out: Self | None = None) -> Self: ...
+        def trace(
+            self,
+            offset: int = 0,
+            axis1: int = 0,
+            axis2: int = 1,
+            dtype: DTypeLike | None = None,
+            out: Self | None = None,
+        ) -> Self: ...
 
-    def partition(self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
-        """Partition in place."""
-        self[...] = ga.partition(self, kth, operator.index(axis), kind, order)
+        def sum(
+            self,
+            axis: Axes = None,
+            dtype: DTypeLike | None = None,
+            out: Self | None = None,
+            keepdims: bool = False,
+            initial: Any = None,
+            where: Any = True,
+        ) -> Self: ...
+        def min(
+            self,
+            axis: Axes = None,
+            out: Self | None = None,
+            keepdims: bool = False,
+            initial: Any = None,
+            where: Any = True,
+        ) -> Self: ...
+        def any(
+            self, axis: Axes = None, out: Self | None = None, keepdims: bool = False, *, where: Any = True
+        ) -> Self: ...
+        def argmin(self, axis: int | None = None, out: Self | None = None, *, keepdims: bool = False) -> Self: ...
+        def mean(
+            self,
+            axis: Axes = None,
+            dtype: DTypeLike | None = None,
+            out: Self | None = None,
+            keepdims: bool = False,
+            *,
+            where: Any = True,
+        ) -> Self: ...
+        def var(
+            self,
+            axis: Axes = None,
+            dtype: DTypeLike | None = None,
+            out: Self | None = None,
+            ddof: float = 0,
+            keepdims: bool = False,
+            *,
+            where: Any = True,
+            mean: Any = None,
+            correction: float | None = None,
+        ) -> Self: ...
+        def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None, out: Self | None = None) -> Self: ...
 
-    def compress(self: Any, condition: Any, axis: int | None = None, out: garray | None = None) -> garray:
-        """See `garray.compress`."""
-        return ga.compress(condition, self, axis, out)
-
-    def clip(self: Any, min: Any = None, max: Any = None, out: garray | None = None, **options: Any) -> garray:
-        """See `garray.clip`."""
-        return ga.clip(self, min, max, out, **options)
-
-    def conjugate(self: Any) -> garray:
-        """The complex conjugate; the array itself, if it is real."""
-        return ga.conjugate(self) if self.dtype.kind == "c" else self
-
-    conj = conjugate
-
-    def __round__(self: Any, ndigits: int | None = None) -> Any:
-        return round(self.item()) if ndigits is None and not self.ndim else ga.round(self, ndigits or 0)
-
-    def ravel(self: Any, order: str = "C") -> garray:
-        """See `garray.ravel`."""
-        return ga.ravel(self, order)
-
-    def squeeze(self: Any, axis: Axes = None) -> garray:
-        """See `garray.squeeze`."""
-        return ga.squeeze(self, axis)
-
-    def swapaxes(self: Any, axis1: int, axis2: int) -> garray:
-        """See `garray.swapaxes`."""
-        return ga.swapaxes(self, axis1, axis2)
-
-    def diagonal(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> garray:
-        """See `garray.diagonal`."""
-        return ga.diagonal(self, offset, axis1, axis2)
-
-    def repeat(self: Any, repeats: Any, axis: int | None = None) -> garray:
-        """See `garray.repeat`."""
-        return ga.repeat(self, repeats, axis)
-
-    def take(
-        self: Any, indices: Any, axis: int | None = None, out: garray | None = None, mode: str = "raise"
-    ) -> garray:
-        """See `garray.take`."""
-        return ga.take(self, indices, axis, out, mode)
-
-    def put(self: Any, indices: Any, values: Any, mode: str = "raise") -> None:
-        """See `garray.put`."""
-        ga.put(self, indices, values, mode)
-
-    def choose(self: Any, choices: Any, out: garray | None = None, mode: str = "raise") -> garray:
-        """See `garray.choose`."""
-        return ga.choose(self, choices, out, mode)
-
-    def nonzero(self: Any) -> tuple[garray, ...]:
-        """See `garray.nonzero`."""
-        return ga.nonzero(self)
-
-    def argsort(
-        self: Any, axis: int | None = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
-    ) -> garray:
-        """See `garray.argsort`."""
-        return ga.argsort(self, axis, kind, order, stable=stable)
-
-    def argpartition(
-        self: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
-    ) -> garray:
-        """See `garray.argpartition`."""
-        return ga.argpartition(self, kth, axis, kind, order)
-
-    def searchsorted(self: Any, v: Any, side: Any = "left", sorter: Any = None) -> garray:
-        """See `garray.searchsorted`."""
-        return ga.searchsorted(self, v, side, sorter)
-
-    def round(self: Any, decimals: int = 0, out: garray | None = None) -> garray:
-        """See `garray.round`."""
-        return ga.round(self, decimals, out)
-
-    def dot(self: Any, other: Any, out: garray | None = None) -> garray:
-        """See `garray.dot`."""
-        return ga.dot(self, other, out)
-
-    def trace(
-        self: Any,
-        offset: int = 0,
-        axis1: int = 0,
-        axis2: int = 1,
-        dtype: DTypeLike | None = None,
-        out: garray | None = None,
-    ) -> garray:
-        """See `garray.trace`."""
-        return ga.trace(self, offset, axis1, axis2, dtype, out)
-
-    def sum(
-        self: Any,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: garray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> garray:
-        """See `garray.sum`."""
-        return ga.sum(self, axis, dtype, out, keepdims, initial, where)
-
-    def prod(
-        self: Any,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: garray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> garray:
-        """See `garray.prod`."""
-        return ga.prod(self, axis, dtype, out, keepdims, initial, where)
-
-    def min(
-        self: Any,
-        axis: Axes = None,
-        out: garray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> garray:
-        """See `garray.min`."""
-        return ga.min(self, axis, out, keepdims, initial, where)
-
-    def max(
-        self: Any,
-        axis: Axes = None,
-        out: garray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> garray:
-        """See `garray.max`."""
-        return ga.max(self, axis, out, keepdims, initial, where)
-
-    def any(
-        self: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, *, where: Any = True
-    ) -> garray:
-        """See `garray.any`."""
-        return ga.any(self, axis, out, keepdims, where=where)
-
-    def all(
-        self: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, *, where: Any = True
-    ) -> garray:
-        """See `garray.all`."""
-        return ga.all(self, axis, out, keepdims, where=where)
-
-    def argmin(self: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
-        """See `garray.argmin`."""
-        return ga.argmin(self, axis, out, keepdims=keepdims)
-
-    def argmax(self: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
-        """See `garray.argmax`."""
-        return ga.argmax(self, axis, out, keepdims=keepdims)
-
-    def mean(
-        self: Any,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: garray | None = None,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-    ) -> garray:
-        """See `garray.mean`."""
-        return ga.mean(self, axis, dtype, out, keepdims, where=where)
-
-    def var(
-        self: Any,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: garray | None = None,
-        ddof: float = 0,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-        mean: Any = None,
-    ) -> garray:
-        """See `garray.var`."""
-        return ga.var(self, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
-
-    def std(
-        self: Any,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: garray | None = None,
-        ddof: float = 0,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-        mean: Any = None,
-    ) -> garray:
-        """See `garray.std`."""
-        return ga.std(self, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
-
-    def cumsum(self: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
-        """See `garray.cumsum`."""
-        return ga.cumsum(self, axis, dtype, out)
-
-    def cumprod(
-        self: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None
-    ) -> garray:
-        """See `garray.cumprod`."""
-        return ga.cumprod(self, axis, dtype, out)
+        conj = conjugate
+        prod = sum
+        max = min
+        all = any
+        argmax = argmin
+        std = var
+        cumprod = cumsum

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import garray as ga
 from garray._array.array import garray, new_array
-from garray._array.coercion import tape_of
+from garray._array.coercion import asarray, asnumpy, tape_of
 from garray._array.dtypes import as_dtype
 from garray._array.instructions import copy_as
 from garray._record.layout import new_layout
@@ -15,7 +14,7 @@ _VERSION = 1
 
 
 def reduce(array: garray) -> tuple[Any, ...]:
-    return _unpickle, (_VERSION, ga.asnumpy(array), array._layout.is_scalar)
+    return _unpickle, (_VERSION, asnumpy(array), array._layout.is_scalar)
 
 
 def _unpickle(version: int, *state: Any) -> garray:
@@ -26,7 +25,7 @@ def _unpickle(version: int, *state: Any) -> garray:
     tape = tape_of(None)
     if tape.forked:  # raise at its first use: a pool's worker that cannot unpickle its task leaves the pool hanging
         return new_array(tape, new_layout(host.shape, as_dtype(host.dtype), scalar=is_scalar))
-    array = ga.asarray(host)
+    array = asarray(host)
     return copy_as(array, scalar=True) if is_scalar else array
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.folds import fold
 from garray._array.instructions import copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, flat_or_along, places, resized
-from garray._functions.manipulation.shape import with_rank
+from garray._functions.manipulation.padding import pad
+from garray._functions.manipulation.reshaping import with_rank
 
 __all__ = ["packbits", "unpackbits"]
 
@@ -33,7 +33,7 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> garra
     x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
     if x.dtype.kind not in "biu":
         raise TypeError("Expected an input array of integer or boolean data type")
-    bits = ga.pad(x != 0, {axis: (0, -x.shape[axis] % 8)})
+    bits = pad(x != 0, {axis: (0, -x.shape[axis] % 8)})
     groups = reshaped(bits, resized(x.shape, axis, bits.shape[axis] // 8, 8))
     return fold("sum", groups << _shifts(x, axis, bitorder), axis + 1)
 
@@ -47,4 +47,4 @@ def unpackbits(a: Any, /, axis: int | None = None, count: int | None = None, bit
     if count is not None and count < -n:
         raise ValueError("-count larger than number of elements")
     bits = reshaped((x[along(axis + 1, None)] >> _shifts(x, axis, bitorder)) & 1, resized(x.shape, axis, n))
-    return ga.pad(bits, {axis: (0, count - n)}) if count is not None and count > n else bits[along(axis, slice(count))]
+    return pad(bits, {axis: (0, count - n)}) if count is not None and count > n else bits[along(axis, slice(count))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
@@ -9,10 +10,12 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import garray as ga
+from garray._array import indexing
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import DType
+from garray._array.elementwise import Elementwise
+from garray._array.indexed import Selection, gather
 from garray._array.instructions import common_tape, copy_as, counter
 from garray._array.views import reshaped
 from garray._plan.form import Shape
@@ -21,6 +24,8 @@ from garray._runtime.devices import Device
 
 ShapeLike = SupportsIndex | Sequence[SupportsIndex] | garray
 DeviceLike = str | Device | None
+
+_CLIPPED = Elementwise("clipped index", lambda index, last: index.apply("maximum", 0).apply("minimum", last))
 
 
 def as_integers(values: Any) -> tuple[int, ...]:
@@ -61,6 +66,22 @@ def places(x: garray, shape: Shape, axis: int = 0) -> garray:
     return counter(x._storage.tape, shape, tuple(int(other == axis) for other in range(len(shape))))
 
 
+def cycled(x: garray, shape: Shape) -> garray:
+    """A new array, filled with the elements of `x` in C order, over and over. There must be some."""
+    flat, total = reshaped(x, (x.size,)), math.prod(shape)
+    if total <= flat.size:
+        return copy_as(reshaped(flat[:total], shape))
+    return gather(Selection(flat, (0,), [counter(flat._storage.tape, shape) % flat.size], 0))
+
+
+def true_places(a: Any) -> tuple[garray, ...]:
+    """What `nonzero` gives, and `where` of a condition alone."""
+    mask = asarray(a, bool)
+    if not mask.ndim:
+        raise ValueError("Calling nonzero on 0d arrays is not allowed. Use atleast_1d(scalar).nonzero() instead.")
+    return tuple(indexing.nonzero(mask))
+
+
 def ordered_like(model: garray, result: garray) -> garray:
     """A new result in the C or Fortran order of `model`, so that `ravel` and `reshape` alias it as in NumPy."""
     layout = model._layout
@@ -92,7 +113,7 @@ def as_indices(x: garray, indices: Any, size: int, mode: str = "raise", axis: in
     if mode == "raise":
         return copy_as(found, INT64) if found.dtype.kind == "b" else found
     found = asarray(found, INT64)
-    return found % size if mode == "wrap" else ga.minimum(ga.maximum(found, 0), size - 1)
+    return found % size if mode == "wrap" else _CLIPPED(found, size - 1)
 
 
 def require_cast(source: DType, target: DType, casting: Any) -> None:

@@ -8,13 +8,21 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import default_float, inexact, promote
 from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
 from garray._functions.arguments import cast, operand
+from garray._functions.creation.arrays import ones, zeros, zeros_like
+from garray._functions.datatypes import isscalar
+from garray._functions.logic.truth import array_equal
+from garray._functions.manipulation.joining import append
+from garray._functions.manipulation.padding import pad
+from garray._functions.manipulation.repeating import trim_zeros
+from garray._functions.manipulation.reshaping import atleast_1d, ravel
+from garray._functions.mathematical.arithmetic import add, subtract
+from garray._functions.mathematical.signals import convolve
 from garray._record.layout import new_layout
 
 __all__ = ["polyval", "polyadd", "polysub", "polymul", "polyder", "polyint", "polyfit", "roots", "poly", "poly1d"]
@@ -41,25 +49,25 @@ def polyval(p: Any, x: Any) -> Any:
 
 
 def _aligned(a1: Any, a2: Any) -> list[garray]:
-    pair = [ga.atleast_1d(p) for p in as_arrays(_coefficients(a1), _coefficients(a2))]
-    return [ga.pad(p, (max(map(len, pair)) - len(p), 0)) for p in pair]
+    pair = [atleast_1d(p) for p in as_arrays(_coefficients(a1), _coefficients(a2))]
+    return [pad(p, (max(map(len, pair)) - len(p), 0)) for p in pair]
 
 
 def polyadd(a1: Any, a2: Any) -> Any:
     """The sum of two polynomials."""
-    return _like(ga.add(*_aligned(a1, a2)), a1, a2)
+    return _like(add(*_aligned(a1, a2)), a1, a2)
 
 
 def polysub(a1: Any, a2: Any) -> Any:
     """The difference of two polynomials."""
-    return _like(ga.subtract(*_aligned(a1, a2)), a1, a2)
+    return _like(subtract(*_aligned(a1, a2)), a1, a2)
 
 
 def polymul(a1: Any, a2: Any) -> Any:
     """The product of two polynomials. Their leading zeros are found and dropped, to give it its shape."""
-    pair = [ga.trim_zeros(ga.atleast_1d(p), "f") for p in as_arrays(_coefficients(a1), _coefficients(a2))]
-    first, second = (p if p.size else ga.zeros(1, p.dtype, device=p.device) for p in pair)
-    return _like(ga.convolve(first, second), a1, a2)
+    pair = [trim_zeros(atleast_1d(p), "f") for p in as_arrays(_coefficients(a1), _coefficients(a2))]
+    first, second = (p if p.size else zeros(1, p.dtype, device=p.device) for p in pair)
+    return _like(convolve(first, second), a1, a2)
 
 
 def _powers(p: garray, highest: int) -> garray:
@@ -84,9 +92,9 @@ def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
     result, constants = as_arrays(_coefficients(p), 0 if k is None else k)
     if constants.size != 1 and constants.size < m:
         raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
-    constants = ga.ravel(constants)
+    constants = ravel(constants)
     for step in range(int(m)):
-        result = ga.append(result / _powers(result, len(result)), constants[step % len(constants)])
+        result = append(result / _powers(result, len(result)), constants[step % len(constants)])
     return _like(result, p)
 
 
@@ -124,14 +132,14 @@ def roots(p: Any) -> garray:
 
 def poly(seq_of_zeros: Any) -> garray:
     """The polynomial with these roots, or a matrix's characteristic one. Found on the host."""
-    zeros = operand(seq_of_zeros)
-    dtype = inexact(zeros.dtype)
+    given = operand(seq_of_zeros)
+    dtype = inexact(given.dtype)
 
     def found(host: Any) -> Any:
         values = np.asarray(np.poly(host))
         return values.astype(dtype if values.dtype.kind == "c" else np.finfo(dtype).dtype)
 
-    return through_host("poly", found, zeros)
+    return through_host("poly", found, given)
 
 
 class poly1d:
@@ -140,11 +148,11 @@ class poly1d:
     __module__ = "garray"
 
     def __init__(self, c_or_r: Any, r: bool = False, variable: str = "x") -> None:
-        given = ga.atleast_1d(poly(c_or_r) if r else _coefficients(c_or_r))
+        given = atleast_1d(poly(c_or_r) if r else _coefficients(c_or_r))
         if given.ndim > 1:
             raise ValueError("Polynomial must be 1d only.")
-        trimmed = ga.trim_zeros(given, "f")
-        self.coeffs: garray = trimmed if trimmed.size else ga.zeros(1, given.dtype, device=given.device)
+        trimmed = trim_zeros(given, "f")
+        self.coeffs: garray = trimmed if trimmed.size else zeros(1, given.dtype, device=given.device)
         self.variable = variable
 
     @property
@@ -184,13 +192,13 @@ class poly1d:
         return iter(self.coeffs)
 
     def __getitem__(self, power: int) -> garray:
-        return self.coeffs[self.order - power] if 0 <= power <= self.order else ga.zeros_like(self.coeffs)[0]
+        return self.coeffs[self.order - power] if 0 <= power <= self.order else zeros_like(self.coeffs)[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.coeffs.__array__(dtype, copy)
 
     def __eq__(self, other: object) -> bool:
-        return ga.array_equal(self.coeffs, other.coeffs) if isinstance(other, poly1d) else NotImplemented
+        return array_equal(self.coeffs, other.coeffs) if isinstance(other, poly1d) else NotImplemented
 
     __hash__ = None  # type: ignore[assignment]
 
@@ -207,19 +215,19 @@ class poly1d:
         return polysub(other, self)
 
     def __mul__(self, other: Any) -> poly1d:
-        return poly1d(self.coeffs * other) if ga.isscalar(other) else polymul(self, other)
+        return poly1d(self.coeffs * other) if isscalar(other) else polymul(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __truediv__(self, other: Any) -> poly1d:
-        if not ga.isscalar(other):
+        if not isscalar(other):
             raise TypeError("garray divides a poly1d only by a number. Use numpy.polydiv on the host.")
         return poly1d(self.coeffs / other)
 
     def __pow__(self, power: int) -> poly1d:
         if power < 0 or int(power) != power:
             raise ValueError("Power to non-negative integers only.")
-        return functools.reduce(polymul, [self] * int(power), poly1d(ga.ones(1, int, device=self.coeffs.device)))
+        return functools.reduce(polymul, [self] * int(power), poly1d(ones(1, int, device=self.coeffs.device)))
 
     def __repr__(self) -> str:
         return repr(np.poly1d(self.coeffs.get()))

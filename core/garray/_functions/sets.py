@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.folds import fold
@@ -15,6 +14,11 @@ from garray._array.routines import scan
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL
 from garray._functions.conventions import flat_or_along, places
+from garray._functions.creation.arrays import empty_like, full_like, ones
+from garray._functions.logic.truth import isnan
+from garray._functions.manipulation.joining import concatenate
+from garray._functions.manipulation.reshaping import moveaxis, ravel
+from garray._functions.sorting import argsort, flatnonzero, lexsort, searchsorted, sort
 from garray._record.program import INT64
 
 __all__ = [
@@ -60,8 +64,8 @@ def _run_starts(ordered: garray, equal_nan: bool) -> garray:
     """Whether each element, or row, differs from the one before."""
     differs = ordered[1:] != ordered[:-1]
     if equal_nan and ordered.dtype.kind in "fc":
-        differs &= ~ga.isnan(ordered[:-1])
-    starts = ga.ones(len(ordered), BOOL, device=ordered.device)
+        differs &= ~isnan(ordered[:-1])
+    starts = ones(len(ordered), BOOL, device=ordered.device)
     starts[1:] = fold("sum", differs, 1) if ordered.ndim == 2 else differs
     return starts
 
@@ -81,27 +85,27 @@ def unique(
     x, along = flat_or_along(given, axis)
     n = x.shape[along]
     if x.ndim > 1:
-        rows = reshaped(ga.moveaxis(x, along, 0), (n, math.prod(x.shape[:along] + x.shape[along + 1 :])))
-        order = ga.lexsort(rows.T[::-1]) if rows.size else places(x, (n,))
+        rows = reshaped(moveaxis(x, along, 0), (n, math.prod(x.shape[:along] + x.shape[along + 1 :])))
+        order = lexsort(rows.T[::-1]) if rows.size else places(x, (n,))
         ordered = _at(rows, order)
     elif return_index or return_inverse:
-        order = ga.argsort(x)
+        order = argsort(x)
         ordered = _at(x, order)
     else:
-        ordered = ga.sort(x)
+        ordered = sort(x)
     is_start = _run_starts(ordered, equal_nan and x.ndim == 1)
-    starts = ga.flatnonzero(is_start)
+    starts = flatnonzero(is_start)
     results = [_at(x, _at(order, starts), along) if x.ndim > 1 else _at(ordered, starts)]
     if return_index:
         results.append(_at(order, starts))
     if return_inverse:
-        inverse = ga.empty_like(order)
+        inverse = empty_like(order)
         scatter(
             "write", Selection(inverse, (0,), [order], 0), scan("sum", copy_as(is_start, INT64), 0) - 1, distinct=True
         )
         results.append(reshaped(inverse, given.shape) if axis is None else inverse)
     if return_counts:
-        ends = ga.full_like(starts, n)
+        ends = full_like(starts, n)
         ends[:-1] = starts[1:]
         results.append(ends - starts)
     return tuple(results) if results[1:] else results[0]
@@ -138,32 +142,32 @@ def isin(
     if candidates.size <= _FEW:
         found = fold("sum", x[..., None] == candidates, -1)
     else:
-        candidates = ga.sort(candidates)
-        found = _at(candidates, ga.searchsorted(candidates[:-1], x)) == x
+        candidates = sort(candidates)
+        found = _at(candidates, searchsorted(candidates[:-1], x)) == x
     return asarray(~found if invert else found)
 
 
 def _members(x: garray, assume_unique: bool) -> garray:
-    return ga.ravel(x) if assume_unique else unique(x)
+    return ravel(x) if assume_unique else unique(x)
 
 
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
     """The sorted, distinct values that are in both arrays."""
     arrays = as_arrays(ar1, ar2)
     if not return_indices:
-        both = ga.sort(ga.concatenate([_members(x, assume_unique) for x in arrays]))
+        both = sort(concatenate([_members(x, assume_unique) for x in arrays]))
         return both[:-1][both[1:] == both[:-1]]
     (one, firsts), (other, seconds) = (unique(x, return_index=True) for x in arrays)
-    both = ga.concatenate([one, other])
-    order = ga.argsort(both)
+    both = concatenate([one, other])
+    order = argsort(both)
     both = _at(both, order)
-    pairs = ga.flatnonzero(both[1:] == both[:-1])
+    pairs = flatnonzero(both[1:] == both[:-1])
     return _at(both, pairs), _at(firsts, _at(order, pairs)), _at(seconds, _at(order, pairs + 1) - one.size)
 
 
 def union1d(ar1: Any, ar2: Any) -> garray:
     """The sorted, distinct values that are in either array."""
-    return unique(ga.concatenate((ar1, ar2), axis=None))
+    return unique(concatenate((ar1, ar2), axis=None))
 
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
@@ -175,5 +179,5 @@ def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
 
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
     """The sorted, distinct values that are in just one of the arrays."""
-    values, counts = unique_counts(ga.concatenate([_members(x, assume_unique) for x in as_arrays(ar1, ar2)]))
+    values, counts = unique_counts(concatenate([_members(x, assume_unique) for x in as_arrays(ar1, ar2)]))
     return values[counts == 1]

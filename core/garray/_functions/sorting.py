@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import garray as ga
 from garray._array import indexing, routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
@@ -15,8 +14,13 @@ from garray._array.dtypes import narrowed, promote
 from garray._array.indexed import search
 from garray._array.instructions import copy_as
 from garray._functions.arguments import BOOL
-from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like
-from garray._functions.manipulation.shape import with_rank
+from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like, true_places
+from garray._functions.creation.arrays import zeros_like
+from garray._functions.indexing.selecting import take, take_along_axis
+from garray._functions.manipulation.joining import stack
+from garray._functions.manipulation.reshaping import shape, with_rank
+from garray._functions.mathematical.arithmetic import where
+from garray._functions.mathematical.floating import ceil, floor
 from garray._record.program import INT64
 from garray.backend import settings
 
@@ -99,10 +103,10 @@ def lexsort(keys: Any, axis: int = -1) -> garray:
     if any(key.shape != first.shape for key in others):
         raise ValueError("all keys need to be the same shape")
     if not first.ndim:
-        return ga.zeros_like(first, INT64)[()]
+        return zeros_like(first, INT64)[()]
     order = argsort(first, normalize_axis_index(axis, first.ndim))
     for key in others:
-        order = ga.take_along_axis(order, argsort(ga.take_along_axis(key, order, axis), axis), axis)
+        order = take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis)
     return order
 
 
@@ -137,9 +141,9 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
     if x.ndim != 1:
         raise ValueError(f"searchsorted needs a sorted array of one dimension, not of {x.ndim}")
     if sorter is not None:
-        if ga.shape(sorter) != x.shape:
+        if shape(sorter) != x.shape:
             raise ValueError("sorter.size must equal a.size")
-        x = ga.take(x, sorter)
+        x = take(x, sorter)
     dtype = promote(x.dtype, values.dtype)
     if dtype.kind == "f" and settings().precision == 32:
         if x.dtype.kind in "iu" and values.dtype.kind == "f":
@@ -151,33 +155,31 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
 
 def _search(x: garray, values: garray, side: Side) -> garray:
     if not x.size:
-        return copy_as(ga.zeros_like(values, INT64), scalar=True)
+        return copy_as(zeros_like(values, INT64), scalar=True)
     return search(x, values, side, beside(x, 0), beside(x, x.size))
 
 
 def _floats_among_integers(x: garray, values: Any, side: Side) -> garray:
     """Search for the integer that has the same place, since float32 cannot hold every integer."""
-    xp: Any = ga if isinstance(values, garray) else np
-    whole = (xp.ceil if side == "left" else xp.floor)(values.astype(promote(values.dtype, np.dtype(np.float32))))
+    steps: Any = (ceil, floor, where) if isinstance(values, garray) else (np.ceil, np.floor, np.where)
+    up, down, choose = steps
+    whole = (up if side == "left" else down)(values.astype(promote(values.dtype, np.dtype(np.float32))))
     limits = np.iinfo(x.dtype)
     below, above = whole < float(limits.min), ~(whole < float(limits.max + 1))
-    found = _search(x, beside(x, xp.where(below | above, 0, whole).astype(x.dtype)), side)
-    return ga.where(above, x.size, ga.where(below, 0, found))
+    found = _search(x, beside(x, choose(below | above, 0, whole).astype(x.dtype)), side)
+    return where(above, x.size, where(below, 0, found))
 
 
 def _integers_among_floats(x: garray, values: garray, side: Side) -> garray:
     """No float lies between an integer and its rounding, so the direction of rounding picks the side."""
     rounded = copy_as(values, x.dtype)
     after = rounded < values if side == "left" else rounded <= values
-    return ga.where(after, _search(x, rounded, "right"), _search(x, rounded, "left"))
+    return where(after, _search(x, rounded, "right"), _search(x, rounded, "left"))
 
 
 def nonzero(a: Any) -> tuple[garray, ...]:
     """The indices of the elements that are not zero, an array for each axis. Reads their number."""
-    mask = asarray(a, BOOL)
-    if not mask.ndim:
-        raise ValueError("Calling nonzero on 0d arrays is not allowed. Use atleast_1d(scalar).nonzero() instead.")
-    return tuple(indexing.nonzero(mask))
+    return true_places(a)
 
 
 def flatnonzero(a: Any) -> garray:
@@ -188,4 +190,4 @@ def flatnonzero(a: Any) -> garray:
 def argwhere(a: Any) -> garray:
     """The indices of the elements that are not zero, a row for each element. Reads their number."""
     x = asarray(a)
-    return ga.stack(nonzero(with_rank(x, 1)), axis=1)[:, : x.ndim]
+    return stack(nonzero(with_rank(x, 1)), axis=1)[:, : x.ndim]

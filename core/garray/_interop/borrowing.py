@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray, new_array
+from garray._array.coercion import asarray
 from garray._array.dtypes import as_dtype
 from garray._interop.loans import CPU, CUDA, CUDA_MANAGED, ON_HOST, loans_of
 from garray._record.layout import layout_of, new_layout
@@ -46,7 +46,7 @@ def from_dlpack(x: Any, /, *, device: str | Device | None = None, copy: bool | N
         return _viewed(home, seen, copy)
     if copy is False:
         raise BufferError(f"copy=False cannot be honoured: {home} cannot see the host's memory")
-    return ga.asarray(host, device=home)
+    return asarray(host, device=home)
 
 
 def borrowed(data: Any, copy: bool | None = None) -> garray | None:
@@ -72,7 +72,7 @@ def _sees_host(device: Device) -> bool:
 def _moved(x: garray, device: str | Device | None, copy: bool | None) -> garray:
     if copy is False and device is not None and devices.device(device) != x.device:
         raise BufferError(f"copy=False cannot be honoured: the array is on {x.device}, not {device}")
-    return x if copy is False else ga.asarray(x, device=device, copy=copy)
+    return x if copy is False else asarray(x, device=device, copy=copy)
 
 
 def _viewed(device: Device, foreign: Foreign, copy: bool | None) -> garray:

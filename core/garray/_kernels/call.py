@@ -1,4 +1,4 @@
-"""`kernel` and `atomic_add`, and how a call to a kernel gets on the tape."""
+"""`kernel`, and how a call to a kernel gets on the tape."""
 
 from __future__ import annotations
 
@@ -31,11 +31,6 @@ from garray._record.tape import Tape
 from garray.backend import Routine, Tensor
 
 _MAX_TRANSLATIONS = 256
-
-
-def atomic_add(array: Any, index: Any, value: Any) -> None:
-    """In a kernel, `array[index] += value` where other indices may be adding to the same element."""
-    raise TypeError("atomic_add works only inside a kernel. On whole arrays, use garray.add.at(array, index, value).")
 
 
 @dataclass(eq=False, kw_only=True)

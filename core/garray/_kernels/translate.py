@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.dtypes import Kind, default_float
 from garray._kernels.expressions import OPERATORS, ArrayType, Expressions, Knowledge
 from garray._kernels.numbers import BOOL, Fault, Number, Refusal, letter, literal
 from garray._kernels.source import Source, is_debugging
 from garray._record.program import INT64
 from garray.backend import Procedure, Statement
+
+
+def atomic_add(array: Any, index: Any, value: Any) -> None:
+    """In a kernel, `array[index] += value` where other indices may be adding to the same element."""
+    raise TypeError("atomic_add works only inside a kernel. On whole arrays, use garray.add.at(array, index, value).")
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +97,7 @@ class _Translator(Expressions):
             case ast.Expr() if is_debugging(node):
                 if self.debugging:
                     out.emit("python", value=ast.unparse(node))
-            case ast.Expr(value=ast.Call(func=function, args=args, keywords=[])) if (
-                self.outer(function) is ga.atomic_add
-            ):
+            case ast.Expr(value=ast.Call(func=function, args=args, keywords=[])) if self.outer(function) is atomic_add:
                 if len(args) != 3:
                     raise Refusal("atomic_add takes an array, an index and a number")
                 self._write("atomic_add", args[0], self.subscripts(args[1]), self.number(args[2]))

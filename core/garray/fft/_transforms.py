@@ -11,9 +11,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
-from garray._array.coercion import asarray, tape_among, tape_of
+from garray._array.coercion import asarray, asnumpy, tape_among, tape_of
 from garray._array.dtypes import as_dtype, inexact
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import copy_as, counter
@@ -22,7 +21,11 @@ from garray._array.transfer import through_host
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import operand
 from garray._functions.conventions import as_integers, ordered_like
+from garray._functions.creation.arrays import zeros
 from garray._functions.linear_algebra.products import conjugated, deliver
+from garray._functions.manipulation.repeating import roll
+from garray._functions.manipulation.reshaping import moveaxis
+from garray._functions.mathematical.arithmetic import where
 from garray._record.program import Value
 from garray._runtime.devices import Device
 
@@ -105,7 +108,7 @@ def irfft2(a: Any, s: _Ints = None, axes: _Ints = (-2, -1), norm: str | None = N
 def fftfreq(n: int, d: Any = 1.0, device: str | Device | None = None, *, dtype: DTypeLike | None = None) -> garray:
     """The frequency of each term of `fft`, for `n` samples a distance `d` apart."""
     k = _terms(n, n, d, device)
-    return _frequencies(ga.where(k < (n + 1) // 2, k, k - n), n, d, dtype)
+    return _frequencies(where(k < (n + 1) // 2, k, k - n), n, d, dtype)
 
 
 def rfftfreq(n: int, d: Any = 1.0, device: str | Device | None = None, *, dtype: DTypeLike | None = None) -> garray:
@@ -184,18 +187,18 @@ def _along_axis(x: garray, routine: str, n: int, axis: int, inverse: bool) -> ga
     """One unscaled transform."""
     taken, given = n // 2 + 1 if routine == "c2r" else n, n // 2 + 1 if routine == "r2c" else n
     dtype = np.finfo(x.dtype).dtype if routine == "c2r" else np.result_type(x.dtype, np.complex64)
-    x = ga.moveaxis(x, axis, -1)[..., :taken]
+    x = moveaxis(x, axis, -1)[..., :taken]
     batch = x.shape[:-1]
     if not x.size:
-        return ga.moveaxis(ga.zeros((*batch, given), dtype, device=x.device), -1, axis)
+        return moveaxis(zeros((*batch, given), dtype, device=x.device), -1, axis)
     if x.shape[-1] < taken:
-        padded = ga.zeros((*batch, taken), x.dtype, device=x.device)
+        padded = zeros((*batch, taken), x.dtype, device=x.device)
         padded[..., : x.shape[-1]] = x
         x = padded
     rows = reshaped(contiguous(x), (math.prod(batch), taken))
     options = (inverse,) if routine == "c2c" else ()
     (rows,) = call_routine(f"fft.{routine}", [rows], (((len(rows), given), dtype),), *options)
-    return ga.moveaxis(reshaped(rows, (*batch, given)), -1, axis)
+    return moveaxis(reshaped(rows, (*batch, given)), -1, axis)
 
 
 def _on_host(x: Any, steps: _Steps, inverse: bool) -> Any:
@@ -210,7 +213,7 @@ def _on_host(x: Any, steps: _Steps, inverse: bool) -> Any:
 
 
 def _terms(n: int, count: int, d: Any, device: str | Device | None) -> garray:
-    if ga.asnumpy(n).dtype.kind not in "iu" or n < 0:
+    if asnumpy(n).dtype.kind not in "iu" or n < 0:
         raise ValueError(f"n should be an integer, and not negative, but it is {n!r}")
     return counter(tape_among([d]) if device is None else tape_of(device), (int(count),))
 
@@ -221,4 +224,4 @@ def _frequencies(k: garray, n: int, d: Any, dtype: DTypeLike | None) -> garray:
 
 def _shifted(x: garray, axes: int | _Ints, sign: int) -> garray:
     chosen = as_integers(range(x.ndim) if axes is None else axes)
-    return ga.roll(x, [sign * (x.shape[axis] // 2) for axis in chosen], chosen) if chosen else copy_as(x)
+    return roll(x, [sign * (x.shape[axis] // 2) for axis in chosen], chosen) if chosen else copy_as(x)

@@ -8,9 +8,12 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 from numpy.linalg import LinAlgError
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.instructions import copy_as
+from garray._functions.creation.matrices import tril
+from garray._functions.logic.truth import isfinite
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.complex_numbers import imag, real
 from garray.linalg._routines import adjoint, identities, matrices, real_dtype, run
 
 
@@ -63,8 +66,8 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: 
     """The singular value decomposition `(U * S) @ Vh`, with `S` descending."""
     a = matrices(a, square=hermitian)
     if hermitian:
-        a = ga.tril(a) + adjoint(ga.tril(a, -1))
-    if not ga.all(ga.isfinite(a)):  # on which solvers differ, and some never end
+        a = tril(a) + adjoint(tril(a, -1))
+    if not reductions.all(isfinite(a)):  # on which solvers differ, and some never end
         raise LinAlgError("SVD did not converge: the array holds infs or NaNs")
     m, n = a.shape[-2:]
     k = min(m, n)
@@ -105,12 +108,12 @@ def eigvals(a: Any) -> garray:
 
 def _eig(a: Any, vectors: bool) -> list[garray]:
     a = matrices(a, square=True)
-    if not ga.all(ga.isfinite(a)):
+    if not reductions.all(isfinite(a)):
         raise LinAlgError("Array must not contain infs or NaNs")
     dtype = np.result_type(a.dtype, np.complex64)
     results = run("eig", [a], [(a.shape[-1:], dtype), (a.shape[-2:], dtype)][: 1 + vectors], vectors)
-    if a.dtype.kind == "f" and _numpy_keeps_eigenvalues_real() and not ga.any(ga.imag(results[0])):
-        return [copy_as(ga.real(x)) for x in results]
+    if a.dtype.kind == "f" and _numpy_keeps_eigenvalues_real() and not reductions.any(imag(results[0])):
+        return [copy_as(real(x)) for x in results]
     return results
 
 

@@ -9,13 +9,17 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import inexact
 from garray._array.folds import Axes, axes_of, fold
 from garray._array.instructions import copy_as
 from garray._array.views import reshaped
+from garray._functions.manipulation.reshaping import moveaxis
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import square, where
+from garray._functions.mathematical.complex_numbers import imag, real
+from garray._functions.mathematical.elementary import sqrt
 from garray.linalg._factors import svd, svdvals
 from garray.linalg._routines import identities, matrices
 from garray.linalg._solving import default_rtol, inv, per_matrix, slogdet
@@ -56,9 +60,9 @@ def cond(x: Any, p: Order = None) -> garray:
         undefined = s[..., 0] == 0
     else:
         undefined = slogdet(x).sign == 0
-        regular = ga.where(undefined[..., None, None], identities(x, x.shape[-1]), x)
+        regular = where(undefined[..., None, None], identities(x, x.shape[-1]), x)
         ratio = matrix_norm(x, ord=p) * matrix_norm(inv(regular), ord=p)
-    return copy_as(ga.where(undefined, math.inf, ratio), scalar=True)
+    return copy_as(where(undefined, math.inf, ratio), scalar=True)
 
 
 def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> garray:
@@ -67,12 +71,12 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
         raise ValueError("`tol` and `rtol` can't be both set.")
     a = asarray(A)
     if a.ndim < 2:
-        return ga.sum(ga.any(a))
+        return reductions.sum(reductions.any(a))
     a = matrices(a)
     s = svd(a, compute_uv=False, hermitian=hermitian)
     if tol is not None:
-        return ga.sum(s > per_matrix(tol, s), -1)
-    return ga.sum(s > per_matrix(default_rtol(a) if rtol is None else rtol, s) * s[..., :1], -1)
+        return reductions.sum(s > per_matrix(tol, s), -1)
+    return reductions.sum(s > per_matrix(default_rtol(a) if rtol is None else rtol, s) * s[..., :1], -1)
 
 
 def _inexact(value: Any) -> garray:
@@ -84,8 +88,8 @@ def _vector_norm(x: garray, order: Order, axis: Axes, keepdims: bool) -> garray:
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     if order is None or order == 2:
-        squares = ga.square(ga.real(x)) + ga.square(ga.imag(x)) if x.dtype.kind == "c" else x * x
-        return ga.sqrt(fold("sum", squares, axis, keepdims))
+        squares = square(real(x)) + square(imag(x)) if x.dtype.kind == "c" else x * x
+        return sqrt(fold("sum", squares, axis, keepdims))
     sizes, order = abs(x), float(order)
     if order == math.inf:
         empty = not math.prod(x.shape[one] for one in axes_of(axis, x.ndim))
@@ -103,7 +107,7 @@ def _matrix_norm(x: garray, order: Order, axes: tuple[int, ...], keepdims: bool)
     if order is None or order in ("fro", "f"):
         return _vector_norm(x, 2, axes, keepdims)
     if order in (2, -2, "nuc"):
-        parts, across = svdvals(ga.moveaxis(x, axes, (-2, -1))), -1
+        parts, across = svdvals(moveaxis(x, axes, (-2, -1))), -1
     elif order in (1, -1, math.inf, -math.inf):
         summed, across = axes if order in (1, -1) else axes[::-1]
         parts, across = fold("sum", abs(x), summed), across - (across > summed)

@@ -10,11 +10,12 @@ from typing import Any
 from numpy.linalg import LinAlgError
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.instructions import copy_as
+from garray._functions.creation import matrices
 from garray._functions.linear_algebra import products
+from garray._functions.manipulation import reshaping
 from garray.linalg._routines import identities, require_matrices
 from garray.linalg._solving import inv
 
@@ -49,7 +50,7 @@ def outer(x1: Any, x2: Any, /) -> garray:
 
 def diagonal(x: Any, /, *, offset: int = 0) -> garray:
     """A view of a diagonal of each matrix."""
-    return ga.diagonal(x, offset, -2, -1)
+    return matrices.diagonal(x, offset, -2, -1)
 
 
 def trace(x: Any, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> garray:
@@ -59,7 +60,7 @@ def trace(x: Any, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> garr
 
 def matrix_transpose(x: Any, /) -> garray:
     """A view with each matrix transposed."""
-    return ga.matrix_transpose(x)
+    return reshaping.matrix_transpose(x)
 
 
 def matrix_power(a: Any, n: int) -> garray:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, inexact, promote
@@ -17,6 +16,8 @@ from garray._array.instructions import copy_as
 from garray._array.routines import call_routine, has_routine
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, contiguous, reshaped
+from garray._functions.creation.arrays import empty
+from garray._functions.creation.matrices import eye
 from garray._functions.linear_algebra.products import conjugated, transposed
 from garray._plan.form import Shape
 
@@ -47,7 +48,7 @@ def run(name: str, inputs: Sequence[garray], outputs: Sequence[tuple[Shape, DTyp
     """
     batch, routine = inputs[0].shape[:-2], f"linalg.{name}"
     if not all(x.size for x in inputs):
-        return [ga.empty(batch + shape, dtype, device=inputs[0].device) for shape, dtype in outputs]
+        return [empty(batch + shape, dtype, device=inputs[0].device) for shape, dtype in outputs]
     count = math.prod(batch)
     stacks = [reshaped(x, (count, *x.shape[-2:])) for x in inputs]
     if has_routine(routine, stacks[0]):
@@ -99,4 +100,4 @@ def adjoint(a: garray) -> garray:
 
 def identities(like: garray, n: int) -> garray:
     """A read-only view with an identity matrix for each matrix of `like`."""
-    return broadcast(ga.eye(n, dtype=like.dtype, device=like.device), (*like.shape[:-2], n, n))
+    return broadcast(eye(n, dtype=like.dtype, device=like.device), (*like.shape[:-2], n, n))

@@ -10,12 +10,15 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType
 from garray._array.instructions import broadcast_shapes, filled
 from garray._array.views import broadcast, permuted, reshaped
+from garray._functions.creation.arrays import empty
+from garray._functions.manipulation.reshaping import moveaxis
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import square, where
 from garray._record.layout import new_layout
 from garray.linalg._factors import svd
 from garray.linalg._routines import adjoint, floats, identities, matrices, real_dtype, require_matrices, run
@@ -36,9 +39,9 @@ def solve(a: Any, b: Any) -> garray:
     if not b.ndim or columns.shape[-2] != a.shape[-1]:
         raise ValueError(f"solve: b of shape {b.shape} does not fit a of shape {a.shape}")
     if a.ndim == 2 and columns.ndim > 2:  # one factorisation serves them all
-        joined = ga.moveaxis(columns, -2, 0)
+        joined = moveaxis(columns, -2, 0)
         x = solve(a, reshaped(joined, (len(a), math.prod(joined.shape[1:]))))
-        return ga.moveaxis(reshaped(x, joined.shape), 0, -2)
+        return moveaxis(reshaped(x, joined.shape), 0, -2)
     batch = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
     stacks = [broadcast(x, batch + x.shape[-2:]) for x in (a, columns)]
     (x,) = run("solve", stacks, [(columns.shape[-2:], a.dtype)])
@@ -74,7 +77,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _UNS
         rcond = 1e-15 if rtol is _UNSET else default_rtol(a) if rtol is None else rtol
     u, s, vh = svd(a, full_matrices=False, hermitian=hermitian)
     kept = s > per_matrix(rcond, s) * s[..., :1]
-    return adjoint(vh) @ (ga.where(kept, 1 / s, 0)[..., None] * adjoint(u))
+    return adjoint(vh) @ (where(kept, 1 / s, 0)[..., None] * adjoint(u))
 
 
 def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[garray, garray, garray, garray]:
@@ -90,12 +93,12 @@ def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[garray, garray, g
     u, s, vh = svd(a, full_matrices=False)
     kept = s > (eps * max(m, n) if rcond is None else rcond if 0 < rcond < 1 else eps / 2) * s[:1]
     projected = adjoint(u) @ columns
-    x = adjoint(vh) @ (ga.where(kept, 1 / s, 0)[:, None] * projected)
-    rank = ga.sum(kept, dtype=np.int32)
+    x = adjoint(vh) @ (where(kept, 1 / s, 0)[:, None] * projected)
+    rank = reductions.sum(kept, dtype=np.int32)
     if m > n and int(rank) == n:
-        residuals = ga.sum(ga.square(abs(columns - u @ projected)), 0)
+        residuals = reductions.sum(square(abs(columns - u @ projected)), 0)
     else:
-        residuals = ga.empty(0, s.dtype, device=a.device)
+        residuals = empty(0, s.dtype, device=a.device)
     return x[:, 0] if b.ndim == 1 else x, residuals, rank, s
 
 

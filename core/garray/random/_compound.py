@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import math
 import warnings
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-import garray as ga
+from garray import linalg
 from garray._array.array import garray
-from garray._array.coercion import from_host, tape_among
+from garray._array.coercion import asarray, from_host, tape_among
 from garray._array.dtypes import DType, as_dtype, default_float, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import copy_as
 from garray._array.routines import scan, sort
+from garray._functions.creation.arrays import zeros
+from garray._functions.manipulation.joining import stack
+from garray._functions.manipulation.reshaping import broadcast_to
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import maximum, minimum, where
+from garray._functions.mathematical.elementary import exp, log, sqrt
+from garray._functions.sorting import searchsorted
 from garray._plan.form import Shape
 from garray._record.program import INT64, Value
 from garray._record.site import user_stacklevel
@@ -37,7 +45,7 @@ class Joint:
 
     def on_device(self, x: Any, dtype: DType | None = None) -> garray:
         dtype = dtype or self.dtype
-        return ga.asarray(x, dtype) if isinstance(x, garray) else from_host(np.asarray(x), dtype, self.tape)
+        return asarray(x, dtype) if isinstance(x, garray) else from_host(np.asarray(x), dtype, self.tape)
 
     def poisson(self, lam: Any) -> garray:
         return self._by_mean(discrete.POISSON, as_parameter(lam), lam)
@@ -59,7 +67,7 @@ class Joint:
         if not isinstance(small, garray) and (small.all() or not small.any()):
             return self.draw(samplers[not small.all()], *parameters)
         from_table, by_rejection = (self.draw(sampler, *parameters) for sampler in samplers)
-        chosen = ga.where(self.on_device(small, small.dtype), from_table, by_rejection)
+        chosen = where(self.on_device(small, small.dtype), from_table, by_rejection)
         return copy_as(chosen, scalar=True) if self.size is None else chosen
 
 
@@ -71,7 +79,8 @@ def as_parameter(value: Any) -> Any:
 def required(ok: Any, message: str, carrier: Any) -> Any:
     """`carrier`, with a `ValueError` unless `ok`: now if that is on the host, and else when the result is read."""
     if isinstance(ok, garray):
-        return Elementwise("required", _checked, lambda kinds, _: kinds, (ValueError, message))(carrier, ga.all(ok))  # type: ignore[arg-type, return-value]
+        check = Elementwise("required", _checked, lambda kinds, _: kinds, (ValueError, message))  # type: ignore[arg-type, return-value]
+        return check(carrier, reductions.all(ok))
     if not np.all(ok):
         raise ValueError(message)
     return carrier
@@ -82,8 +91,11 @@ def _checked(carrier: Value, ok: Value) -> Value:
     return carrier
 
 
+_ON_DEVICE = SimpleNamespace(minimum=minimum, where=where, sqrt=sqrt, all=reductions.all, linalg=linalg)
+
+
 def _namespace(x: Any) -> Any:
-    return ga if isinstance(x, garray) else np
+    return _ON_DEVICE if isinstance(x, garray) else np
 
 
 def integers(
@@ -123,10 +135,10 @@ def choices(stream: Stream, n: int, size: Size, replace: bool, p: Any, tape: Tap
     if replace:
         # In fixed point the running sum is exact. In float32 it would lose the small probabilities of a long list.
         edges = scan("sum", copy_as(p * 2.0**62, INT64), 0)
-        return ga.searchsorted(edges[:-1], integers(stream, 0, ga.maximum(edges[-1], 1), size, INT64), side="right")
+        return searchsorted(edges[:-1], integers(stream, 0, maximum(edges[-1], 1), size, INT64), side="right")
     if p is not None:  # a race of exponential clocks has the law of drawing one after another
         clocks = continuous.STANDARD_EXPONENTIAL.draw(stream, n, dtype=p.dtype, tape=tape)
-        picked = sort("argsort", ga.log(clocks) - ga.log(p), 0)
+        picked = sort("argsort", log(clocks) - log(p), 0)
     elif n > 16 * (count + 64):
         picked = _first_distinct(integers(stream, 0, n, 2 * count + 64, INT64, tape=tape))
     else:
@@ -150,7 +162,7 @@ def _probabilities(p: Any, n: int, nonzero: int, tape: Tape) -> garray:
     p = required(abs(p.sum() - 1) <= math.sqrt(np.finfo(p.dtype).eps), "probabilities do not sum to 1", p)
     if nonzero:
         p = required((p > 0).sum() >= nonzero, "Fewer non-zero entries in p than size", p)
-    return ga.asarray(p, float_among([p])) if isinstance(p, garray) else from_host(p, default_float(), tape)
+    return asarray(p, float_among([p])) if isinstance(p, garray) else from_host(p, default_float(), tape)
 
 
 def multinomial(stream: Stream, n: Any, pvals: Any, size: Size) -> garray:
@@ -169,17 +181,17 @@ def multinomial(stream: Stream, n: Any, pvals: Any, size: Size) -> garray:
     p[..., -1] = _namespace(p).where(abs(rest - p[..., -1]) <= rounding, p[..., -1], rest.clip(0, 1))
     counts = joint.on_device(required(as_parameter(n) >= 0, "n < 0", as_parameter(n)), INT64)
     p = joint.on_device(p)
-    levels = [ga.zeros((*p.shape[:-1], 1 << (k - 1).bit_length()), p.dtype, device=p.device)]
+    levels = [zeros((*p.shape[:-1], 1 << (k - 1).bit_length()), p.dtype, device=p.device)]
     levels[0][..., :k] = p
     while levels[-1].shape[-1] > 2:
         levels.append(levels[-1][..., ::2] + levels[-1][..., 1::2])
-    counts = ga.broadcast_to(counts, shape)[..., None]
+    counts = broadcast_to(counts, shape)[..., None]
     for level in reversed(levels if k > 1 else []):
         left, right = level[..., ::2], level[..., 1::2]
-        chance = ga.where(left + right > 0, ga.minimum(left, right) / (left + right), 0)
+        chance = where(left + right > 0, minimum(left, right) / (left + right), 0)
         fewer = Joint(stream, None, counts, chance).binomial(counts, chance)
-        first = ga.where(left <= right, fewer, counts - fewer)
-        counts = ga.stack([first, counts - first], -1).reshape((*shape, level.shape[-1]))
+        first = where(left <= right, fewer, counts - fewer)
+        counts = stack([first, counts - first], -1).reshape((*shape, level.shape[-1]))
     return copy_as(counts[..., :k], order="C")
 
 
@@ -187,8 +199,8 @@ def dirichlet(stream: Stream, alpha: Any, size: Size) -> garray:
     if as_parameter(alpha).ndim != 1:
         raise ValueError("alpha must be 1-dimensional")
     logs = continuous.DIRICHLET_PART.draw(stream, (*shape_of(size), len(alpha)), alpha)
-    weights = ga.exp(logs - ga.max(logs, -1, keepdims=True))
-    return weights / ga.sum(weights, -1, keepdims=True)
+    weights = exp(logs - reductions.max(logs, -1, keepdims=True))
+    return weights / reductions.sum(weights, -1, keepdims=True)
 
 
 def multivariate_normal(
@@ -215,7 +227,5 @@ def multivariate_normal(
                 if check_valid == "raise":
                     raise ValueError("covariance is not symmetric positive-semidefinite.")
                 warnings.warn("covariance is not symmetric positive-semidefinite.", RuntimeWarning, user_stacklevel())
-    mean, factor = (
-        ga.asarray(x, dtype) if isinstance(x, garray) else from_host(x, dtype, tape) for x in (mean, factor)
-    )
+    mean, factor = (asarray(x, dtype) if isinstance(x, garray) else from_host(x, dtype, tape) for x in (mean, factor))
     return mean + continuous.STANDARD_NORMAL.draw(stream, (*shape_of(size), len(mean)), dtype=dtype, tape=tape) @ factor

@@ -5,8 +5,10 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-import garray as ga
 from garray._array.array import garray
+from garray._array.coercion import asnumpy
+from garray._functions.mathematical import special
+from garray._functions.mathematical.elementary import sqrt
 from garray.random import _compound as compound, _continuous as continuous, _discrete as discrete
 from garray.random._compound import Joint
 from garray.random._sampler import Size
@@ -106,14 +108,12 @@ class Distributions:
         """Beta, with mean `a / (a + b)`."""
         joint = Joint(self._stream, size, a, b)
         log_a, log_b = joint.draw(continuous.BETA_PART, a), joint.draw(continuous.BETA_PART, b)
-        return ga.logistic(log_a - log_b)
+        return special.logistic(log_a - log_b)
 
     def standard_t(self, df: Any, size: Size = None) -> garray:
         """Student's t, with `df` degrees of freedom."""
         joint = Joint(self._stream, size, df)
-        return joint.draw(continuous.STANDARD_NORMAL) * ga.sqrt(
-            joint.on_device(df) / joint.draw(continuous.CHISQUARE, df)
-        )
+        return joint.draw(continuous.STANDARD_NORMAL) * sqrt(joint.on_device(df) / joint.draw(continuous.CHISQUARE, df))
 
     def f(self, dfnum: Any, dfden: Any, size: Size = None) -> garray:
         """Fisher's F."""
@@ -157,4 +157,4 @@ class Distributions:
         length = operator.index(length)
         if length < 0:
             raise ValueError("negative dimensions are not allowed")
-        return ga.asnumpy(discrete.BITS.draw(self._stream, -(-length // 8))).astype("<u8").tobytes()[:length]
+        return asnumpy(discrete.BITS.draw(self._stream, -(-length // 8))).astype("<u8").tobytes()[:length]

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy, from_host, tape_among
 from garray._array.dtypes import as_dtype
 from garray._array.instructions import assign
+from garray._functions.indexing.selecting import take_along_axis
 from garray._functions.linear_algebra.products import deliver
 from garray.random import _compound as compound, _continuous as continuous
 from garray.random._distributions import Distributions
@@ -100,7 +100,7 @@ class Generator(Distributions):
             result = _permutation(self._stream, x.reshape(-1), 0).reshape(x.shape)
         else:
             axis = normalize_axis_index(axis, x.ndim)
-            result = ga.take_along_axis(x, compound.orders(self._stream, x.shape, axis, x._storage.tape), axis)
+            result = take_along_axis(x, compound.orders(self._stream, x.shape, axis, x._storage.tape), axis)
         return deliver("permuted", result, out, "safe")
 
     def _standard(

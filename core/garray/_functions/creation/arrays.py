@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray, new_array
 from garray._array.coercion import asarray, tape_of
 from garray._array.dtypes import DType, as_dtype, promote, scalar_kind
 from garray._array.instructions import assign, axis_order, copy_as, filled
 from garray._functions.conventions import DeviceLike, ShapeLike, as_shape
+from garray._functions.logic.truth import isfinite
+from garray._functions.mathematical import reductions
 from garray._plan.form import Shape
 from garray._record.layout import Layout, new_layout
 from garray._record.tape import Tape
@@ -73,7 +74,7 @@ def asanyarray(
 def asarray_chkfinite(a: Any, dtype: DTypeLike | None = None, order: str | None = None) -> garray:
     """`asarray`, refusing NaN and infinity. Reads one bool."""
     x = asarray(a, dtype, order)
-    if not ga.all(ga.isfinite(x)):
+    if not reductions.all(isfinite(x)):
         raise ValueError("array must not contain infs or NaNs")
     return x
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
 from garray._array.dtypes import as_dtype, default_float, promote
@@ -17,8 +16,14 @@ from garray._array.instructions import copy_as, counter
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import float_for
 from garray._functions.conventions import ShapeLike, as_indices, as_shape, resized
+from garray._functions.creation.arrays import empty
+from garray._functions.creation.ranges import arange, linspace
 from garray._functions.indexing.selecting import of_one_dtype, range_check
-from garray._functions.manipulation.shape import with_rank
+from garray._functions.manipulation.joining import concatenate
+from garray._functions.manipulation.reshaping import broadcast_arrays, broadcast_shapes, size, swapaxes, with_rank
+from garray._functions.mathematical.arithmetic import where
+from garray._functions.mathematical.complex_numbers import iscomplexobj
+from garray._functions.sorting import flatnonzero
 from garray._record.program import INT64
 from garray._runtime.devices import started
 
@@ -47,9 +52,9 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
         raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
     grids: Sequence[garray] = _crossed(as_arrays(*xi))
     if indexing == "xy" and len(grids) > 1:
-        grids = [ga.swapaxes(grid, 0, 1) for grid in grids]
+        grids = [swapaxes(grid, 0, 1) for grid in grids]
     if not sparse:
-        grids = ga.broadcast_arrays(*grids)
+        grids = broadcast_arrays(*grids)
     return tuple(copy_as(grid, order="C") if copy else grid for grid in grids)
 
 
@@ -58,18 +63,18 @@ def _range(item: slice, others: Sequence[Any] = ()) -> garray:
     start = 0 if item.start is None else item.start
     beside = [x for other in others for x in ((other.start, other.stop) if isinstance(other, slice) else (other,))]
     double = float_for(INT64, *beside) != default_float()
-    if ga.iscomplexobj(item.step or 0):
-        return ga.linspace(start, item.stop, int(abs(complex(item.step))), dtype=np.float64 if double else None)
-    return ga.arange(start, item.stop, item.step, np.float64 if double else None)
+    if iscomplexobj(item.step or 0):
+        return linspace(start, item.stop, int(abs(complex(item.step))), dtype=np.float64 if double else None)
+    return arange(start, item.stop, item.step, np.float64 if double else None)
 
 
 def _dense(lines: Sequence[garray]) -> garray:
     """All the grids of these crossed lines in one array, made by selection so that it fuses."""
-    shape = (len(lines), *ga.broadcast_shapes(*(line.shape for line in lines)))
+    shape = (len(lines), *broadcast_shapes(*(line.shape for line in lines)))
     which = counter(lines[0]._storage.tape, shape, (1, *(0,) * len(lines)))
     result = broadcast(lines[0], shape)
     for number, line in enumerate(lines[1:], 1):
-        result = ga.where(which == number, line, result)
+        result = where(which == number, line, result)
     return copy_as(result, order="C")
 
 
@@ -94,7 +99,7 @@ mgrid, ogrid = Grid(sparse=False), Grid(sparse=True)
 def indices(dimensions: Sequence[int], dtype: DTypeLike | None = int, sparse: bool = False) -> Any:
     """For each axis of a shape, every element's index along it."""
     lines = _crossed([asarray(counter(tape_of(None), (n,)), as_dtype(dtype)) for n in as_shape(tuple(dimensions))])
-    return tuple(lines) if sparse else _dense(lines) if lines else ga.empty(0, dtype)
+    return tuple(lines) if sparse else _dense(lines) if lines else empty(0, dtype)
 
 
 def fromfunction(
@@ -106,10 +111,10 @@ def fromfunction(
 
 def ix_(*args: Any) -> tuple[garray, ...]:
     """Index arrays that pick the cross product of these vectors."""
-    lines = as_arrays(*(x if ga.size(x) or hasattr(x, "dtype") else np.asarray(x, INT64) for x in args))
+    lines = as_arrays(*(x if size(x) or hasattr(x, "dtype") else np.asarray(x, INT64) for x in args))
     if any(line.ndim != 1 for line in lines):
         raise ValueError("Cross index must be 1 dimensional")
-    return tuple(_crossed([ga.flatnonzero(line) if line.dtype.kind == "b" else line for line in lines]))
+    return tuple(_crossed([flatnonzero(line) if line.dtype.kind == "b" else line for line in lines]))
 
 
 class Joiner:
@@ -128,7 +133,7 @@ class Joiner:
         axis, rank, place = (*given, *self._defaults[len(given) :])
         with started[tape_among(items).name]:
             parts = of_one_dtype([_range(item, items) if isinstance(item, slice) else item for item in items])
-        return ga.concatenate([_raised(part, rank, place) for part in parts], axis)
+        return concatenate([_raised(part, rank, place) for part in parts], axis)
 
 
 def _raised(x: garray, rank: int, place: int) -> garray:

@@ -9,7 +9,6 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asarray, tape_of
 from garray._array.dtypes import as_dtype, promote
@@ -17,6 +16,13 @@ from garray._array.indexing import as_values
 from garray._array.instructions import assign, copy_as, counter
 from garray._array.routines import scan
 from garray._functions.conventions import DeviceLike, as_shape, places, require_array
+from garray._functions.creation.arrays import ones, zeros
+from garray._functions.creation.ranges import arange
+from garray._functions.indexing.selecting import put
+from garray._functions.manipulation.repeating import resize
+from garray._functions.manipulation.reshaping import ravel
+from garray._functions.mathematical.arithmetic import where
+from garray._functions.sorting import nonzero
 from garray._record.program import INT64
 
 __all__ = [
@@ -92,14 +98,14 @@ def diag(v: Any, k: int = 0) -> garray:
         return diagonal(x, k)
     if x.ndim != 1:
         raise ValueError("Input must be 1- or 2-d.")
-    out = ga.zeros((x.size + abs(k),) * 2, x.dtype, device=x.device)
+    out = zeros((x.size + abs(k),) * 2, x.dtype, device=x.device)
     assign(_diagonal(out, k, 0, 1, writeable=True), x)
     return out
 
 
 def diagflat(v: Any, k: int = 0) -> garray:
     """The matrix with the flattened input as its diagonal."""
-    return diag(ga.ravel(v), k)
+    return diag(ravel(v), k)
 
 
 def _require_cube(x: garray) -> None:
@@ -118,15 +124,15 @@ def fill_diagonal(a: garray, val: Any, wrap: bool = False) -> None:
     if not values.size:
         return
     if wrap and a.ndim == 2:
-        ga.put(a, ga.arange(0, a.size, a.shape[1] + 1, device=a.device), values)
+        put(a, arange(0, a.size, a.shape[1] + 1, device=a.device), values)
     else:
         line = a._view((min(a.shape),), (sum(a._layout.strides),))
-        assign(line, ga.resize(values, line.shape))
+        assign(line, resize(values, line.shape))
 
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[garray, ...]:
     """The indices of the main diagonal."""
-    return (ga.arange(n),) * operator.index(ndim)
+    return (arange(n),) * operator.index(ndim)
 
 
 def diag_indices_from(arr: Any) -> tuple[garray, ...]:
@@ -146,7 +152,7 @@ def _triangle(m: Any, keep: Callable[[garray], garray]) -> garray:
     if not x.ndim:
         raise TypeError("a triangle needs an array of at least one dimension")
     rows, columns = (x.shape * 2)[-2:]
-    return ga.where(keep(_diagonal_numbers(rows, columns, x.device)), x, False)
+    return where(keep(_diagonal_numbers(rows, columns, x.device)), x, False)
 
 
 def tril(m: Any, k: int = 0) -> garray:
@@ -161,12 +167,12 @@ def triu(m: Any, k: int = 0) -> garray:
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[garray, ...]:
     """The indices of the lower triangle."""
-    return ga.nonzero(_diagonal_numbers(n, m, None) <= k)
+    return nonzero(_diagonal_numbers(n, m, None) <= k)
 
 
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[garray, ...]:
     """The indices of the upper triangle."""
-    return ga.nonzero(_diagonal_numbers(n, m, None) >= k)
+    return nonzero(_diagonal_numbers(n, m, None) >= k)
 
 
 def _numbers_of(arr: Any) -> garray:
@@ -178,17 +184,17 @@ def _numbers_of(arr: Any) -> garray:
 
 def tril_indices_from(arr: Any, k: int = 0) -> tuple[garray, ...]:
     """The indices of a matrix's lower triangle."""
-    return ga.nonzero(_numbers_of(arr) <= k)
+    return nonzero(_numbers_of(arr) <= k)
 
 
 def triu_indices_from(arr: Any, k: int = 0) -> tuple[garray, ...]:
     """The indices of a matrix's upper triangle."""
-    return ga.nonzero(_numbers_of(arr) >= k)
+    return nonzero(_numbers_of(arr) >= k)
 
 
 def mask_indices(n: int, mask_func: Callable[[garray, int], Any], k: int = 0) -> tuple[garray, ...]:
     """The indices that a function such as `triu` keeps."""
-    return ga.nonzero(mask_func(ga.ones((n, n), INT64), k))
+    return nonzero(mask_func(ones((n, n), INT64), k))
 
 
 def vander(x: Any, N: int | None = None, increasing: bool = False) -> garray:
@@ -197,6 +203,6 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> garray:
     if base.ndim != 1:
         raise ValueError("x must be a one-dimensional array or sequence.")
     shape = as_shape((base.size, base.size if N is None else N))
-    factors = ga.where(places(base, shape, 1) == 0, 1, asarray(base, promote(base.dtype, INT64))[:, None])
+    factors = where(places(base, shape, 1) == 0, 1, asarray(base, promote(base.dtype, INT64))[:, None])
     powers = scan("prod", factors, 1)
     return powers if increasing else copy_as(powers[:, ::-1])

@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
 from garray._array.dtypes import DType, as_dtype, inexact, narrowed, promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import broadcast_shapes, copy_as, counter, launch_value
 from garray._functions.conventions import DeviceLike, places
+from garray._functions.creation.arrays import array, zeros
+from garray._functions.manipulation.reshaping import expand_dims, moveaxis, ndim
+from garray._functions.mathematical import arithmetic, reductions
+from garray._functions.mathematical.elementary import log10
+from garray._functions.mathematical.floating import floor
 from garray._record.program import INT64
 from garray._record.tape import Tape
 from garray._runtime.devices import started
@@ -42,8 +46,8 @@ def _in_single(tape: Tape, start: float, step: Fraction | float, count: int, las
     else:
         values = copy_as(i, _SINGLE) * float(step) + start
     # Fixed point would lose an end that is tiny beside the other.
-    values = ga.where(i == 0, start, values)
-    return values if last is None else ga.where(i == count - 1, last, values)
+    values = arithmetic.where(i == 0, start, values)
+    return values if last is None else arithmetic.where(i == count - 1, last, values)
 
 
 def _number(x: Any) -> Any:
@@ -88,7 +92,7 @@ def arange(
         values = i if (first, second) == (0, 1) else i * _wrapped(second - first) + _wrapped(first)
     else:
         values = copy_as(i, np.promote_types(chosen, _SINGLE)) * (second - first) + first
-        values = ga.where(i == 0, first, ga.where(i == 1, second, values))
+        values = arithmetic.where(i == 0, first, arithmetic.where(i == 1, second, values))
     return asarray(values, chosen)
 
 
@@ -132,8 +136,8 @@ def linspace(
         first, last = (asarray(x, working, device=here) for x in (start, stop))
         values, step = _line(first, last, num, gaps)
         if target is not None and target.kind in "iu":
-            values = ga.floor(values)
-    values = asarray(values if axis == 0 else ga.moveaxis(values, 0, axis), target)
+            values = floor(values)
+    values = asarray(values if axis == 0 else moveaxis(values, 0, axis), target)
     return (values, copy_as(asarray(step, working, device=here), scalar=True)) if retstep else values
 
 
@@ -159,9 +163,9 @@ def _line(start: garray, stop: garray, num: int, gaps: int) -> tuple[garray, Any
     if gaps <= 0:
         return counts * delta + start, math.nan
     step = delta / gaps
-    underflows = ga.any(step == 0) if step.ndim else step == 0
-    values = ga.where(underflows, counts / gaps * delta, counts * step) + start
-    return ga.where(i == gaps, stop, values), step
+    underflows = reductions.any(step == 0) if step.ndim else step == 0
+    values = arithmetic.where(underflows, counts / gaps * delta, counts * step) + start
+    return arithmetic.where(i == gaps, stop, values), step
 
 
 def logspace(
@@ -178,11 +182,11 @@ def logspace(
         return _tabulated(np.logspace(start, stop, num, endpoint, base, dtype, axis), dtype, start, stop, base)
     with started[tape_among((start, stop, base)).name]:
         if scalar_kind(base) is None:
-            rank = max(map(ga.ndim, (start, stop, base)))
-            start, stop, base = (ga.array(x, copy=None, ndmin=rank) for x in as_arrays(start, stop, base))
-            start = start + ga.zeros((), promote(base.dtype, as_dtype(None)))  # the exponents take the base's precision
-            base = ga.expand_dims(base, axis)
-        return asarray(ga.power(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)
+            rank = max(map(ndim, (start, stop, base)))
+            start, stop, base = (array(x, copy=None, ndmin=rank) for x in as_arrays(start, stop, base))
+            start = start + zeros((), promote(base.dtype, as_dtype(None)))  # the exponents take the base's precision
+            base = expand_dims(base, axis)
+        return asarray(arithmetic.power(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)
 
 
 def geomspace(
@@ -194,13 +198,13 @@ def geomspace(
     first, last = as_arrays(start, stop)
     working = promote(first.dtype, last.dtype, as_dtype(None), *([] if dtype is None else [as_dtype(dtype)]))
     first, last = asarray(first, working), asarray(last, working)
-    if ga.any((first == 0) | (last == 0)):
+    if reductions.any((first == 0) | (last == 0)):
         raise ValueError("Geometric sequence cannot include zero")
-    sign = ga.sign(first)
-    values = sign * logspace(ga.log10(first / sign), ga.log10(last / sign), num, endpoint)
+    sign = arithmetic.sign(first)
+    values = sign * logspace(log10(first / sign), log10(last / sign), num, endpoint)
     i = places(first, values.shape)
-    values = ga.where(i == 0, first, ga.where(i == num - 1, last, values) if endpoint else values)
-    return asarray(ga.moveaxis(values, 0, axis), dtype)
+    values = arithmetic.where(i == 0, first, arithmetic.where(i == num - 1, last, values) if endpoint else values)
+    return asarray(moveaxis(values, 0, axis), dtype)
 
 
 def _tabulated(host: Any, dtype: DTypeLike | None, *given: Any) -> garray:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.dtypes import narrowed
 from garray._array.transfer import through_host
+from garray._functions.creation.arrays import empty
 
 __all__ = ["vectorize"]
 
@@ -44,7 +44,7 @@ def vectorize(
             return part if otypes is not None else part.astype(narrowed(part.dtype, beside))
 
         arrays = [x for x in given if isinstance(x, garray)]
-        marker = ga.empty(0, device=arrays[0].device if arrays else None)  # says where the results go
+        marker = empty(0, device=arrays[0].device if arrays else None)  # says where the results go
         return through_host("a vectorized function", run, marker, *arrays)
 
     vectorized.__doc__ = doc or pyfunc.__doc__

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.indexed import Selection, gather, scatter
-from garray._array.indexing import as_values
+from garray._array.indexing import as_values, flat_nonzero
 from garray._array.instructions import assign, broadcast_shapes, copy_as, require_writeable, stretch
 from garray._array.routines import scan
 from garray._array.views import broadcast, reshaped, reshaped_layout
@@ -21,13 +20,15 @@ from garray._functions.arguments import BOOL, deliver
 from garray._functions.conventions import (
     as_indices,
     beside,
+    cycled,
     flat_or_along,
     places,
     require_array,
     require_cast,
     resized,
 )
-from garray._functions.manipulation.shape import with_rank
+from garray._functions.manipulation.reshaping import ndim, ravel, shape, with_rank
+from garray._functions.mathematical import arithmetic, reductions
 from garray._record.program import INT64, Value
 from garray._runtime.devices import started
 
@@ -84,23 +85,24 @@ def put_along_axis(arr: garray, indices: Any, values: Any, axis: int | None) -> 
     """In each line along an axis, set the elements that the matching line of `indices` names."""
     require_array(arr, "arr")
     if axis is None:
-        if ga.ndim(indices) != 1:
+        if ndim(indices) != 1:
             raise ValueError("when axis=None, `indices` must have a single dimension.")
-        put(arr, indices, broadcast(as_values(values, arr), ga.shape(indices)))
+        put(arr, indices, broadcast(as_values(values, arr), shape(indices)))
     else:
         scatter("write", _lines(arr, indices, flat_or_along(arr, axis)[1], "put_along_axis"), as_values(values, arr))
 
 
 def compress(condition: Any, a: Any, axis: int | None = None, out: garray | None = None) -> garray:
     """The slices along an axis where `condition` holds."""
-    if ga.ndim(condition) != 1:
+    if ndim(condition) != 1:
         raise ValueError("condition must be a 1-d array")
-    return take(a, (ga if isinstance(condition, garray) else np).flatnonzero(condition), axis, out)
+    chosen = flat_nonzero(asarray(condition, BOOL)) if isinstance(condition, garray) else np.flatnonzero(condition)
+    return take(a, chosen, axis, out)
 
 
 def extract(condition: Any, arr: Any) -> garray:
     """The elements where `condition` holds, both flattened."""
-    return compress((ga if isinstance(condition, garray) else np).ravel(condition), arr)
+    return compress(ravel(condition) if isinstance(condition, garray) else np.ravel(condition), arr)
 
 
 def _within(index: Value, size: Value) -> Value:
@@ -138,7 +140,7 @@ def choose(a: Any, choices: Any, out: garray | None = None, mode: str = "raise")
         index = _CHECK_CHOICE(index, len(options))
     result = options[0]
     for number, option in enumerate(options):
-        result = ga.where(index == number, option, result)
+        result = arithmetic.where(index == number, option, result)
     return deliver(result, out)
 
 
@@ -153,7 +155,7 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
         condition = beside(result, condlist[number])
         if condition.dtype != BOOL:
             raise TypeError(f"invalid entry {number} in condlist: should be boolean ndarray")
-        result = ga.where(condition, options[number], result)
+        result = arithmetic.where(condition, options[number], result)
     return asarray(result)
 
 
@@ -161,11 +163,11 @@ def put(a: garray, ind: Any, v: Any, mode: str = "raise") -> None:
     """Set the elements at flat indices, repeating `v` as needed."""
     require_array(a, "a")
     require_writeable(a._layout)
-    found, values = ga.ravel(as_indices(a, ind, a.size, mode)), as_values(v, a)
+    found, values = ravel(as_indices(a, ind, a.size, mode)), as_values(v, a)
     if not found.size or not values.size:
         return
     flat = reshaped(a, (a.size,))
-    values = reshaped(values, ()) if values.size == 1 else ga.resize(values, found.size)
+    values = reshaped(values, ()) if values.size == 1 else cycled(values, found.shape)
     scatter("write", Selection(flat, (0,), [found], 0, _unchecked("put", ind, mode)), values)
     if reshaped_layout(a._layout, flat.shape) is None:
         assign(a, reshaped(flat, a.shape))
@@ -189,16 +191,16 @@ def putmask(a: garray, /, mask: Any, values: Any) -> None:
     """Where `mask` holds, set each element to the one of `values`, repeated, at the same flat index."""
     chosen, source = _mask_for(a, mask, "putmask"), _cast_for(values, a)
     if source.size:
-        assign(a, ga.where(chosen, ga.resize(source, a.shape), a))
+        assign(a, arithmetic.where(chosen, cycled(source, a.shape), a))
 
 
 def place(arr: garray, mask: Any, vals: Any) -> None:
     """Where `mask` holds, set the elements to `vals` in turn, repeating them as needed."""
     chosen, source = _mask_for(arr, mask, "place"), _cast_for(vals, arr)
     if source.size:
-        turns = scan("sum", copy_as(ga.ravel(chosen), INT64), 0) - 1
-        assign(arr, ga.where(chosen, take(source, reshaped(turns, arr.shape), mode="wrap"), arr))
-    elif ga.any(chosen):
+        turns = scan("sum", copy_as(ravel(chosen), INT64), 0) - 1
+        assign(arr, arithmetic.where(chosen, take(source, reshaped(turns, arr.shape), mode="wrap"), arr))
+    elif reductions.any(chosen):
         raise ValueError("Cannot insert from an empty array!")
 
 
@@ -218,5 +220,5 @@ def copyto(dst: garray, src: Any, casting: str = "same_kind", where: Any = True)
         if broadcast_shapes(mask.shape, dst.shape) != dst.shape:
             raise ValueError(f"could not broadcast where mask from shape {mask.shape} into shape {dst.shape}")
         values = values._view(dst.shape, stretch(values._layout, dst.shape), writeable=False)
-        values = ga.where(mask, asarray(values, dst.dtype), dst)
+        values = arithmetic.where(mask, asarray(values, dst.dtype), dst)
     assign(dst, values)

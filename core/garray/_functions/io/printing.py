@@ -9,9 +9,9 @@ import numpy as np
 from numpy import get_printoptions, printoptions, set_printoptions
 from numpy.typing import NDArray
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asnumpy
+from garray._functions.manipulation.reshaping import ndim
 
 __all__ = [
     "array2string",
@@ -69,7 +69,7 @@ def array_str(
     a: Any, max_line_width: int | None = None, precision: int | None = None, suppress_small: bool | None = None
 ) -> str:
     """What `str` gives."""
-    if ga.ndim(a):
+    if ndim(a):
         return array2string(a, max_line_width, precision, suppress_small)
     return str(asnumpy(a)[()])
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, as_dtype, promote
@@ -20,6 +19,11 @@ from garray._array.instructions import assign, broadcast_shapes, copy_as
 from garray._array.routines import batched_product
 from garray._array.views import broadcast, permuted, reshaped, reshaped_layout
 from garray._functions.arguments import operand
+from garray._functions.creation.arrays import empty
+from garray._functions.creation.matrices import diagonal
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import multiply
+from garray._functions.mathematical.complex_numbers import conjugate
 
 __all__ = [
     "matmul", "matvec", "vecmat", "vecdot", "dot", "vdot", "inner", "outer", "tensordot", "kron", "trace", "cross",
@@ -106,7 +110,7 @@ def inner(a: Any, b: Any, /) -> garray:
 def outer(a: Any, b: Any, out: garray | None = None) -> garray:
     """Every element of `a` times every element of `b`, as a matrix."""
     a, b = as_arrays(a, b, beside=[out])
-    return ga.multiply(reshaped(a, (a.size, 1)), reshaped(b, (1, b.size)), out=out)
+    return multiply(reshaped(a, (a.size, 1)), reshaped(b, (1, b.size)), out=out)
 
 
 def tensordot(a: Any, b: Any, axes: int | Sequence[int | Sequence[int]] = 2) -> garray:
@@ -140,7 +144,7 @@ def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None, out: garray | None = None
 ) -> garray:
     """The sum along a diagonal."""
-    return ga.sum(ga.diagonal(operand(a, out, dtype=dtype), offset, axis1, axis2), -1, dtype, out)
+    return reductions.sum(diagonal(operand(a, out, dtype=dtype), offset, axis1, axis2), -1, dtype, out)
 
 
 def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> garray:
@@ -153,7 +157,7 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
     a, b = _moved_last(a, axisa), _moved_last(b, axisb)
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError(f"cross takes 3-dimensional vectors, not {a.shape[-1]} and {b.shape[-1]} dimensional ones")
-    result = ga.empty(broadcast_shapes(a.shape, b.shape), a.dtype, device=a.device)
+    result = empty(broadcast_shapes(a.shape, b.shape), a.dtype, device=a.device)
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         assign(result[..., i], a[..., j] * b[..., k] - a[..., k] * b[..., j])
     order = list(range(result.ndim - 1))
@@ -162,7 +166,7 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
 
 
 def conjugated(x: garray) -> garray:
-    return ga.conjugate(x) if x.dtype.kind == "c" else x
+    return conjugate(x) if x.dtype.kind == "c" else x
 
 
 def transposed(x: garray) -> garray:

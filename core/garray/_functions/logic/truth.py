@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays
 from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import broadcast_shapes
 from garray._functions.arguments import BOOL, operand
+from garray._functions.mathematical import reductions
 from garray._functions.ufuncs.ufunc import numpy_ufunc, real_dtype, ufunc
 from garray._record.program import Value
 
@@ -100,7 +100,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
 
 def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
     """Whether `isclose` holds everywhere."""
-    return bool(ga.all(isclose(a, b, rtol, atol, equal_nan)))
+    return bool(reductions.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
@@ -108,7 +108,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     if a1 is None or a2 is None:
         return a1 is a2
     a, b = as_arrays(a1, a2)
-    return a.shape == b.shape and bool(ga.all((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b))
+    return a.shape == b.shape and bool(reductions.all((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b))
 
 
 def array_equiv(a1: Any, a2: Any) -> bool:
@@ -118,4 +118,4 @@ def array_equiv(a1: Any, a2: Any) -> bool:
         broadcast_shapes(a.shape, b.shape)
     except ValueError:
         return False
-    return bool(ga.all(a == b))
+    return bool(reductions.all(a == b))

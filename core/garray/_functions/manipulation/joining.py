@@ -9,14 +9,13 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray, new_array
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import as_dtype, promote
 from garray._array.instructions import assign, copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, as_integers, require_array, require_cast, resized
-from garray._functions.manipulation.shape import with_depth, with_rank
+from garray._functions.manipulation.reshaping import moveaxis, ndim, with_depth, with_rank
 from garray._record.layout import memory_order, new_layout
 
 __all__ = [
@@ -173,7 +172,7 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[garray, ...]:
     x = asarray(x)
     if not x.ndim:
         raise ValueError("Input array must be at least 1-d.")
-    return tuple(ga.moveaxis(x, axis, 0))
+    return tuple(moveaxis(x, axis, 0))
 
 
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[garray]:
@@ -181,7 +180,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[garra
     x = asarray(ary)
     axis = normalize_axis_index(axis, x.ndim)
     cuts: Sequence[int | None]
-    if ga.ndim(indices_or_sections):
+    if ndim(indices_or_sections):
         cuts = [0, *as_integers(indices_or_sections), None]
     else:
         count = int(indices_or_sections)
@@ -195,7 +194,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[garra
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[garray]:
     """Views of equal length, or cut at the given indices."""
     x = asarray(ary)
-    if not ga.ndim(indices_or_sections) and x.shape[axis] % int(indices_or_sections):
+    if not ndim(indices_or_sections) and x.shape[axis] % int(indices_or_sections):
         raise ValueError("array split does not result in an equal division")
     return array_split(x, indices_or_sections, axis)
 

@@ -7,13 +7,20 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
-from garray._array.coercion import asarray
+from garray._array.coercion import asarray, asnumpy
 from garray._array.indexed import Selection, gather
 from garray._array.instructions import assign, copy_as
 from garray._array.views import broadcast
 from garray._functions.conventions import along, beside, places, resized
+from garray._functions.creation.arrays import empty
+from garray._functions.creation.ranges import linspace
+from garray._functions.manipulation.joining import concatenate
+from garray._functions.manipulation.repeating import repeat
+from garray._functions.manipulation.reshaping import expand_dims, flip, moveaxis, ndim
+from garray._functions.mathematical import floating, reductions
+from garray._functions.mathematical.arithmetic import clip, minimum
+from garray._functions.statistics.quantiles import median
 from garray._record.program import INT64
 from garray.backend import settings
 
@@ -22,7 +29,12 @@ __all__ = ["pad"]
 Pair = Sequence[Any]
 """Something for the start of an axis and something for its end."""
 
-_STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
+_STATISTICS: dict[str, Callable[..., garray]] = {
+    "maximum": reductions.max,
+    "minimum": reductions.min,
+    "mean": reductions.mean,
+    "median": median,
+}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "constant": {"constant_values": 0},
     "linear_ramp": {"end_values": 0},
@@ -61,7 +73,7 @@ def pad(array: Any, pad_width: Any, mode: str | Callable[..., Any] = "constant",
             x = _odd_reflection(x, axis, width, skipped=int(mode == "reflect"))
         elif any(width):
             margins = _ramps(x, axis, width, pair) if mode == "linear_ramp" else _statistics(x, axis, width, pair, mode)
-            x = ga.concatenate([margins[0], x, margins[1]], axis)
+            x = concatenate([margins[0], x, margins[1]], axis)
     return x
 
 
@@ -76,7 +88,7 @@ def _widths(pad_width: Any, rank: int) -> list[Pair]:
         given, pad_width = pad_width, np.zeros((rank, 2), int)
         for axis, width in given.items():
             pad_width[axis] = width
-    widths = ga.asnumpy(pad_width)
+    widths = asnumpy(pad_width)
     if widths.dtype.kind != "i":
         raise TypeError("`pad_width` must be of integral type.")
     if (widths < 0).any():
@@ -86,8 +98,8 @@ def _widths(pad_width: Any, rank: int) -> list[Pair]:
 
 def _constant(x: garray, widths: list[Pair], values: Any) -> garray:
     shape = tuple(n + sum(width) for n, width in zip(x.shape, widths))
-    out = ga.empty(shape, x.dtype, "F" if x.flags.fnc else "C", device=x.device)
-    if ga.ndim(values):
+    out = empty(shape, x.dtype, "F" if x.flags.fnc else "C", device=x.device)
+    if ndim(values):
         for axis, ((before, after), (first, last)) in enumerate(zip(widths, _pairs(values, x.ndim))):
             out[along(axis, slice(before))] = first
             out[along(axis, slice(shape[axis] - after, None))] = last
@@ -100,28 +112,28 @@ def _constant(x: garray, widths: list[Pair], values: Any) -> garray:
 def _source(i: garray, n: int, mode: str) -> garray:
     """The index that stands for `i`, which may lie beyond either end."""
     if mode == "edge" or n == 1:
-        return ga.clip(i, 0, n - 1)
+        return clip(i, 0, n - 1)
     if mode == "wrap":
         return i % n
     shift = int(mode == "symmetric")
     period = 2 * (n - 1 + shift)
-    return ga.minimum(i % period, period - shift - i % period)
+    return minimum(i % period, period - shift - i % period)
 
 
 def _odd_reflection(x: garray, axis: int, width: Pair, skipped: int) -> garray:
     """Each round reflects as many whole periods as there are so far. `skipped` is 1 if the edge is not repeated."""
     period, (before, after) = x.shape[axis] - skipped, width
     if x.shape[axis] == 1:
-        return ga.repeat(x, 1 + before + after, axis)
+        return repeat(x, 1 + before + after, axis)
     while before or after:
         reach = (x.shape[axis] - skipped) // period * period
         margins = [
             asarray(
                 2 * side[along(axis, slice(1))] - side[along(axis, slice(skipped, skipped + min(n, reach)))], x.dtype
             )
-            for side, n in ((x, before), (ga.flip(x, axis), after))
+            for side, n in ((x, before), (flip(x, axis), after))
         ]
-        x = ga.concatenate([ga.flip(margins[0], axis), x, margins[1]], axis)
+        x = concatenate([flip(margins[0], axis), x, margins[1]], axis)
         before, after = max(before - reach, 0), max(after - reach, 0)
     return x
 
@@ -133,21 +145,21 @@ def _ramps(x: garray, axis: int, width: Pair, ends: Pair) -> list[garray]:
         if x.dtype.kind in "iu" and isinstance(end, int) and settings().precision == 32:
             # Whole numbers, since flooring a float32 would often be out by one.
             steps = places(x, resized(x.shape, axis, n), axis)
-            ramp = copy_as(steps * (copy_as(ga.expand_dims(edge, axis), INT64) - end) // max(n, 1) + end, x.dtype)
+            ramp = copy_as(steps * (copy_as(expand_dims(edge, axis), INT64) - end) // max(n, 1) + end, x.dtype)
         else:
-            ramp = ga.linspace(end, edge, n, endpoint=False, dtype=x.dtype, axis=axis)
-        ramps.append(ga.flip(ramp, axis) if index else ramp)
+            ramp = linspace(end, edge, n, endpoint=False, dtype=x.dtype, axis=axis)
+        ramps.append(flip(ramp, axis) if index else ramp)
     return ramps
 
 
 def _statistics(x: garray, axis: int, width: Pair, lengths: Pair, mode: str) -> list[garray]:
     margins = []
-    for side, n, length in zip((x, ga.flip(x, axis)), width, lengths):
+    for side, n, length in zip((x, flip(x, axis)), width, lengths):
         if length is not None and length < 0:
             raise ValueError("index can't contain negative values")
         sample = side[along(axis, slice(None if length is None else round(length)))]
-        value = getattr(ga, _STATISTICS[mode])(sample, axis, keepdims=True)
-        value = ga.round(value) if x.dtype.kind in "iu" else value
+        value = _STATISTICS[mode](sample, axis, keepdims=True)
+        value = floating.round(value) if x.dtype.kind in "iu" else value
         margins.append(broadcast(beside(x, value, x.dtype), resized(x.shape, axis, n)))
     return margins
 
@@ -155,7 +167,7 @@ def _statistics(x: garray, axis: int, width: Pair, lengths: Pair, mode: str) -> 
 def _by_function(x: garray, widths: list[Pair], function: Callable[..., Any], options: dict[str, Any]) -> garray:
     out = _constant(x, widths, 0)
     for axis, width in enumerate(widths):
-        lines = ga.moveaxis(out, axis, -1)
+        lines = moveaxis(out, axis, -1)
         for index in np.ndindex(lines.shape[:-1]):
             function(lines[index], tuple(width), axis, options)
     return out

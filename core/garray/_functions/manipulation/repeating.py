@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-import garray as ga
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray
+from garray._array.coercion import as_arrays, asarray, asnumpy
 from garray._array.folds import Axes, axes_of, fold
 from garray._array.indexed import Selection, gather
 from garray._array.indexing import as_values
-from garray._array.instructions import copy_as, counter
+from garray._array.instructions import copy_as
 from garray._array.routines import scan
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import BOOL
@@ -25,12 +23,16 @@ from garray._functions.conventions import (
     as_integers,
     as_shape,
     beside,
+    cycled,
     flat_or_along,
     places,
     require_cast,
     resized,
 )
-from garray._functions.manipulation.shape import with_rank
+from garray._functions.creation import arrays
+from garray._functions.manipulation.joining import concatenate, split
+from garray._functions.manipulation.reshaping import moveaxis, ravel, with_rank
+from garray._functions.sorting import flatnonzero, searchsorted
 from garray._record.program import INT64
 
 __all__ = ["tile", "repeat", "resize", "roll", "insert", "delete", "trim_zeros"]
@@ -63,19 +65,14 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> garray:
         stretched = broadcast(x[along(axis + 1, None)], resized(x.shape, axis, n, count))
         return reshaped(copy_as(stretched, order="C"), resized(x.shape, axis, n * count))
     ends = scan("sum", beside(x, counts, INT64), 0)
-    sources = ga.searchsorted(ends, places(x, (int(counts.sum()),)), "right")
+    sources = searchsorted(ends, places(x, (int(counts.sum()),)), "right")
     return gather(Selection(x, (axis,), [sources], axis))
 
 
 def resize(a: Any, new_shape: ShapeLike) -> garray:
     """A new array filled with as many copies of the flattened `a` as it takes."""
-    flat, shape = ga.ravel(a), as_shape(new_shape)
-    total = math.prod(shape)
-    if not flat.size or not total:
-        return ga.zeros_like(flat, shape=shape)
-    if total <= flat.size:
-        return copy_as(reshaped(flat[:total], shape))
-    return gather(Selection(flat, (0,), [counter(flat._storage.tape, shape) % flat.size], 0))
+    flat, shape = ravel(a), as_shape(new_shape)
+    return cycled(flat, shape) if flat.size else arrays.zeros_like(flat, shape=shape)
 
 
 def roll(a: Any, shift: Any, axis: Axes = None) -> garray:
@@ -106,7 +103,7 @@ def _host_indices(obj: Any, n: int) -> Any:
     """`obj` as a host array: its values decide the shape of the result, or where each element goes."""
     if isinstance(obj, slice):
         return np.arange(*obj.indices(n))
-    found = ga.asnumpy(obj)
+    found = asnumpy(obj)
     found = found if found.size or isinstance(obj, garray | np.ndarray) else found.astype(INT64)
     if found.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
@@ -121,13 +118,13 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> garray:
         obj = int(obj)
         if not -n <= obj < n:
             raise IndexError(f"index {obj} is out of bounds for axis {axis} with size {n}")
-        return ga.concatenate([x[along(axis, slice(obj % n))], x[along(axis, slice(obj % n + 1, None))]], axis)
+        return concatenate([x[along(axis, slice(obj % n))], x[along(axis, slice(obj % n + 1, None))]], axis)
     key = obj if isinstance(obj, garray | slice) else _host_indices(obj, n)
     if not isinstance(key, slice) and key.dtype == BOOL and key.shape != (n,):
         raise ValueError(f"boolean array argument obj to delete must be one dimensional and of the axis length, {n}")
-    keep = ga.ones(n, BOOL, device=x.device)
+    keep = arrays.ones(n, BOOL, device=x.device)
     keep[key] = False
-    return gather(Selection(x, (axis,), [ga.flatnonzero(keep)], axis))
+    return gather(Selection(x, (axis,), [flatnonzero(keep)], axis))
 
 
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> garray:
@@ -143,14 +140,14 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> garray:
     starts = np.where(indices < 0, indices + n, indices).reshape(-1)
     if starts.size == 1:
         new = with_rank(new, x.ndim)
-        new = new if indices.ndim else ga.moveaxis(new, 0, axis)
-        middle = ga.empty_like(x, shape=resized(x.shape, axis, new.shape[axis]))
+        new = new if indices.ndim else moveaxis(new, 0, axis)
+        middle = arrays.empty_like(x, shape=resized(x.shape, axis, new.shape[axis]))
         middle[...] = new
-        before, after = ga.split(x, starts, axis)
-        return ga.concatenate([before, middle, after], axis)
-    out = ga.empty_like(x, shape=resized(x.shape, axis, n + starts.size))
+        before, after = split(x, starts, axis)
+        return concatenate([before, middle, after], axis)
+    out = arrays.empty_like(x, shape=resized(x.shape, axis, n + starts.size))
     order, old = starts.argsort(kind="stable"), places(x, (n,))
-    out[along(axis, old + ga.searchsorted(beside(x, starts[order]), old, "right"))] = x
+    out[along(axis, old + searchsorted(beside(x, starts[order]), old, "right"))] = x
     starts[order] += np.arange(starts.size)
     out[along(axis, starts)] = new
     return out
@@ -163,7 +160,7 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> garray:
         raise ValueError(f"unexpected character(s) in `trim`: {trim!r}")
     key = [slice(None)] * x.ndim
     for one in axes_of(axis, x.ndim):
-        used = ga.flatnonzero(fold("sum", x, [other for other in range(x.ndim) if other != one], dtype=BOOL))
+        used = flatnonzero(fold("sum", x, [other for other in range(x.ndim) if other != one], dtype=BOOL))
         if used.size:
             key[one] = slice(int(used[0]) if "f" in trim else None, int(used[-1]) + 1 if "b" in trim else None)
         else:

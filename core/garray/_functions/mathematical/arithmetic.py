@@ -7,13 +7,13 @@ from typing import Any, overload
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
 from garray._array.instructions import copy_as
 from garray._functions.arguments import CHOOSE
+from garray._functions.conventions import true_places
 from garray._functions.ufuncs.ufunc import like_numpy, numpy_ufunc, replayed, ufunc
 from garray._record.program import Value
 
@@ -180,7 +180,7 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> garray | tup
     if y is _ABSENT:
         if x is not _ABSENT:
             raise ValueError("either both or neither of x and y should be given")
-        return ga.nonzero(condition)
+        return true_places(condition)
     result = replayed("where", (condition, x, y))
     if result is None:
         result = CHOOSE(condition, x, y)

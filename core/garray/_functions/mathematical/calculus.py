@@ -7,7 +7,6 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import promote, scalar_kind
@@ -17,6 +16,12 @@ from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as
 from garray._array.views import broadcast
 from garray._functions.arguments import BOOL, CHOOSE, along, cast, float_for, operand
+from garray._functions.creation.arrays import empty_like
+from garray._functions.manipulation.joining import concatenate
+from garray._functions.manipulation.reshaping import moveaxis, ravel
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import maximum, minimum, where
+from garray._functions.sorting import argsort, searchsorted
 from garray._functions.ufuncs.ufunc import real_dtype
 from garray._record.program import INT64, Value
 
@@ -36,7 +41,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     if prepend is not None or append is not None:
         edge = tuple(1 if other == axis else size for other, size in enumerate(x.shape))
         parts = as_arrays(*(part for part in (prepend, x, append) if part is not None))
-        x = ga.concatenate([part if part.ndim else broadcast(part, edge) for part in parts], axis)
+        x = concatenate([part if part.ndim else broadcast(part, edge) for part in parts], axis)
     for _ in range(n):
         later, earlier = x[along(axis, slice(1, None))], x[along(axis, slice(-1))]
         x = later != earlier if x.dtype == BOOL else later - earlier
@@ -45,17 +50,17 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> garray:
     """The differences of the flattened array, between optional first and last values."""
-    x = ga.ravel(operand(ary, to_end, to_begin))
+    x = ravel(operand(ary, to_end, to_begin))
     steps = x[1:] - x[:-1]
     if to_begin is None and to_end is None:
         return steps
     parts = as_arrays(*(part for part in (to_begin, steps, to_end) if part is not None))
-    return ga.concatenate(parts, None, dtype=x.dtype)
+    return concatenate(parts, None, dtype=x.dtype)
 
 
 def _derivative(f: garray, spacing: Any, edge_order: int) -> garray:
     """Along the last axis. `spacing` is one step, or the steps between neighbours."""
-    out = ga.empty_like(f)
+    out = empty_like(f)
     uneven = isinstance(spacing, garray) and spacing.ndim > 0
     if uneven:
         h, k = spacing[:-1], spacing[1:]
@@ -98,7 +103,7 @@ def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> A
             step = diff(cast(step, INT64) if step.dtype.kind in "biu" else step)
         if isinstance(step, garray):
             step = cast(step, float_for(step.dtype, x))
-        results.append(ga.moveaxis(_derivative(ga.moveaxis(x, a, -1), step, edge_order), -1, a))
+        results.append(moveaxis(_derivative(moveaxis(x, a, -1), step, edge_order), -1, a))
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -108,7 +113,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> garray:
     inner = normalize_axis_index(axis, values.ndim)
     for place in places:
         dx = diff(place)[(..., *(None,) * (values.ndim - inner - 1))] if place.ndim == 1 else diff(place, axis=axis)
-    return ga.sum(dx * (values[along(inner, slice(1, None))] + values[along(inner, slice(-1))]) / 2.0, axis)
+    return reductions.sum(dx * (values[along(inner, slice(1, None))] + values[along(inner, slice(-1))]) / 2.0, axis)
 
 
 def _between(x: Value, x0: Value, x1: Value, y0: Value, y1: Value) -> Value:
@@ -145,16 +150,16 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
             raise ValueError("period must be a non-zero value")
         period = abs(period)
         at, places, left, right = at % period, places % period, None, None
-        order = ga.argsort(places)
+        order = argsort(places)
         places, samples = places[order], samples[order]
-        places = ga.concatenate([places[-1:] - period, places, places[:1] + period])
-        samples = ga.concatenate([samples[-1:], samples, samples[:1]])
-    after = ga.searchsorted(places, at, "right")
-    around = ga.maximum(after - 1, 0), ga.minimum(after, len(places) - 1)
+        places = concatenate([places[-1:] - period, places, places[:1] + period])
+        samples = concatenate([samples[-1:], samples, samples[:1]])
+    after = searchsorted(places, at, "right")
+    around = maximum(after - 1, 0), minimum(after, len(places) - 1)
     y = _BETWEEN(at, *(gather(Selection(v, (0,), [index], 0)) for v in (places, samples) for index in around))
     below = samples[0] if left is None else asarray(left, dtype, device=at.device)
     above = samples[-1] if right is None else asarray(right, dtype, device=at.device)
-    return CHOOSE(at < places[0], below, ga.where(at > places[-1], above, y))
+    return CHOOSE(at < places[0], below, where(at > places[-1], above, y))
 
 
 def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi) -> garray:
@@ -165,8 +170,8 @@ def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: floa
     half = period / 2 if dtype.kind == "f" else period // 2
     wrapped = (steps + half) % period - half
     if dtype.kind == "f" or period % 2 == 0:
-        wrapped = ga.where((wrapped == -half) & (steps > 0), half, wrapped)
-    corrections = ga.where(abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
+        wrapped = where((wrapped == -half) & (steps > 0), half, wrapped)
+    corrections = where(abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
     result, later = copy_as(x, dtype), along(axis % x.ndim, slice(1, None))
-    result[later] = x[later] + ga.cumsum(corrections, axis)
+    result[later] = x[later] + reductions.cumsum(corrections, axis)
     return result

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
+from garray._array.coercion import asarray
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import filled
 from garray._functions.arguments import operand
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.elementary import arctan2
 from garray._functions.ufuncs.ufunc import numpy_ufunc, real_dtype
 from garray._record.layout import layout_of, new_layout
 from garray._record.program import Value
@@ -67,7 +69,7 @@ def imag(val: Any) -> garray:
 def angle(z: Any, deg: bool = False) -> garray:
     """The angle from the positive real axis, in radians or degrees."""
     z = operand(z)
-    turn = ga.arctan2(IMAG(z), REAL(z)) if z.dtype.kind == "c" else ga.arctan2(0, z)
+    turn = arctan2(IMAG(z), REAL(z)) if z.dtype.kind == "c" else arctan2(0, z)
     return turn * (180 / np.pi) if deg else turn
 
 
@@ -93,8 +95,8 @@ def isrealobj(x: Any) -> bool:
 
 def real_if_close(a: Any, tol: float = 100) -> garray:
     """The real part if every imaginary part is within `tol` epsilons of zero, else `a`. Reads that one answer."""
-    z = ga.asarray(a)
+    z = asarray(a)
     if z.dtype.kind != "c":
         return z
     bound = float(np.finfo(z.dtype).eps) * tol if tol > 1 else tol
-    return real(z) if ga.all(abs(IMAG(z)) < bound) else z
+    return real(z) if reductions.all(abs(IMAG(z)) < bound) else z

@@ -8,12 +8,14 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import as_dtype
 from garray._array.folds import Axes
 from garray._functions.arguments import CHOOSE, as_mask, cast, deliver, guard, operand
+from garray._functions.logic.truth import isnan
+from garray._functions.mathematical import arithmetic, reductions
+from garray._functions.mathematical.elementary import sqrt
 from garray._functions.mathematical.reductions import variance
 
 __all__ = [
@@ -34,14 +36,14 @@ _ALL_NAN = guard(ValueError, "All-NaN slice encountered")
 
 
 def _replaced(x: garray, value: complex) -> garray:
-    return ga.where(ga.isnan(x), value, x) if x.dtype.kind in "fc" else x
+    return arithmetic.where(isnan(x), value, x) if x.dtype.kind in "fc" else x
 
 
 def _present(x: garray, where: Any) -> Any:
     """The `where` that also leaves out NaN."""
     if x.dtype.kind not in "fc":
         return where
-    return ~ga.isnan(x) if where is True else ~ga.isnan(x) & as_mask(where, x._storage.tape)
+    return ~isnan(x) if where is True else ~isnan(x) & as_mask(where, x._storage.tape)
 
 
 def _require_inexact(x: garray, dtype: DTypeLike | None, out: garray | None) -> None:
@@ -59,8 +61,8 @@ def _extreme(
     beaten = complex(worst, worst) if x.dtype.kind == "c" else worst
     start = None if initial is None else asarray(initial, x.dtype, device=x.device)
     best = plain(_replaced(x, beaten), axis, None, keepdims, None if start is None else _replaced(start, beaten), where)
-    found = ga.any(~ga.isnan(x), axis, keepdims=keepdims, where=where)
-    return deliver(CHOOSE(found if start is None else found | ~ga.isnan(start), best, math.nan), out)
+    found = reductions.any(~isnan(x), axis, keepdims=keepdims, where=where)
+    return deliver(CHOOSE(found if start is None else found | ~isnan(start), best, math.nan), out)
 
 
 def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | None, out: Any, keepdims: bool) -> garray:
@@ -68,7 +70,7 @@ def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | No
     if x.dtype.kind not in "fc":
         return plain(x, axis, out, keepdims=keepdims)
     places = plain(_replaced(x, worst), axis, keepdims=keepdims)
-    return deliver(_ALL_NAN(places, ga.any(~ga.isnan(x), axis, keepdims=keepdims)), out)
+    return deliver(_ALL_NAN(places, reductions.any(~isnan(x), axis, keepdims=keepdims)), out)
 
 
 def nansum(
@@ -81,14 +83,14 @@ def nansum(
     where: Any = True,
 ) -> garray:
     """The sum over axes, leaving out NaN."""
-    return ga.sum(
+    return reductions.sum(
         _replaced(operand(a, out, initial, where, dtype=dtype), 0), axis, dtype, out, keepdims, initial, where
     )
 
 
 def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
     """The running sum, leaving out NaN."""
-    return ga.cumsum(_replaced(operand(a, out, dtype=dtype), 0), axis, dtype, out)
+    return reductions.cumsum(_replaced(operand(a, out, dtype=dtype), 0), axis, dtype, out)
 
 
 def nanprod(
@@ -101,38 +103,38 @@ def nanprod(
     where: Any = True,
 ) -> garray:
     """The product over axes, leaving out NaN."""
-    return ga.prod(
+    return reductions.prod(
         _replaced(operand(a, out, initial, where, dtype=dtype), 1), axis, dtype, out, keepdims, initial, where
     )
 
 
 def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
     """The running product, leaving out NaN."""
-    return ga.cumprod(_replaced(operand(a, out, dtype=dtype), 1), axis, dtype, out)
+    return reductions.cumprod(_replaced(operand(a, out, dtype=dtype), 1), axis, dtype, out)
 
 
 def nanmin(
     a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> garray:
     """The least element over axes, leaving out NaN; NaN if there is no other."""
-    return _extreme(ga.min, math.inf, a, axis, out, keepdims, initial, where)
+    return _extreme(reductions.min, math.inf, a, axis, out, keepdims, initial, where)
 
 
 def nanargmin(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
     """The place of the first least element, leaving out NaN. If there is no other, the next read raises."""
-    return _place_of(ga.argmin, math.inf, a, axis, out, keepdims)
+    return _place_of(reductions.argmin, math.inf, a, axis, out, keepdims)
 
 
 def nanmax(
     a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> garray:
     """The greatest element over axes, leaving out NaN; NaN if there is no other."""
-    return _extreme(ga.max, -math.inf, a, axis, out, keepdims, initial, where)
+    return _extreme(reductions.max, -math.inf, a, axis, out, keepdims, initial, where)
 
 
 def nanargmax(a: Any, axis: int | None = None, out: garray | None = None, *, keepdims: bool = False) -> garray:
     """The place of the first greatest element, leaving out NaN. If there is no other, the next read raises."""
-    return _place_of(ga.argmax, -math.inf, a, axis, out, keepdims)
+    return _place_of(reductions.argmax, -math.inf, a, axis, out, keepdims)
 
 
 def nanmean(
@@ -147,7 +149,7 @@ def nanmean(
     """The mean over axes, leaving out NaN."""
     x = operand(a, out, where, dtype=dtype)
     _require_inexact(x, dtype, out)
-    return ga.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
+    return reductions.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
 
 
 def nanvar(
@@ -186,5 +188,5 @@ def nanstd(
     _require_inexact(x, dtype, out)
     result, freedom, final = variance(x, axis, dtype, out, ddof, keepdims, _present(x, where), mean, correction)
     return deliver(
-        cast(CHOOSE(freedom > 0, ga.sqrt(result), math.nan) if x.dtype.kind in "fc" else ga.sqrt(result), final), out
+        cast(CHOOSE(freedom > 0, sqrt(result), math.nan) if x.dtype.kind in "fc" else sqrt(result), final), out
     )

@@ -10,17 +10,18 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array import routines
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import DType, as_dtype, inexact, promote
+from garray._array.coercion import as_arrays
+from garray._array.dtypes import DType, as_dtype
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, FoldOp, axes_of, fold
-from garray._array.instructions import copy_as, filled
-from garray._array.views import broadcast, reshaped
+from garray._array.instructions import filled
+from garray._array.views import broadcast
 from garray._functions.arguments import BOOL, as_mask, cast, deliver, float_for, operand, warn
-from garray._functions.conventions import ordered_like
+from garray._functions.folding import IDENTITY, accumulator, reduction, running
+from garray._functions.mathematical.arithmetic import maximum
+from garray._functions.mathematical.elementary import sqrt
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
 
@@ -46,55 +47,7 @@ __all__ = [
     "cumulative_prod",
 ]
 
-_HALF, _SINGLE, _UINT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.uint64)
-_IDENTITY = {"sum": 0, "prod": 1}
-_UFUNC = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
-
-
-def total_dtype(dtype: DType) -> DType:
-    """The dtype of a sum or a product."""
-    return dtype if dtype.kind in "fc" else _UINT64 if dtype.kind == "u" else INT64
-
-
-def accumulator(dtype: DType) -> DType:
-    """The dtype in which a mean is worked out."""
-    return _SINGLE if dtype == _HALF else inexact(dtype)
-
-
-def _loop(op: routines.ScanOp, x: garray, dtype: DTypeLike | None, out: Any) -> DType:
-    """The dtype in which the elements are combined."""
-    if dtype is not None:
-        return as_dtype(dtype)
-    if isinstance(out, garray):
-        return promote(x.dtype, out.dtype)
-    return total_dtype(x._layout.dtype) if op in _IDENTITY else x._layout.dtype
-
-
-def reduction(
-    op: routines.ScanOp, a: Any, axis: Axes, dtype: DTypeLike | None, out: Any, keepdims: bool, initial: Any, where: Any
-) -> garray:
-    """A fold with all of NumPy's arguments."""
-    x = a if type(a) is garray else operand(a, out, initial, where, dtype=dtype)
-    loop = _loop(op, x, dtype, out)
-    if out is None and initial is None and where is True:
-        return fold(op, x, axis, keepdims, loop)
-
-    start = None if initial is None else asarray(initial, loop, device=x.device)
-    if start is not None and start.ndim:
-        raise ValueError("initial must be a scalar")
-    if where is not True:
-        if start is None and op not in _IDENTITY:
-            raise ValueError(
-                f"reduction operation {_UFUNC[op]!r} does not have an identity, "
-                "so to use a where mask one has to specify 'initial'"
-            )
-        neutral = loop.type(_IDENTITY[op]) if op in _IDENTITY else start
-        x = ga.where(broadcast(as_mask(where, x._storage.tape), x.shape), cast(x, loop), neutral)
-    if start is None:
-        return deliver(fold(op, x, axis, keepdims, loop), out)
-    if not x.size:
-        return deliver(copy_as(broadcast(start, fold("sum", x, axis, keepdims).shape), scalar=True), out)
-    return deliver(getattr(ga, _UFUNC[op])(start, fold(op, x, axis, keepdims, loop)), out)
+_HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 
 
 def sum(
@@ -267,7 +220,7 @@ def variance(
     ) - ddof
     if type(freedom) is not garray and freedom <= 0:
         warn("Degrees of freedom <= 0 for slice")
-    freedom = ga.maximum(freedom, 0) if type(freedom) is garray else builtins.max(freedom, 0)
+    freedom = maximum(freedom, 0) if type(freedom) is garray else builtins.max(freedom, 0)
     return _divided(total, freedom), freedom, _HALF if asked == _HALF else total.dtype
 
 
@@ -302,15 +255,7 @@ def std(
 ) -> garray:
     """The standard deviation over axes."""
     result, _, final = variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction)
-    return deliver(cast(ga.sqrt(result), final), out)
-
-
-def running(op: routines.ScanOp, a: Any, axis: int | None, dtype: DTypeLike | None, out: Any) -> garray:
-    x = operand(a, out, dtype=dtype)
-    x = cast(x, _loop(op, x, dtype, out))
-    if axis is None or not x.ndim:
-        x = reshaped(x, (x.size,))
-    return ordered_like(x, routines.scan(op, x, normalize_axis_index(axis or 0, x.ndim)))
+    return deliver(cast(sqrt(result), final), out)
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
@@ -334,7 +279,7 @@ def _cumulative(
         return totals
     axis = normalize_axis_index(axis or 0, totals.ndim)
     shape = tuple(n + (other == axis) for other, n in enumerate(totals.shape))
-    result = filled(x._storage.tape, new_layout(shape, totals.dtype), _IDENTITY[op])
+    result = filled(x._storage.tape, new_layout(shape, totals.dtype), IDENTITY[op])
     result[(*(slice(None),) * axis, slice(1, None))] = totals
     return result
 

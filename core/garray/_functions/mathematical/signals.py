@@ -8,16 +8,20 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
-from garray._array.coercion import as_arrays
+from garray._array.coercion import as_arrays, asnumpy
 from garray._array.dtypes import default_float, inexact, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
 from garray._array.instructions import counter, filled
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import cast, operand
-from garray._functions.mathematical.reductions import accumulator
+from garray._functions.creation.arrays import ones
+from garray._functions.creation.ranges import arange
+from garray._functions.folding import accumulator
+from garray._functions.mathematical.arithmetic import where
+from garray._functions.mathematical.complex_numbers import conjugate
+from garray._functions.mathematical.elementary import cos, sqrt
 from garray._functions.ufuncs.ufunc import in_single
 from garray._record.layout import new_layout
 from garray._record.program import Value
@@ -44,7 +48,7 @@ def _slid(x: garray, taps: garray, mode: Any, late: bool = False) -> garray:
     products = padded._view(shape, (1, 1), writeable=False) * cast(taps, loop)
     if mode != "valid" and dtype.kind in "fc":  # an infinite tap must not meet the padding
         place = counter(tape, shape, (1, 1))
-        products = ga.where((place >= before) & (place < before + n), products, 0)
+        products = where((place >= before) & (place < before + n), products, 0)
     return cast(fold("sum", products, 1), dtype)
 
 
@@ -64,7 +68,7 @@ def convolve(a: Any, v: Any, mode: str = "full") -> garray:
 def correlate(a: Any, v: Any, mode: str = "valid") -> garray:
     """The cross-correlation of two sequences."""
     x, taps = _sequences(a, v)
-    taps = ga.conjugate(taps) if taps.dtype.kind == "c" else taps
+    taps = conjugate(taps) if taps.dtype.kind == "c" else taps
     return _slid(x, taps, mode) if len(x) >= len(taps) else _slid(taps[::-1], x[::-1], mode, late=True)
 
 
@@ -95,10 +99,10 @@ def i0(x: Any) -> garray:
 
 def _window(M: int, shape: Callable[[garray], garray]) -> garray:
     """`shape` at `M` even steps from -1 to 1."""
-    M = ga.asnumpy(M).item()  # an unsigned one could not be negated
+    M = asnumpy(M).item()  # an unsigned one could not be negated
     if M <= 1:
-        return ga.ones(int(M == 1))
-    return shape(cast(ga.arange(1 - M, M, 2), default_float()) / (M - 1))
+        return ones(int(M == 1))
+    return shape(cast(arange(1 - M, M, 2), default_float()) / (M - 1))
 
 
 def bartlett(M: int) -> garray:
@@ -108,20 +112,20 @@ def bartlett(M: int) -> garray:
 
 def blackman(M: int) -> garray:
     """The Blackman window of `M` points."""
-    return _window(M, lambda t: 0.42 + 0.5 * ga.cos(math.pi * t) + 0.08 * ga.cos(math.tau * t))
+    return _window(M, lambda t: 0.42 + 0.5 * cos(math.pi * t) + 0.08 * cos(math.tau * t))
 
 
 def hamming(M: int) -> garray:
     """The Hamming window of `M` points."""
-    return _window(M, lambda t: 0.54 + 0.46 * ga.cos(math.pi * t))
+    return _window(M, lambda t: 0.54 + 0.46 * cos(math.pi * t))
 
 
 def hanning(M: int) -> garray:
     """The Hann window of `M` points."""
-    return _window(M, lambda t: 0.5 + 0.5 * ga.cos(math.pi * t))
+    return _window(M, lambda t: 0.5 + 0.5 * cos(math.pi * t))
 
 
 def kaiser(M: int, beta: float) -> garray:
     """The Kaiser window of `M` points."""
     beta = float(beta)
-    return _window(M, lambda t: i0(beta * ga.sqrt((1 - t) * (1 + t))) / i0(beta))
+    return _window(M, lambda t: i0(beta * sqrt((1 - t) * (1 + t))) / i0(beta))

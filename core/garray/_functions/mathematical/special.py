@@ -6,14 +6,14 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.dtypes import DType, Kind, inexact, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, fold
 from garray._array.views import reshaped
 from garray._functions.arguments import cast, operand
-from garray._functions.mathematical.reductions import accumulator, reduction
+from garray._functions.folding import accumulator, reduction
+from garray._functions.mathematical.elementary import exp, log
 from garray._functions.ufuncs.ufunc import in_single, ufunc
 from garray._record.program import Value
 
@@ -56,5 +56,5 @@ def logsumexp(a: Any, axis: Axes = None, *, keepdims: bool = False) -> garray:
         return reduction("max", x, axis, dtype, None, keepdims, -math.inf, True)
     x = cast(x, accumulator(dtype))
     shift = _FINITE_OR_ZERO(fold("max", x, axis, True))
-    result = ga.log(fold("sum", ga.exp(x - shift), axis, keepdims))
+    result = log(fold("sum", exp(x - shift), axis, keepdims))
     return cast(result + (shift if keepdims else reshaped(shift, result.shape)), dtype)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import as_dtype, default_float, promote
@@ -16,7 +15,15 @@ from garray._array.folds import Axes, axes_of
 from garray._array.instructions import filled
 from garray._array.views import reshaped
 from garray._functions.arguments import cast, float_for, guard, operand, warn, weights_for
-from garray._functions.mathematical.reductions import accumulator, from_least
+from garray._functions.creation.matrices import diagonal
+from garray._functions.folding import accumulator
+from garray._functions.manipulation.joining import concatenate
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import clip, maximum
+from garray._functions.mathematical.complex_numbers import conjugate, imag, real
+from garray._functions.mathematical.elementary import sqrt
+from garray._functions.mathematical.floating import rint
+from garray._functions.mathematical.reductions import from_least
 from garray._functions.ufuncs.ufunc import real_dtype
 from garray._record.layout import new_layout
 from garray._record.program import INT64
@@ -33,7 +40,7 @@ def average(a: Any, axis: Axes = None, weights: Any = None, returned: bool = Fal
     """The weighted mean over axes; with `returned`, the sum of the weights too."""
     if weights is None:
         x = operand(a)
-        mean = ga.mean(x, axis, keepdims=keepdims)
+        mean = reductions.mean(x, axis, keepdims=keepdims)
         count = math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
         return (
             (mean, filled(x._storage.tape, new_layout(mean.shape, mean.dtype, scalar=True), count))
@@ -45,8 +52,8 @@ def average(a: Any, axis: Axes = None, weights: Any = None, returned: bool = Fal
     w = cast(weights_for(x, given, axis), accumulator(dtype))
     if not isinstance(weights, garray) and not np.any(np.sum(weights, None if given.shape != x.shape else axis)):
         raise ZeroDivisionError(_NO_WEIGHT)
-    total = ga.sum(w, axis, keepdims=keepdims)
-    mean = cast(ga.sum(cast(x, w.dtype) * w, axis, keepdims=keepdims) / _NORMALIZABLE(total, total != 0), dtype)
+    total = reductions.sum(w, axis, keepdims=keepdims)
+    mean = cast(reductions.sum(cast(x, w.dtype) * w, axis, keepdims=keepdims) / _NORMALIZABLE(total, total != 0), dtype)
     return (mean, cast(total, dtype)) if returned else mean
 
 
@@ -57,7 +64,7 @@ def _observation_weights(name: str, weights: Any, rows: garray) -> garray:
     if w.shape != rows.shape[1:]:
         raise RuntimeError(f"incompatible numbers of samples and {name}")
     w = _NOT_NEGATIVE(w, ~(w < 0))
-    return _WHOLE(w, w == ga.rint(w)) if name == "fweights" else w
+    return _WHOLE(w, w == rint(w)) if name == "fweights" else w
 
 
 def cov(
@@ -86,7 +93,7 @@ def cov(
         part = part if rowvar or one_variable else part.T
         shifted = from_least(part, 1) if final == np.float32 and fweights is None and aweights is None else part
         parts[place] = cast(shifted, accumulator(final))
-    rows = parts[0] if y is None else ga.concatenate(parts)
+    rows = parts[0] if y is None else concatenate(parts)
 
     w = None if fweights is None else _observation_weights("fweights", fweights, rows)
     reliability = None if aweights is None else _observation_weights("aweights", aweights, rows)
@@ -95,12 +102,12 @@ def cov(
     gaps = rows - average(rows, 1, w, keepdims=True)
     freedom: Any = max(rows.shape[1] - ddof, 0)
     if w is not None:
-        total = ga.sum(w)
-        freedom = ga.maximum(total - (ddof if reliability is None else ddof * ga.sum(w * reliability) / total), 0)
+        total = reductions.sum(w)
+        freedom = maximum(total - (ddof if reliability is None else ddof * reductions.sum(w * reliability) / total), 0)
     elif not freedom:
         warn("Degrees of freedom <= 0 for slice")
     other = gaps if w is None else gaps * w
-    result = cast(gaps @ (ga.conjugate(other) if final.kind == "c" else other).T / freedom, final)
+    result = cast(gaps @ (conjugate(other) if final.kind == "c" else other).T / freedom, final)
     return reshaped(result, ()) if result.size == 1 else result
 
 
@@ -109,8 +116,8 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: DTypeLike | N
     c = cov(x, y, rowvar, dtype=dtype)
     if not c.ndim:
         return c / c
-    spread = ga.sqrt(ga.real(ga.diagonal(c)))
+    spread = sqrt(real(diagonal(c)))
     c = c / spread[:, None] / spread
-    for part in (ga.real(c), ga.imag(c)) if c.dtype.kind == "c" else (c,):
-        ga.clip(part, -1, 1, out=part)
+    for part in (real(c), imag(c)) if c.dtype.kind == "c" else (c,):
+        clip(part, -1, 1, out=part)
     return c

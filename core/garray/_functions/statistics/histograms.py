@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
@@ -18,7 +17,13 @@ from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL, CHOOSE, cast, guard, operand
-from garray._functions.mathematical.reductions import accumulator
+from garray._functions.folding import accumulator
+from garray._functions.logic.truth import isfinite
+from garray._functions.manipulation.joining import stack
+from garray._functions.mathematical import reductions
+from garray._functions.mathematical.arithmetic import add, clip, where
+from garray._functions.mathematical.floating import ceil, floor
+from garray._functions.sorting import searchsorted
 from garray._record.layout import new_layout
 from garray._record.program import INT64
 
@@ -48,12 +53,12 @@ def _totals(bins: garray, counted: garray | None, size: int, weights: garray | N
         scatter("add", Selection(totals, (0,), [bins], 0), weights, counted)
         return totals
     # Scattered floats would add in no fixed order, and a float32 total would stop growing at 2**24 terms.
-    bins = cast(bins, INT64) if counted is None else ga.where(counted, bins, size)
+    bins = cast(bins, INT64) if counted is None else where(counted, bins, size)
     order = routines.sort("argsort", bins, 0)
-    starts = ga.searchsorted(gather(Selection(bins, (0,), [order], 0)), counter(tape, (size + 1,)))
+    starts = searchsorted(gather(Selection(bins, (0,), [order], 0)), counter(tape, (size + 1,)))
     ordered = filled(tape, new_layout((bins.size + 1,), weights.dtype), 0)
     ordered[:-1] = gather(Selection(weights, (0,), [order], 0))
-    return ga.where(starts[:-1] < starts[1:], ga.add.reduceat(ordered, starts)[:-1], 0)
+    return where(starts[:-1] < starts[1:], add.reduceat(ordered, starts)[:-1], 0)
 
 
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
@@ -73,7 +78,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
             raise TypeError("bincount takes real weights")
         w = cast(w, promote(w.dtype, default_float()))
     values = cast(values, INT64)
-    low, high = ga.stack([ga.min(values), ga.max(values)]).tolist() if values.size else (0, -1)
+    low, high = stack([reductions.min(values), reductions.max(values)]).tolist() if values.size else (0, -1)
     if low < 0:
         raise ValueError("'list' argument must have no negative elements")
     return _totals(values, None, max(high + 1, int(minlength)), w)
@@ -89,17 +94,18 @@ def _as_edges(x: garray, edges: Any) -> Any:
 def _rank(x: garray, edges: Any, side: Any) -> garray:
     """`searchsorted(edges, x)`. Integers are compared as integers, since a float32 would round them."""
     if x.dtype.kind not in "iu" or edges.dtype.kind != "f":
-        return ga.searchsorted(edges, x, side)
-    xp: Any = ga if isinstance(edges, garray) else np
+        return searchsorted(edges, x, side)
+    steps: Any = (ceil, floor, where) if isinstance(edges, garray) else (np.ceil, np.floor, np.where)
+    up, down, choose = steps
     dtype = np.dtype(x.dtype.kind + "8")
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    whole = (xp.ceil if side == "right" else xp.floor)(edges.astype(accumulator(edges.dtype)))
+    whole = (up if side == "right" else down)(edges.astype(accumulator(edges.dtype)))
     below, within = whole < float(low), whole < float(high + 1)
-    limits = xp.where(within, xp.where(within & ~below, whole, 0).astype(dtype), high)
-    limits = asarray(xp.where(below, low, limits), device=x.device)
+    limits = choose(within, choose(within & ~below, whole, 0).astype(dtype), high)
+    limits = asarray(choose(below, low, limits), device=x.device)
     # An edge beyond the dtype's range now ties with its extreme, and must not.
-    rank = ga.searchsorted(limits, cast(x, dtype), side)
-    return ga.clip(rank, xp.count_nonzero(below), xp.count_nonzero(within))
+    rank = searchsorted(limits, cast(x, dtype), side)
+    return clip(rank, below.sum(), within.sum())
 
 
 def digitize(x: Any, bins: Any, right: bool = False) -> garray:
@@ -116,20 +122,20 @@ def digitize(x: Any, bins: Any, right: bool = False) -> garray:
             return len(edges) - _rank(values, edges[::-1], side)
     elif len(edges) > 1:
         falling = edges[0] > edges[-1]
-        edges = ga.where(falling, edges[::-1], edges)
-        rank = _rank(values, _MONOTONIC(edges, ~ga.any(edges[:-1] > edges[1:])), side)
+        edges = where(falling, edges[::-1], edges)
+        rank = _rank(values, _MONOTONIC(edges, ~reductions.any(edges[:-1] > edges[1:])), side)
         return CHOOSE(falling, len(edges) - rank, rank)
     return _rank(values, edges, side)
 
 
 def _spanning(x: garray, count: int) -> garray:
     """Equal bins from the least float to the greatest, rounded as `numpy.linspace` does."""
-    low, high = ga.min(x), ga.max(x)
-    low, high = ga.where(low == high, low - 0.5, low), ga.where(low == high, high + 0.5, high)
-    width = _FINITE_RANGE(high - low, ga.isfinite(low) & ga.isfinite(high))
+    low, high = reductions.min(x), reductions.max(x)
+    low, high = where(low == high, low - 0.5, low), where(low == high, high + 0.5, high)
+    width = _FINITE_RANGE(high - low, isfinite(low) & isfinite(high))
     place = counter(x._storage.tape, (count + 1,))
-    edges = ga.where(place == count, high, cast(place, x.dtype) * (width / count) + low)
-    return _DISTINCT(edges, ~ga.any(edges[:-1] >= edges[1:]))
+    edges = where(place == count, high, cast(place, x.dtype) * (width / count) + low)
+    return _DISTINCT(edges, ~reductions.any(edges[:-1] >= edges[1:]))
 
 
 def _edges(x: garray, bins: Any, range: Any, weights: Any = None) -> Any:
@@ -146,7 +152,7 @@ def _edges(x: garray, bins: Any, range: Any, weights: Any = None) -> Any:
     elif isinstance(bins, garray) and bins.ndim:
         if bins.ndim != 1:
             raise ValueError("`bins` must be 1d, when an array")
-        return _MONOTONIC(bins, ~ga.any(bins[:-1] > bins[1:]))
+        return _MONOTONIC(bins, ~reductions.any(bins[:-1] > bins[1:]))
     elif np.ndim(bins):
         np.histogram_bin_edges([], bins)  # NumPy's checks
         return _as_edges(x, bins)
@@ -157,7 +163,7 @@ def _edges(x: garray, bins: Any, range: Any, weights: Any = None) -> Any:
     if range is None and x.size:
         if x.dtype.kind == "f":
             return _spanning(x, count)
-        ends = ga.stack([ga.min(x), ga.max(x)]).get()  # only float64 can place edges among large integers
+        ends = stack([reductions.min(x), reductions.max(x)]).get()  # only float64 can place edges among large integers
     edges = np.histogram_bin_edges(ends, count, range)
     return asarray(edges, narrowed(edges.dtype, [x.dtype]), device=x.device) if x.dtype.kind == "f" else edges
 
@@ -204,7 +210,7 @@ def histogram(
     uploaded = _on_device(edges, bins, x)
     if density:
         dtype = promote(totals.dtype, uploaded.dtype, default_float())
-        return cast(totals, dtype) / _widths(edges, x, dtype) / cast(ga.sum(totals), dtype), uploaded
+        return cast(totals, dtype) / _widths(edges, x, dtype) / cast(reductions.sum(totals), dtype), uploaded
     return (totals if w is None else cast(totals, w.dtype)), uploaded
 
 
@@ -236,7 +242,7 @@ def histogramdd(
     dtype = promote(totals.dtype, points.dtype, *(axis.dtype for axis in uploaded), default_float())
     totals = reshaped(cast(totals, dtype), shape)
     if density:
-        totals = totals / ga.sum(totals)
+        totals = totals / reductions.sum(totals)
         for later, axis in enumerate(reversed(edges)):
             totals = totals / _widths(axis, points, dtype)[(..., *(None,) * later)]
     return totals, uploaded

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
@@ -19,7 +18,10 @@ from garray._array.instructions import copy_as, counter, filled
 from garray._array.transfer import upload
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import cast, deliver, float_for, guard, operand, warn, weights_for
-from garray._functions.mathematical.reductions import accumulator
+from garray._functions.folding import accumulator
+from garray._functions.logic.truth import isfinite, isnan
+from garray._functions.mathematical.arithmetic import maximum, minimum, where
+from garray._functions.mathematical.reductions import count_nonzero, cumsum, mean
 from garray._functions.ufuncs.ufunc import in_single
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
@@ -70,34 +72,33 @@ def _picked(rows: garray, places: Any) -> garray:
 def _count(rows: garray, skip_nan: bool) -> Any:
     """How many of each row count, or one if none does: then the first is NaN, which is the answer."""
     if skip_nan and rows.dtype.kind in "fc":
-        return ga.maximum(ga.count_nonzero(~ga.isnan(rows), 1), 1)
+        return maximum(count_nonzero(~isnan(rows), 1), 1)
     return rows.shape[1]
 
 
 def _unless_nan(result: garray, ordered: garray, skip_nan: bool) -> garray:
     if skip_nan or ordered.dtype.kind not in "fc":
         return result
-    return ga.where(ga.isnan(ordered[:, -1]), ordered[:, -1], result)
+    return where(isnan(ordered[:, -1]), ordered[:, -1], result)
 
 
 def _median(a: Any, axis: Axes, out: Any, keepdims: bool, skip_nan: bool) -> garray:
     x = operand(a, out)
     if not x.size:
-        return ga.mean(x, axis, None, out, keepdims)
+        return mean(x, axis, None, out, keepdims)
     ordered = routines.sort("sort", _as_rows(x, axis), 1)
     n = _count(ordered, skip_nan)
     dtype = float_for(x.dtype, out)
     low, high = (cast(_picked(ordered, place), accumulator(dtype)) for place in ((n - 1) // 2, n // 2))
-    middle = cast(ga.where(low == high, low, (low + high) / 2), dtype)
+    middle = cast(where(low == high, low, (low + high) / 2), dtype)
     return _finished(_unless_nan(middle, ordered, skip_nan), (), x, axis, keepdims, out)
 
 
 def _times(n: Any, q: Any, double: bool) -> tuple[Any, Any]:
     """The whole and fractional parts of `n * q`, on the host if both are there."""
-    xp: Any = ga if isinstance(n, garray) or isinstance(q, garray) else np
-    if xp is np or double:
+    if double or not (isinstance(n, garray) or isinstance(q, garray)):
         product = n * (asarray(q, _DOUBLE, device=n.device) if isinstance(n, garray) else q.astype(_DOUBLE))
-        return xp.floor(product).astype(INT64), product - xp.floor(product)
+        return product.astype(INT64), product % 1
     # A float32 product would miss the element in a long row, so this one is in fixed point, rounded at _POINT bits.
     scaled = q.astype(np.float32 if isinstance(q, garray) else _DOUBLE) * 2.0**_POINT
     upper, lower = scaled.astype(INT64), (scaled % 1 * 2.0**_POINT).astype(INT64)
@@ -158,13 +159,13 @@ def _weighted(rows: garray, weights: garray, q: Any, skip_nan: bool) -> garray:
     order = routines.sort("argsort", rows, 1)
     ordered, weights = (gather(Selection(v, (0, 1), [line, order], 0)) for v in (rows, weights))
     if skip_nan:
-        weights = ga.where(ga.isnan(ordered), weights.dtype.type(0), weights)
-    running = ga.cumsum(cast(weights, accumulator(weights.dtype)) if weights.dtype.kind == "f" else weights, 1)
+        weights = where(isnan(ordered), weights.dtype.type(0), weights)
+    running = cumsum(cast(weights, accumulator(weights.dtype)) if weights.dtype.kind == "f" else weights, 1)
     share = running / running[:, -1:]
-    usable = (weights >= 0) & ga.isfinite(share)
-    share = _USABLE_WEIGHTS(share, usable | ga.isnan(ordered[:, :1]) if skip_nan else usable)
+    usable = (weights >= 0) & isfinite(share)
+    share = _USABLE_WEIGHTS(share, usable | isnan(ordered[:, :1]) if skip_nan else usable)
     short = (share < asarray(q, share.dtype, device=rows.device)[..., None]) | (share == 0)
-    places = ga.minimum(ga.count_nonzero(short, -1), rows.shape[1] - 1)
+    places = minimum(count_nonzero(short, -1), rows.shape[1] - 1)
     return _unless_nan(_picked(ordered, places), ordered, skip_nan)
 
 

@@ -8,17 +8,18 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-import garray as ga
-from garray._array.array import garray, record
+from garray._array.array import garray, new_array, record
 from garray._array.coercion import as_arrays, asarray, from_host, tape_among
 from garray._array.dtypes import DType, as_dtype
 from garray._array.elementwise import Elementwise, Signature, loops_of
 from garray._array.folds import Axes
-from garray._array.instructions import assign, copy_as, fills_storage
+from garray._array.instructions import assign, axis_order, copy_as, fills_storage
 from garray._array.views import broadcast
 from garray._functions.arguments import CHOOSE, as_mask, require_out
 from garray._functions.ufuncs import ufunc_methods
+from garray._record.layout import new_layout
 from garray._record.program import Value
+from garray._runtime.devices import started
 
 __all__ = ["ufunc"]
 
@@ -119,9 +120,12 @@ class ufunc(Generic[Result]):
         tape = tape_among((*inputs, *outs, where))
         if any(isinstance(x, garray) for x in inputs):
             inputs = self._masked(inputs, where)
-        with ga.device(tape.name):
+        with started[tape.name]:
             # Each result is whole before any output is written, since an output may be an input or the mask.
-            drafts = [None if out is None else ga.empty_like(out) for out in outs]
+            drafts = [
+                None if out is None else new_array(tape, new_layout(out.shape, out.dtype, axis_order(out._layout, "K")))
+                for out in outs
+            ]
             results = [part(*inputs, out=x, dtype=dtype, casting=casting) for part, x in zip(self._parts, drafts)]
         mask = None if where is True else as_mask(where, tape)
         if mask is not None and self.nout > 1:
@@ -142,7 +146,7 @@ class ufunc(Generic[Result]):
             return inputs
         tape = tape_among(inputs)
         exponent = inputs[1] if isinstance(inputs[1], garray) else from_host(inputs[1], None, tape)
-        return (inputs[0], ga.where(where, exponent, 0)) if exponent.dtype.kind == "i" else inputs
+        return (inputs[0], CHOOSE(where, exponent, 0)) if exponent.dtype.kind == "i" else inputs
 
     def _outputs(self, args: tuple[Any, ...], options: dict[str, Any]) -> list[garray | None]:
         if not self.nin <= len(args) <= self.nargs:

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
-import garray as ga
 from garray._array import routines
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray
+from garray._array.coercion import as_arrays, asarray, asnumpy
 from garray._array.dtypes import DType, as_dtype, narrowed, promote, scalar_kind
 from garray._array.folds import Axes, axes_of
 from garray._array.indexed import Selection, gather, scatter
 from garray._array.indexing import selection_for
-from garray._array.instructions import assign, copy_as, stretch
+from garray._array.instructions import assign, copy_as, filled, stretch
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
-from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, operand
-from garray._functions.mathematical.reductions import reduction, running, total_dtype
-
-if TYPE_CHECKING:
-    from garray._functions.ufuncs.ufunc import ufunc
+from garray._functions.arguments import BOOL, CHOOSE, along, as_mask, cast, deliver, operand
+from garray._functions.folding import reduction, running, total_dtype
+from garray._record.layout import new_layout
 
 _FOLDS: dict[str, routines.ScanOp] = {
     "add": "sum",
@@ -44,6 +41,17 @@ _BOOL_SCATTERS = {
     **dict.fromkeys(("add", "maximum", "fmax", "logical_or", "bitwise_or"), True),
     **dict.fromkeys(("multiply", "minimum", "fmin", "logical_and", "bitwise_and"), False),
 }
+
+
+class Ufunc(Protocol):
+    """What these methods need of a ufunc."""
+
+    __name__: str
+    nin: int
+    nout: int
+    identity: Any
+
+    def __call__(self, *args: Any, **options: Any) -> Any: ...
 
 
 def _loop_dtype(name: str, x: garray, dtype: DTypeLike | None) -> DType:
@@ -67,7 +75,7 @@ def _on_host(name: str, method: str, x: garray, *others: garray, **options: Any)
 
 
 def reduce(
-    f: ufunc[Any], array: Any, axis: Axes, dtype: DTypeLike | None, out: Any, keepdims: bool, initial: Any, where: Any
+    f: Ufunc, array: Any, axis: Axes, dtype: DTypeLike | None, out: Any, keepdims: bool, initial: Any, where: Any
 ) -> garray:
     x, name = operand(array, out, initial, where, dtype=dtype), f.__name__
     if name in _FOLDS and not name.startswith("logical"):
@@ -76,7 +84,7 @@ def reduce(
     if name in _FOLDS:
         return reduction(_FOLDS[name], x, axis, loop, out, keepdims, initial, where)
     if name not in _REORDERABLE:
-        options = {"where": ga.asnumpy(where)} | ({} if initial is None else {"initial": ga.asnumpy(initial)[()]})
+        options = {"where": asnumpy(where)} | ({} if initial is None else {"initial": asnumpy(initial)[()]})
         if where is True:
             del options["where"]
         return deliver(_on_host(name, "reduce", x, axis=axis, dtype=loop, keepdims=keepdims, **options), out)
@@ -93,7 +101,7 @@ def reduce(
     if where is not True:
         # Those with no identity are idempotent, so that `initial` may count many times; lcm's identity is one.
         neutral = start if f.identity is None else np.array(f.identity).astype(loop)
-        x = ga.where(broadcast(as_mask(where, x._storage.tape), x.shape), x, neutral)
+        x = CHOOSE(broadcast(as_mask(where, x._storage.tape), x.shape), x, neutral)
     rows = reshaped(permuted(x, [*axes, *kept]), (count, *shape))
     while len(rows) > 1:
         half = len(rows) // 2
@@ -117,7 +125,7 @@ def _one_axis(x: garray, axis: Any, method: str) -> int:
     return normalize_axis_index(axes[0], x.ndim)
 
 
-def accumulate(f: ufunc[Any], array: Any, axis: int, dtype: DTypeLike | None, out: Any) -> garray:
+def accumulate(f: Ufunc, array: Any, axis: int, dtype: DTypeLike | None, out: Any) -> garray:
     x, name = operand(array, out, dtype=dtype), f.__name__
     axis, loop = _one_axis(x, axis, "accumulate"), _loop_dtype(name, x, dtype)
     if name in _FOLDS and not name.startswith("logical"):
@@ -133,7 +141,7 @@ def accumulate(f: ufunc[Any], array: Any, axis: int, dtype: DTypeLike | None, ou
     return deliver(result, out)
 
 
-def reduceat(f: ufunc[Any], array: Any, indices: Any, axis: int, dtype: DTypeLike | None, out: Any) -> garray:
+def reduceat(f: Ufunc, array: Any, indices: Any, axis: int, dtype: DTypeLike | None, out: Any) -> garray:
     (x, starts), name = as_arrays(array, indices, beside=[out], dtype=dtype), f.__name__
     axis, loop = _one_axis(x, axis, "reduceat"), _loop_dtype(name, x, dtype)
     if starts.ndim != 1:
@@ -148,8 +156,8 @@ def reduceat(f: ufunc[Any], array: Any, indices: Any, axis: int, dtype: DTypeLik
         return deliver(_on_host(name, "reduceat", x, starts, axis=axis, dtype=loop), out)
 
     level = cast(cast(x, loop), np.dtype(np.float32) if loop == np.float16 else loop)
-    result = gather(Selection(level, (axis,), [ga.where(starts < 0, n, starts)], axis, f"{name}.reduceat"))
-    low, high = starts + 1, ga.full(starts.shape, n, np.int64, device=x.device)
+    result = gather(Selection(level, (axis,), [CHOOSE(starts < 0, n, starts)], axis, f"{name}.reduceat"))
+    low, high = starts + 1, filled(x._storage.tape, new_layout(starts.shape, starts.dtype), n)
     high[:-1] = starts[1:]
     # Each level combines the pairs of the one below, and a slice takes its unpaired ends from each. Unlike a
     # scatter, this combines in a fixed order, and with the rounding error of a pairwise sum.
@@ -157,13 +165,13 @@ def reduceat(f: ufunc[Any], array: Any, indices: Any, axis: int, dtype: DTypeLik
     while level.shape[axis]:
         for end, place in ((low, low), (high, high - 1)):
             taken = gather(Selection(level, (axis,), [place], axis))
-            result = ga.where((((end & 1) != 0) & (low < high))[after], f(result, taken), result)
+            result = CHOOSE((((end & 1) != 0) & (low < high))[after], f(result, taken), result)
         low, high = (low + 1) >> 1, high >> 1
         level = f(level[along(axis, slice(0, -1, 2))], level[along(axis, slice(1, None, 2))])
     return deliver(cast(result, loop), out)
 
 
-def at(f: ufunc[Any], a: garray, indices: Any, b: Any) -> None:
+def at(f: Ufunc, a: garray, indices: Any, b: Any) -> None:
     name = f.__name__
     if not isinstance(a, garray):
         raise TypeError("first operand must be a garray")
@@ -184,9 +192,9 @@ def at(f: ufunc[Any], a: garray, indices: Any, b: Any) -> None:
         stretch(values._layout, selection.shape)
 
     def run(target: NDArray[Any], *rest: NDArray[Any]) -> NDArray[Any]:
-        key = tuple(ga.asnumpy(i) if isinstance(i, garray) else i for i in indices) if type(indices) is tuple else None
+        key = tuple(asnumpy(i) if isinstance(i, garray) else i for i in indices) if type(indices) is tuple else None
         with np.errstate(all="ignore"):
-            getattr(np, name).at(target, key or ga.asnumpy(indices), *rest)
+            getattr(np, name).at(target, key or asnumpy(indices), *rest)
         return target
 
     if not hasattr(np, name):

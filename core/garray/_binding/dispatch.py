@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-import garray as ga
 from garray._array.array import garray
 from garray._array.dtypes import NotNumericError, narrowed
 from garray._array.instructions import common_tape, copy_as
 from garray._array.transfer import count_fallback, download, upload
 from garray.backend import DTYPES
 
-_MODULES = ("numpy", "numpy.linalg", "numpy.fft", "numpy.lib.stride_tricks")
 _WRITE_THEIR_FIRST = frozenset(("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"))
 _COMPARISONS = frozenset((np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal))
-_KNOWN_OVERRIDES = (None, np.ndarray.__array_ufunc__, garray.__array_ufunc__)
+
+COUNTERPARTS: dict[str, ModuleType] = {}
+"""Our module for each of NumPy's, by the name of that."""
 
 
-def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def call_ufunc(array: garray, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
     outs = options.get("out", ())
     for operand in (*inputs, *outs):
-        if getattr(type(operand), "__array_ufunc__", None) not in _KNOWN_OVERRIDES:
+        if getattr(type(operand), "__array_ufunc__", None) not in (None, np.ndarray.__array_ufunc__, call_ufunc):
             return NotImplemented
     if any(isinstance(target, np.ndarray) for target in (inputs[:1] if method == "at" else outs)):
         return _into_host(getattr(ufunc, method), inputs, options)
@@ -67,11 +68,10 @@ def call_function(
 def _counterpart(function: Any) -> Any:
     """garray's function of the same name and module. Other libraries' ufuncs have none, whatever they are called."""
     name = function.__name__
-    if isinstance(function, np.ufunc):
-        return getattr(ga, name, None) if vars(np).get(name) is function else None
-    if function.__module__ not in _MODULES:
-        return None
-    return getattr(functools.reduce(getattr, function.__module__.split(".")[1:], ga), name, None)
+    home = (
+        function.__module__ if not isinstance(function, np.ufunc) else "numpy" if vars(np).get(name) is function else ""
+    )
+    return vars(COUNTERPARTS[home]).get(name) if home in COUNTERPARTS else None
 
 
 def _updated_at(ufunc: np.ufunc, target: Any, *rest: Any) -> Any:

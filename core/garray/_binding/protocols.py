@@ -1,0 +1,60 @@
+"""The protocols through which Python and other libraries take a garray."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+
+from garray._array.array import garray
+from garray._array.pickling import reduce as __reduce__
+from garray._array.transfer import download
+from garray._binding.dispatch import call_function as __array_function__, call_ufunc as __array_ufunc__
+from garray._debug.conversion import vet_conversion
+from garray._functions.io.printing import array_repr as __repr__, array_str as __str__
+from garray._functions.mathematical import floating
+from garray._interop import lending
+from garray._interop.lending import dlpack_device as __dlpack_device__
+
+__all__ = [
+    "__array__", "__array_ufunc__", "__array_function__", "__dlpack__", "__dlpack_device__", "__cuda_array_interface__",
+    "__reduce__", "__copy__", "__deepcopy__", "__repr__", "__str__", "__format__", "__round__",
+]  # fmt: skip
+
+__cuda_array_interface__ = property(lending.cuda_array_interface)
+
+
+def __array__(self: garray, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    if copy is False:
+        raise ValueError("a garray cannot become a NumPy array without a copy")
+    vet_conversion()
+    host = download(self)
+    return host if dtype is None else host.astype(dtype, copy=False)
+
+
+def __dlpack__(
+    self: garray,
+    /,
+    *,
+    stream: Any = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    return lending.to_dlpack(self, stream, max_version, dl_device, copy)
+
+
+def __copy__(self: garray) -> garray:
+    return self.copy("K")
+
+
+def __deepcopy__(self: garray, memo: object) -> garray:
+    return self.copy("K")
+
+
+def __format__(self: garray, spec: str) -> str:
+    return object.__format__(self, spec) if self.ndim else format(download(self)[()], spec)
+
+
+def __round__(self: garray, ndigits: int | None = None) -> Any:
+    return round(self.item()) if ndigits is None and not self.ndim else floating.round(self, ndigits or 0)
