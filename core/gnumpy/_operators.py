@@ -38,7 +38,11 @@ def _arithmetic(op: Op, in_place: Op) -> tuple[Method, Method, Method]:
         other = _other(value, self._x)
         if other is None:
             return NotImplemented
-        in_place(self._writeable(), other)
+        x = self._writeable()
+        if type(other) is ga.garray and other.ndim > x.ndim:
+            x[...] = op(x, other)  # as in the original: assignment drops leading axes of size 1, and `out=` does not
+        else:
+            in_place(x, other)
         return self
 
     return forward, reflected, update

@@ -1,5 +1,6 @@
 """gnumpy programs: pickles, aliasing, a gradient check and an RBM."""
 
+import operator
 import os
 import pickle
 import runpy
@@ -269,3 +270,30 @@ def test_gradients_match_finite_differences_in_double_precision():
     error, scale = map(float, output.split())
     assert error < 1e-6
     assert scale > 0.1
+
+
+IN_PLACE = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")},
+    **{"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor},
+}
+
+
+@pytest.mark.parametrize("kind", [g.garray, np.array, np.ndarray.tolist])
+@pytest.mark.parametrize(("left", "right"), [((2,), (1, 2)), ((), (1,)), ((2, 2), (1, 1, 2, 1)), ((2, 2), (2,))])
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_in_place_operator_assigns_the_result_to_the_whole(simulation, name, left, right, kind):
+    expected, b = (2.0 ** np.arange(np.prod(shape, dtype=int)).reshape(shape) for shape in (left, right))
+    a, expected = g.garray(expected), np.array(expected)
+    alias = a.ravel()
+    expected[...] = IN_PLACE[name](expected, b)
+    assert getattr(operator, f"i{name}")(a, kind(b)) is a
+    assert_holds(a, expected)
+    assert_holds(alias, expected.ravel())
+
+
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_in_place_operator_refuses_a_larger_result(simulation, name):
+    a = g.ones(2)
+    with pytest.raises(ValueError, match="broadcast"):
+        getattr(operator, f"i{name}")(a, g.ones((3, 2)))
+    assert_holds(a, [1, 1])
