@@ -1,4 +1,4 @@
-"""The `garray` command. `devices` and `new-backend` are built in; plugins add the rest."""
+"""The `garray` command. `run`, `devices` and `new-backend` are built in; plugins add the rest."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pathlib import Path
 from garray._runtime.devices import device, probe
 from garray._runtime.plugins import plugins
 from garray._scaffold import write_backend
+from garray._scripts.command import RUN
 from garray.backend import DTYPES, BackendUnavailableError, Command, DeviceInfo, settings
 
 
@@ -90,6 +91,7 @@ def _new_backend(arguments: argparse.Namespace) -> int:
 
 
 _BUILT_IN = (
+    RUN,
     Command(name="devices", help="list every device, and why a backend cannot start", run=_list_devices),
     Command(
         name="new-backend",

@@ -27,6 +27,8 @@ def missing_attribute(name: str) -> Any:
     if name in AT_FIRST_USE:
         module = importlib.import_module(AT_FIRST_USE[name])
         return module if name == "random" else getattr(module, name)
+    if name in ("load_ipython_extension", "unload_ipython_extension"):  # for %load_ext
+        return getattr(importlib.import_module("garray._scripts.notebook"), name)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("garray")  # slow to import
     if name == "testing":  # only on demand, since it imports unittest

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 _PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 INTERNAL = tuple(os.path.join(_PACKAGES, package) + os.sep for package in ("garray", "gnumpy"))
 """The folders whose frames are not the user's."""
+is_named: Callable[[FrameType], bool] | None = None
+"""If set, `user_line` passes over the frames that it refuses, such as a library's."""
 
 
 def user_frame() -> FrameType:
@@ -19,7 +22,12 @@ def user_frame() -> FrameType:
 
 
 def user_line() -> str:
-    frame = user_frame()
+    first = frame = user_frame()
+    while is_named and not is_named(frame):
+        if frame.f_back is None:
+            frame = first
+            break
+        frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 

@@ -274,7 +274,9 @@ def test_gradients_match_finite_differences_in_double_precision():
 
 IN_PLACE = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")},
-    **{"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor},
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "xor": np.logical_xor,
 }
 
 

@@ -1,0 +1,65 @@
+"""What a script means by `np.ndarray`: an array of either kind."""
+
+from __future__ import annotations
+
+import abc
+import functools
+import sys
+from collections.abc import Callable
+from types import GenericAlias, MethodDescriptorType, WrapperDescriptorType
+from typing import Any
+
+import numpy as np
+
+import garray as ga
+from garray._scripts.ownership import is_users
+
+
+class _Either(abc.ABCMeta):
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
+        if not bases:
+            return super().__new__(cls, name, bases, namespace)
+        # Only NumPy's arrays keep their class through views and arithmetic, so a subclass is one of NumPy's.
+        return type(name, tuple(np.ndarray if base is ndarray else base for base in bases), namespace, **options)
+
+    def __call__(cls, shape: Any, dtype: Any = None, *args: Any, **options: Any) -> Any:
+        if args or options.keys() - {"order"}:
+            return np.ndarray(shape, dtype, *args, **options)
+        return ga.empty(shape, dtype, **options)
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return not ga.isscalar(instance) if isinstance(instance, ga.garray) else isinstance(instance, np.ndarray)
+
+    def __eq__(cls, other: object) -> bool:
+        """For the script's `type(x) == np.ndarray`. To a library's table of classes, it is one more class."""
+        return other is cls or ((other is np.ndarray or other is ga.garray) and is_users(sys._getframe(1)))
+
+    __hash__ = type.__hash__
+
+    def __getattribute__(cls, name: str) -> Any:
+        """For `np.ndarray.flatten(x)`, and a subclass's `np.ndarray.__new__(cls, ...)`."""
+        numpys = vars(np.ndarray).get(name)
+        if isinstance(numpys, MethodDescriptorType | WrapperDescriptorType):
+            return _unbound(name)
+        return numpys if name == "__new__" or (numpys and name[0] != "_") else super().__getattribute__(name)
+
+    def __repr__(cls) -> str:
+        return repr(np.ndarray)
+
+
+@functools.cache
+def _unbound(name: str) -> Callable[..., Any]:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return getattr(ga.garray if isinstance(self, ga.garray) else np.ndarray, name)(self, *args, **kwargs)
+
+    return method
+
+
+class ndarray(metaclass=_Either):
+    """`numpy.ndarray` and `garray.garray` both."""
+
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+
+ndarray.register(np.ndarray)
+ndarray.register(ga.garray)

@@ -1,0 +1,138 @@
+"""The modules that a script gets for `numpy`, `scipy` and the clocks.
+
+A stand-in has exactly the names of the real module, so that `from numpy import *` brings no `stats` or `device` of
+garray's. Each name means garray's function where there is one, and else the real module's.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+import garray as ga
+from garray._scripts import draws
+from garray._scripts.either import ndarray
+
+REPLACED = frozenset(("numpy", "scipy", "time", "timeit"))
+
+_VIEWS = (
+    "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "asarray_chkfinite", "require", "reshape", "ravel",
+    "squeeze", "expand_dims", "atleast_1d", "atleast_2d", "atleast_3d", "transpose", "permute_dims", "matrix_transpose",
+    "swapaxes", "moveaxis", "rollaxis", "flip", "fliplr", "flipud", "rot90", "split", "array_split", "hsplit", "vsplit",
+    "dsplit", "unstack", "real", "imag", "diagonal", "broadcast_to", "trim_zeros", "lib.stride_tricks.as_strided",
+    "lib.stride_tricks.sliding_window_view",
+)  # fmt: skip
+_CLOCKS = [
+    f"time.{name}{unit}" for name in ("time", "perf_counter", "monotonic", "process_time") for unit in ("", "_ns")
+]
+
+
+class StandIn(ModuleType):
+    """Names are looked up at their first use, since SciPy's and some of NumPy's are slow to import."""
+
+    def __getattr__(self, name: str) -> Any:
+        real = sys.modules[self.__name__]
+        if name.startswith("_"):
+            return getattr(real, name)
+        found = vars(self)[name] = _replacement(self.__name__, name, getattr(real, name))
+        return found
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        real = sys.modules[self.__name__]
+        if name not in dir(real):  # `np.float = float` is meant for an old library
+            setattr(real, name, value)
+        super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return dir(sys.modules[self.__name__])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.__name__,)
+
+
+@functools.cache
+def stand_in(real: ModuleType) -> ModuleType:
+    """The module itself, if garray changes nothing in it."""
+    name = getattr(real, "__name__", "")
+    if name.partition(".")[0] not in REPLACED or (name not in REPLACED and _counterpart(name) in (None, real)):
+        return real
+    module = StandIn(name, real.__doc__)
+    vars(module).update(__spec__=real.__spec__, __package__=real.__package__, __loader__=real.__loader__)
+    if not hasattr(real, "__all__"):  # `import *` would read the names that happen to have been used
+        vars(module)["__all__"] = [key for key in vars(real) if not key.startswith("_")]
+    return module
+
+
+def _named(name: str) -> ModuleType:
+    return stand_in(importlib.import_module(name))
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Pickles find a wrapped function here, under a name such as `numpy.asarray`."""
+    if name not in REPLACED:
+        raise AttributeError(name)
+    return _named(name)
+
+
+def _counterpart(name: str) -> ModuleType | None:
+    """garray's module for one of NumPy's or SciPy's."""
+    package, *path = name.split(".")
+    if package not in ("numpy", "scipy") or any(part.startswith("_") for part in path):
+        return None
+    ours = ".".join(["garray", *["scipy"] * (package == "scipy"), *path])
+    try:
+        return importlib.import_module(ours)
+    except ModuleNotFoundError as error:
+        if not f"{ours}.".startswith(f"{error.name}."):
+            raise
+        return None
+
+
+def _replacement(module: str, name: str, real: Any) -> Any:
+    path = f"{module}.{name}"
+    if isinstance(real, ModuleType):
+        return stand_in(real)
+    if path == "numpy.ndarray":
+        return ndarray
+    if path == "numpy.frombuffer":  # it shares the buffer's memory, often with another process
+        return real
+    if module == "numpy.random":
+        wrapper = draws.replacement(name, real)
+    elif path in _CLOCKS or path == "timeit.default_timer":
+        wrapper = _waiting(real)
+    else:
+        ours = getattr(_counterpart(module), name, real)
+        if path.removeprefix("numpy.") not in _VIEWS:
+            return ours
+        wrapper = _aliasing(real, ours)
+    if wrapper is not real and not isinstance(wrapper, type):
+        functools.update_wrapper(wrapper, real, updated=())
+        wrapper.__module__, wrapper.__qualname__ = __name__, path
+    return wrapper
+
+
+def _aliasing(real: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
+    """A view of a library's array stays a view, so that writes through it arrive. An upload would be a copy."""
+
+    def view(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], np.ndarray | memoryview | bytearray):
+            return real(*args, **kwargs)
+        return ours(*args, **kwargs)
+
+    return view
+
+
+def _waiting(clock: Callable[[], Any]) -> Callable[[], Any]:
+    """A stopwatch must not stop while the work that it times is still pending."""
+
+    def read() -> Any:
+        ga.synchronize()
+        return clock()
+
+    return read
