@@ -30,7 +30,7 @@ def test_traceback_has_only_the_programs_frames(folder):
         import helper
         try:
             helper.fail()
-        except ValueError:
+        except TypeError:
             import broken
         """,
     )
