@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+
+from garray.backend import SCALAR_OPS
+from garray_codegen._expressions import MATH
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +31,7 @@ class Dialect:
     """`entry(buffers, group_size, body)` gives the entry point, named `run`. The body does one work item's share.
 
     It expects `GLOBAL char *buffer0`, `buffer1` and so on, `Args a`, and the integers `group` and `item`.
-    It never returns early.
+    It never returns early. If the macro `WORK` is defined, `a.WORK` is a rough count of the launch's instructions.
     """
     group_size: int = 1
     """A power of two. With 1, each group works through a stretch of the space in long vector loops."""
@@ -41,6 +45,37 @@ class Dialect:
     packs: bool = False
     """Whether the prelude defines vector types such as `f32x4` and `i64x2`, with members `x`, `y`, `z` and `w`."""
     vector_math: int = 0
-    """If not 0, mathematical functions are called on OpenCL vectors of this many elements."""
+    """If not 0, a ready-made `lane_functions`: calls on OpenCL vectors of this many elements."""
     functions: str = ""
-    """Helper functions that replace the generator's own, written as its `c/*.c` files are."""
+    """Helper functions that add to or replace the generator's own, written as its `c/*.c` files are."""
+    lane_functions: frozenset[str] = frozenset()
+    """If `group_size` is 1: the ops on real floats that are best done on an array at a time.
+
+    For each, `functions` has a helper such as `exp_lanes_T(T* out, const T* x, int lanes)`, with a second input if the
+    op takes one. The arrays do not overlap, and have room for a multiple of 16 elements.
+    """
+
+    @cached_property
+    def on_lanes(self) -> frozenset[str]:
+        """`lane_functions`, with those that `vector_math` stands for."""
+        return self.lane_functions.union(_ON_VECTORS if self.vector_math else ())
+
+    @cached_property
+    def helpers(self) -> str:
+        """`functions`, after those that `vector_math` stands for."""
+        return "".join(_on_vectors(op, self.vector_math) for op in _ON_VECTORS if self.vector_math) + self.functions
+
+
+_ON_VECTORS = [op for op in MATH if op not in ("sin", "cos", "tan")]
+"""Not those three, where some drivers let a huge angle spoil its neighbours in the vector."""
+
+
+def _on_vectors(op: str, n: int) -> str:
+    inputs = "xy"[: SCALAR_OPS[op].arity]
+    parameters, vectors = (
+        ", ".join(form.format(x) for x in inputs) for form in ("const T* {}", f"vload{n}(0, {{}} + l)")
+    )
+    return (
+        f"//: {op}_lanes f\nINLINE void {op}_lanes_T(T* out, {parameters}, int lanes) {{\n"
+        f"  for (int l = 0; l < lanes; l += {n}) vstore{n}({MATH[op]}({vectors}), 0, out + l);\n}}\n"
+    )

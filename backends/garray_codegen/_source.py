@@ -29,7 +29,7 @@ class Source(NamedTuple):
 
 def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group_size: int) -> str:
     entry = dialect.entry(buffers, group_size, textwrap.indent(body, "  "))
-    return f"{dialect.prelude.strip()}\n\n{with_helpers(f'{declarations}{chr(10) * 2}{entry}', dialect.functions)}\n"
+    return f"{dialect.prelude.strip()}\n\n{with_helpers(f'{declarations}{chr(10) * 2}{entry}', dialect.helpers)}\n"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -45,6 +45,8 @@ def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: froze
             out.line(f"{pointer} x{number} = ({pointer})({start});")
     shared = _write_reduction(out) if shape.kept < shape.rank else _write_map(out)
     macros = out.lane_macros()
+    if out.on_cpu:
+        macros.append(f"#define WORK {out.number('work').removeprefix('a.')}")
 
     scalars = {node.number: node.dtype for node in kernel.nodes if isinstance(node, Scalar)}
     declarations = "\n".join([args_struct(out, len(kernel.operands), scalars), *macros])

@@ -27,6 +27,9 @@ _ITEMS_PER_UNIT = 4096
 _GROUPS_PER_CORE = 8
 _GRAIN = 2**15
 """The fewest instructions that are worth a group of their own on a CPU."""
+_FEW_ROWS = 8
+_WORTH_SPLITTING = 2**19
+"""On a CPU, the fewest instructions for which a row is worth two kernels."""
 _COALESCED = 32
 _SHORT = 16
 _HEAVY = 500
@@ -138,7 +141,9 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     if shape.group_size == 1:
         work = math.prod(geometry.shape) * (cost(kernel) + len(kernel.operands))
         wanted = 1 if alone or dialect.units == 1 else max(1, min(dialect.units * _GROUPS_PER_CORE, work // _GRAIN))
-        parts, splits = 1, max(1, min(wanted // items, turns // _COALESCED)) if items < dialect.units else 1
+        few = items < min(dialect.units, _FEW_ROWS) and work >= _WORTH_SPLITTING
+        parts, splits = 1, max(1, min(wanted // items, turns // _COALESCED)) if few else 1
+        numbers["work"] = min(work, 2**30)
         numbers["stretch"] = _ceil(items, min(items, wanted))
         tiles = _ceil(items, numbers["stretch"])
         if row_program and turns * width <= _HELD_ON_CPU:

@@ -230,28 +230,21 @@ class Writer:
 
     def _is_vector_call(self, number: int) -> bool:
         node = self.kernel.nodes[number]
-        return (
-            bool(self.dialect.vector_math) and isinstance(node, Apply) and node.op in c.MATH and node.dtype.kind == "f"
-        )
+        return isinstance(node, Apply) and node.dtype.kind == "f" and node.op in self.dialect.on_lanes
 
     def _call_on_vectors(self, number: int) -> None:
-        node, n = self.kernel.nodes[number], self.dialect.vector_math
+        node = self.kernel.nodes[number]
         assert isinstance(node, Apply)
-        vector = f"{'float' if node.dtype == np.float32 else 'double'}{n}"
-        args = [
-            f"vload{n}(0, &{self.names[arg]})" if arg in self.laned else f"({vector})({self.names[arg]})"
-            for arg in node.args
-        ]
-        with self.block(f"for (int l = 0; l < lanes; l += {n})"):
-            result = f"{c.MATH[node.op]}({', '.join(args)})"
-            if node.op in ("sin", "cos", "tan"):  # on PoCL, one huge angle in a vector spoils the small ones beside it
-                self.line(f"const {vector} angle = {args[0]}, limit = 1 << 23;")
-                mask = f"{'int' if node.dtype == np.float32 else 'long'}{n}"
-                self.line(f"const {mask} tame = (angle < limit) & (angle > -limit);")
-                self.line(f"{vector} result = {node.op}(tame ? angle : ({vector})0);")
-                self.line(f"if (!all(tame)) result = tame ? result : {node.op}(angle);")
-                result = "result"
-            self.line(f"vstore{n}({result}, 0, &{self.names[number]});")
+        name, arrays = type_name(node.dtype), []
+        for arg in (number, *node.args):
+            if arg in self.laned:
+                arrays.append(self.names[arg].removesuffix("[l]"))
+                continue
+            arrays.append(f"spread{len(self.lines)}")
+            self.line(f"{name} {arrays[-1]}[{self.shape.width}];")
+            with self.each_lane():
+                self.line(f"{arrays[-1]}[l] = {self.names[arg]};")
+        self.line(f"{node.op}_lanes_{name}({', '.join(arrays)}, lanes);")
 
     # Effects
 

@@ -1,4 +1,4 @@
-"""The optional ops, by NumPy's own."""
+"""The optional ops, by NumPy's own, for every device whose buffers can be seen as NumPy arrays of bytes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray.backend import Buffer, Launch, Routine
-from garray_numpy import _libraries
+from garray_numpy import _libraries, _sorts
 from garray_numpy._folds import COMBINE
 
 Array = NDArray[Any]
@@ -31,28 +31,18 @@ def _scan(out: Array, x: Array, op: str) -> None:
     np.add(np.add.accumulate(x[:, whole:], axis=1), totals[:, -1:], out=out[:, whole:])
 
 
-def _sort(out: Array, x: Array) -> None:
-    out[...] = x
-    # NumPy's fast sort is not stable, but that shows only in the signs of zeros and in NaNs.
-    ties_show = x.dtype.kind == "c" or (x.dtype.kind == "f" and (np.isnan(x).any() or np.signbit(x[x == 0]).any()))
-    out.sort(axis=1, stable=bool(ties_show))
-
-
-def _argsort(out: Array, x: Array) -> None:
-    out[...] = np.argsort(x, axis=1, stable=True)
-
-
 def _matmul(out: Array, a: Array, b: Array) -> None:
     np.matmul(a, b, out=out)
 
 
-_ROUTINES: dict[str, Callable[..., None]] = {
+_LOUD: dict[str, Callable[..., None]] = {
     "scan": _scan,
-    "sort": _sort,
-    "argsort": _argsort,
+    "sort": _sorts.sort,
+    "argsort": _sorts.argsort,
     "matmul": _matmul,
     **_libraries.ROUTINES,
 }
+_ROUTINES = {name: np.errstate(all="ignore")(function) for name, function in _LOUD.items()}
 
 
 def has_routine(name: str) -> bool:
@@ -60,14 +50,17 @@ def has_routine(name: str) -> bool:
 
 
 def prepare_routine(routine: Routine) -> Launch:
-    function, tensors = _ROUTINES[routine.name], routine.outputs + routine.inputs
+    function, options = _ROUTINES[routine.name], routine.options
+    views = [
+        (t.shape, t.dtype, t.dtype.itemsize, tuple([stride * t.dtype.itemsize for stride in t.strides]))
+        for t in routine.outputs + routine.inputs
+    ]
 
     def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
         arrays = [
-            np.ndarray(t.shape, t.dtype, buffer, offset * t.dtype.itemsize, [s * t.dtype.itemsize for s in t.strides])
-            for t, buffer, offset in zip(tensors, buffers, offsets)
+            np.ndarray(shape, dtype, buffer, offset * itemsize, strides)
+            for (shape, dtype, itemsize, strides), buffer, offset in zip(views, buffers, offsets)
         ]
-        with np.errstate(all="ignore"):
-            function(*arrays, *routine.options)
+        function(*arrays, *options)
 
     return launch

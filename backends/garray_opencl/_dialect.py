@@ -10,6 +10,7 @@ from garray_codegen import Dialect
 _DOUBLES = (
     "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\ntypedef double f64;\n#define f64x2 double2\n#define f64x4 double4\n"
 )
+_OF_ANGLES = ("sin", "cos", "tan")
 _LONG_ATOMICS = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
 
 
@@ -29,7 +30,8 @@ def opencl_dialect(*, group_size: int, units: int, long_atomics: bool) -> Dialec
         atomic_bytes=8 if long_atomics else 4,
         packs=True,
         vector_math=0 if group_size > 1 else 8,
-        functions=read("functions.cl"),
+        lane_functions=frozenset(() if group_size > 1 else _OF_ANGLES),
+        functions=read("functions.cl") + "".join(read("angles.cl").replace("FUNCTION", op) for op in _OF_ANGLES),
     )
 
 

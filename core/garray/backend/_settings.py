@@ -27,6 +27,7 @@ class Settings:
     implicit_conversion: str
     memory_limit: int | None
     cache_dir: Path
+    threads: int | None = None
 
 
 @functools.cache
@@ -41,6 +42,7 @@ def settings() -> Settings:
         implicit_conversion=_choice("GARRAY_IMPLICIT_CONVERSION", {v: v for v in ("allow", "warn", "refuse")}, "allow"),
         memory_limit=_bytes("GARRAY_MEMORY_LIMIT"),
         cache_dir=Path(os.path.expanduser(os.environ.get("GARRAY_CACHE_DIR") or _default_cache_dir())),
+        threads=_count("GARRAY_NUM_THREADS"),
     )
 
 
@@ -53,6 +55,13 @@ def _choice(variable: str, choices: Mapping[str, T], default: T) -> T:
     if text and text not in choices:
         raise ValueError(f"{variable}={os.environ[variable]!r} is not valid. Choose one of: {', '.join(choices)}.")
     return choices.get(text, default)
+
+
+def _count(variable: str) -> int | None:
+    text = _text(variable)
+    if text and not (text.isdecimal() and int(text)):
+        raise ValueError(f"{variable}={os.environ[variable]!r} is not valid. Give a whole number, at least 1.")
+    return int(text) if text else None
 
 
 def _bytes(variable: str) -> int | None:

@@ -1,0 +1,100 @@
+"""Find a C compiler, and build shared libraries with it."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from garray.backend import CompilationError, settings
+
+CURE = 'Install gcc or clang, or this package\'s "cpu" extra, which brings a compiler; or name one in CC.'
+_NO_ROOM = "Free some space, or set TMPDIR to a folder that has some."
+
+_COMMON = (
+    *("-std=gnu11", "-shared", "-fPIC", "-w", "-g0", "-fno-strict-aliasing"),
+    *("-fno-stack-protector", "-fno-stack-check", "-fno-asynchronous-unwind-tables"),
+    # Neither changes a value. Without them, no loop with a square root or a choice in it is vectorised.
+    *("-fno-math-errno", "-fno-trapping-math"),
+)
+_GCC = ("-O2", "-ftree-vectorize", "-fvect-cost-model=dynamic", "-pipe", "-fno-use-linker-plugin")
+_CLANG = ("-O2", "-fno-slp-vectorize")
+
+
+def commands() -> list[list[str]]:
+    """The compilers to try, best first: the one in `CC` alone, else the system's and then ziglang's."""
+    if named := shlex.split(os.environ.get("CC", ""), posix=os.name == "posix"):
+        return [named]
+    found = {os.path.realpath(path): [path] for name in ("clang", "gcc", "cc") if (path := shutil.which(name))}
+    return [*reversed(found.values()), *filter(None, [zig()])]
+
+
+def zig() -> list[str] | None:
+    package = find_spec("ziglang")
+    return [str(Path(package.origin).with_name("zig")), "cc"] if package and package.origin else None
+
+
+class Compiler:
+    def __init__(self, command: Sequence[str], features: Sequence[str], system: str = sys.platform) -> None:
+        """Raises `CompilationError` if the command does not run."""
+        self.command = list(command)
+        banner = self._run(["--version"])
+        self.version = banner.strip().partition("\n")[0]
+        self.options = [
+            *_COMMON,
+            *(_GCC if "Free Software Foundation" in banner else _CLANG),
+            f"-ffp-contract={'fast' if settings().fast_math else 'off'}",
+            # Unlike the others, Zig builds for the processor that it finds itself on, unless told not to.
+            *(["-mcpu=baseline"] if any(Path(word).stem in ("zig", "ziglang") for word in command) else []),
+            *(f"-m{feature}" for feature in features),
+            # The process has loaded all that a kernel calls, so linking needs none of the C library's files.
+            *(["-nostdlib"] if system == "linux" else []),
+        ]
+
+    def __str__(self) -> str:
+        return " ".join([self.version, *self.command, *self.options])
+
+    def build(self, source: str) -> bytes:
+        """Safe to call from several threads at once."""
+        try:
+            with tempfile.TemporaryDirectory(prefix="garray-") as folder:
+                text, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
+                text.write_text(source, encoding="utf-8")
+                self._run([*self.options, str(text), "-o", str(library)], cache=folder)
+                if not library.exists():
+                    raise CompilationError(f"{shlex.join(self.command)} made no library.")
+                return library.read_bytes()
+        except OSError as error:
+            raise CompilationError(
+                f"a kernel could not be written to a temporary folder: {error}. {_NO_ROOM}"
+            ) from None
+
+    def _run(self, arguments: Sequence[str], cache: str | None = None) -> str:
+        # Zig would keep every kernel for ever, in the home folder. On Windows it must keep the C library that it builds.
+        caches = ("ZIG_LOCAL_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR")[: 2 if "-nostdlib" in arguments else 1]
+        try:
+            result = subprocess.run(
+                [*self.command, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env={**os.environ, "LC_ALL": "C", **(dict.fromkeys(caches, cache) if cache else {})},
+                text=True,
+                errors="replace",
+                check=False,
+            )
+        except OSError as error:
+            raise CompilationError(f"{shlex.join(self.command)} could not be run: {error.strerror}.") from None
+        if result.returncode:
+            log = result.stderr.strip()
+            full = any(words in log for words in (os.strerror(errno.ENOSPC), "quota exceeded", "NoSpaceLeft"))
+            raise CompilationError(
+                f"{shlex.join(self.command)} ended with status {result.returncode}. {log} {_NO_ROOM * full}".strip()
+            )
+        return result.stdout

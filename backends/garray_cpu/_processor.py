@@ -1,0 +1,64 @@
+"""What this process may use of the machine: instructions, cores and memory."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import platform
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+_X86_FEATURES = {
+    **{"SSE42": "sse4.2", "POPCNT": "popcnt", "AVX": "avx", "AVX2": "avx2", "FMA3": "fma"},
+    **{f"AVX512{part}": f"avx512{part.lower()}" for part in ("F", "CD", "VL", "BW", "DQ")},
+}
+"""The compilers' names, by NumPy's."""
+
+
+def features() -> list[str]:
+    """The optional instructions to build with. 64-bit Arm has all that we use.
+
+    This process is asked, and not the compiler: that may be older than the processor, or run outside an emulator.
+    """
+    return [name for feature, name in _X86_FEATURES.items() if __cpu_features__.get(feature)]
+
+
+def name() -> str:
+    for line in _text(Path("/proc/cpuinfo")).splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return f"{platform.machine()} processor"
+
+
+def memory() -> int | None:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else None
+
+
+def cores(root: Path = Path("/")) -> int:
+    """How many threads can run at once, within the affinity mask and any control group's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([allowed, *_quotas(root)])
+
+
+def _quotas(root: Path) -> Iterator[int]:
+    """In cores, for each group that holds this process. A container sees its own group at the top."""
+    for line in _text(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+        group = PurePosixPath(path.lstrip("/"))
+        for level in (group, *group.parents):
+            folder = root / "sys/fs/cgroup" / controllers / level
+            words = [word for file in files for word in _text(folder / file).split()]
+            if len(words) == 2 and words[0].isdecimal():  # no quota is "max" or -1
+                yield math.ceil(int(words[0]) / int(words[1]))
+
+
+def _text(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        return path.read_text(encoding="utf-8", errors="replace")
+    return ""

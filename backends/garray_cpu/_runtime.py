@@ -1,0 +1,74 @@
+"""The native half of the backend, `c/threads.c` and `c/loops.c`, bound to Python."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+import weakref
+from collections.abc import Callable
+
+import numpy as np
+
+from garray_cpu import _loader, _mathematics
+from garray_cpu._dialect import read
+from garray_cpu._loader import address_of
+
+MAX_THREADS = 256
+_METH_FASTCALL = 0x80
+_PYTHON = (
+    *("PyEval_SaveThread", "PyEval_RestoreThread"),
+    *("PyThread_start_new_thread", "PyThread_allocate_lock", "PyThread_acquire_lock", "PyThread_release_lock"),
+    *("PyLong_AsLongLong", "PyBytes_AsString", "PySequence_Size", "PySequence_GetItem", "PyObject_IsInstance"),
+    *("PyErr_BadArgument", "Py_IncRef", "Py_DecRef"),
+)
+"""In the order of the struct `py`."""
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+class Code(bytes):
+    """A loaded kernel, as the struct of the same name. It is unloaded when this dies."""
+
+    library: ctypes.CDLL
+
+
+def source() -> str:
+    return read("common.h", "threads.c", "loops.c")
+
+
+class Runtime:
+    """It is never unloaded, since its threads wait inside it."""
+
+    def __init__(self, library: ctypes.CDLL, threads: int) -> None:
+        values = [address_of(getattr(ctypes.pythonapi, name)) for name in _PYTHON]
+        values += [id(None), id(np.ndarray), object.__basicsize__, min(threads, MAX_THREADS)]
+        (ctypes.c_size_t * len(values)).in_dll(library, "py")[:] = values
+        self.functions = _mathematics.table(library, _mathematics.find_libmvec())
+        self.launch, self.rest = _builtin(library, "launch"), _builtin(library, "rest")
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=_builtin(library, "dismiss"), after_in_child=_builtin(library, "forget"))
+
+    def load(self, binary: bytes) -> Code:
+        library = _loader.load(binary)
+        ctypes.c_void_p.in_dll(library, "functions").value = ctypes.addressof(self.functions)
+        work = [ctypes.c_int64.in_dll(library, name).value for name in ("work_at", "work_bytes")]
+        code = Code(struct.pack("Pqq", ctypes.addressof(ctypes.c_char.in_dll(library, "run")), *work))
+        code.library = library
+        weakref.finalize(library, _loader.unload, library._handle).atexit = False
+        return code
+
+
+def _builtin(library: ctypes.CDLL, name: str) -> Callable[..., None]:
+    """A function of the library as one of Python's own, which is called in a tenth of the time that ctypes takes."""
+    definition = _MethodDef(name.encode(), address_of(getattr(library, name)), _METH_FASTCALL, None)
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_MethodDef), ctypes.py_object, ctypes.c_void_p)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(definition))  # the function reads it even as it is destroyed
+    return make(("PyCFunction_NewEx", ctypes.pythonapi))(definition, None, None)
