@@ -1,20 +1,48 @@
-"""`device` runs a test on each device named in GARRAY_TEST_DEVICES. One that cannot start is a failure."""
+"""`device` runs a test on each device named in GARRAY_TEST_DEVICES.
 
+A device that does not work is a failure. The exception is OpenCL outside CI, unless that variable names it: then the
+tests that need it are skipped, with the reason. They have `opencl` in their path, name or parameters, or as a mark.
+"""
+
+import functools
 import os
 import signal
 
 import pytest
 
 import garray as ga
+from garray._runtime.trial import fault_of
 
 # PoCL would compile each kernel a second time, for its launch's shape, and compiling is most of the tests' time.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+# A test that names no device is about the front-end, and need compile nothing.
+os.environ.setdefault("GARRAY_BACKEND", "numpy")
 
-DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,opencl").split(",")
+DEVICES = os.environ.get("GARRAY_TEST_DEVICES", "numpy,cpu,opencl").split(",")
+OPENCL_IS_REQUIRED = bool(os.environ.get("CI")) or "opencl" in os.environ.get("GARRAY_TEST_DEVICES", "")
 collect_ignore = [] if any(name.startswith("cuda") for name in DEVICES) else ["core/interop/test_interop_cuda.py"]
 
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with Ctrl-C ignored
+
+_fault_of = functools.cache(fault_of)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "opencl: needs a working OpenCL device")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    needs_opencl = "opencl" in item.nodeid or item.get_closest_marker("opencl")
+    if needs_opencl and not OPENCL_IS_REQUIRED and (fault := _fault_of("opencl")):
+        pytest.skip(f"OpenCL does not work here: {fault}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = {report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}
+    for reason in sorted(reason for reason in reasons if "OpenCL does not work here" in reason)[:1]:
+        terminalreporter.write_line(reason, yellow=True)
 
 
 @pytest.fixture(params=DEVICES)

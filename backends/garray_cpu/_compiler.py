@@ -77,7 +77,7 @@ class Compiler:
             ) from None
 
     def _run(self, arguments: Sequence[str], cache: str | None = None) -> str:
-        # Zig would keep every kernel for ever, in the home folder. On Windows it must keep the C library that it builds.
+        # Zig would keep every kernel for ever, in the home folder. It may keep a C library that it has to build.
         caches = ("ZIG_LOCAL_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR")[: 2 if "-nostdlib" in arguments else 1]
         try:
             result = subprocess.run(

@@ -12,7 +12,11 @@ from pathlib import Path, PurePosixPath
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 _X86_FEATURES = {
-    **{"SSE42": "sse4.2", "POPCNT": "popcnt", "AVX": "avx", "AVX2": "avx2", "FMA3": "fma"},
+    "SSE42": "sse4.2",
+    "POPCNT": "popcnt",
+    "AVX": "avx",
+    "AVX2": "avx2",
+    "FMA3": "fma",
     **{f"AVX512{part}": f"avx512{part.lower()}" for part in ("F", "CD", "VL", "BW", "DQ")},
 }
 """The compilers' names, by NumPy's."""

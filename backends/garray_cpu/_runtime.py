@@ -50,7 +50,7 @@ class Runtime:
     def __init__(self, library: ctypes.CDLL, threads: int) -> None:
         values = [address_of(getattr(ctypes.pythonapi, name)) for name in _PYTHON]
         values += [id(None), id(np.ndarray), object.__basicsize__, min(threads, MAX_THREADS)]
-        (ctypes.c_size_t * len(values)).in_dll(library, "py")[:] = values
+        struct.pack_into(f"{len(values)}P", (ctypes.c_void_p * len(values)).in_dll(library, "py"), 0, *values)
         self.functions = _mathematics.table(library, _mathematics.find_libmvec())
         self.launch, self.rest = _builtin(library, "launch"), _builtin(library, "rest")
         if hasattr(os, "register_at_fork"):

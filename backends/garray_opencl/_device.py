@@ -34,6 +34,7 @@ from garray_opencl._uploads import OpenCLUploads
 
 _MAX_GROUP = 256
 _MAX_QUEUED = 4096
+_TOO_OLD = "\nThis driver is older than the processor. Use the cpu backend, or a newer PoCL, such as conda-forge's."
 
 
 def find_devices() -> Iterator[OpenCLDevice]:
@@ -160,7 +161,8 @@ class OpenCLDevice(CompiledDevice):
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                 program = cl.Program(self.context, source).build(self._options, cache_dir=False)
         except cl.Error as error:
-            raise CompilationError(f"{error}\n\n{source}") from error
+            log = "\n".join(filter(None, str(error).splitlines()))
+            raise CompilationError(f"{log}{_TOO_OLD * ('unknown target CPU' in log)}\n\n{source}") from error
         return bytes(program.get_info(cl.program_info.BINARIES)[0])
 
     def load(self, binary: bytes) -> Any:

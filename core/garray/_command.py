@@ -5,11 +5,13 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
-from garray._runtime.devices import device, probe
+from garray._runtime.devices import device, devices, probe
 from garray._runtime.plugins import plugins
+from garray._runtime.trial import fault_of
 from garray._scaffold import write_backend
 from garray._scripts.command import RUN
 from garray.backend import DTYPES, BackendUnavailableError, Command, DeviceInfo, settings
@@ -48,19 +50,25 @@ def _fail(error: Exception) -> int:
 
 
 def _list_devices(arguments: argparse.Namespace) -> int:
+    names = [str(found) for found in devices()]
+    with ThreadPoolExecutor(8) as trials:
+        faults = dict(zip(names, trials.map(fault_of, names)))
     rows = []
     for name in plugins().backends:
         listed = probe(name)
         if isinstance(listed, str):
             rows.append((name, f"unavailable: {' '.join(listed.split())}"))
-        else:
-            rows += [(str(found), _describe(found.info)) for found in listed]
+            continue
+        for found in listed:
+            fault, facts = faults[str(found)], _describe(found.info)
+            rows.append((str(found), f"unavailable: {fault} ({facts})" if fault else facts))
     rows += [(name, f"plugin not loaded: {problem}") for name, problem in plugins().problems]
     width = max((len(name) for name, _ in rows), default=0)
     for name, text in rows:
         print(f"{name:{width}}  {text}")
     try:
-        print(f"\nNew arrays go to {device()}.")
+        chosen = str(device())
+        print(f"\nNew arrays go to {chosen}{', which does not work. Set GARRAY_BACKEND' if faults[chosen] else ''}.")
     except ValueError as error:
         return _fail(error)
     return 0
@@ -92,7 +100,7 @@ def _new_backend(arguments: argparse.Namespace) -> int:
 
 _BUILT_IN = (
     RUN,
-    Command(name="devices", help="list every device, and why a backend cannot start", run=_list_devices),
+    Command(name="devices", help="try every device, and say why one does not work", run=_list_devices),
     Command(
         name="new-backend",
         help="write ./garray-NAME, a plugin that passes the conformance suite as it stands",

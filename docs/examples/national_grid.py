@@ -94,8 +94,14 @@ def main():
         print(f"\ngarray on {device} ({device.info.name})")
         if lat.dtype not in device.info.dtypes:
             print("  skipped: it has no float64, and float32 cannot hold a grid reference to the millimetre")
-        elif not race(device, lat, lon, expected, numpy_seconds):
-            wrong.append(str(device))
+            continue
+        try:
+            if not race(device, lat, lon, expected, numpy_seconds):
+                wrong.append(str(device))
+        except (ga.BackendUnavailableError, ga.CompilationError):
+            if arguments.device:
+                raise
+            print("  skipped: it does not work here, and `garray devices` says why")
     if wrong:
         raise SystemExit(f"Wrong by a millimetre or more on: {', '.join(wrong)}")
 

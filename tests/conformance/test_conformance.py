@@ -33,6 +33,10 @@ def test_simulation_passes_the_whole_suite(precision, monkeypatch):
     suite_on("numpy")()
 
 
+def test_cpu_passes():
+    suite_on("cpu", "--quick")()
+
+
 def test_opencl_passes():
     suite_on("opencl", "--quick")()
 

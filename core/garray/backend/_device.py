@@ -39,7 +39,7 @@ class DeviceInfo:
     """The hardware, as its driver names it."""
     driver: str = ""
     priority: int = 0
-    """Automatic choice takes the highest: 200 for a CUDA GPU, 100 or so for an OpenCL GPU, 10 for simulation."""
+    """Automatic choice takes the highest: 200 for CUDA, about 100 for an OpenCL GPU, 50 for cpu, 10 for simulation."""
     dtypes: frozenset[np.dtype[Any]] = frozenset(DTYPES)
     """Must hold bool, the integers and float32."""
     memory: int | None = None

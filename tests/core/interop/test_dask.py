@@ -30,7 +30,7 @@ def _in_simulation(monkeypatch):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with garray.dask.local_cluster(["numpy", "opencl"], memory_limit="4MiB") as started:
+    with garray.dask.local_cluster(["numpy", "cpu"], memory_limit="4MiB") as started:
         yield started
 
 
@@ -149,14 +149,14 @@ def test_a_local_task_is_finished_before_the_next():
 
 def test_each_worker_has_its_device_and_limit(client):
     found = client.run(lambda: (ga.device().backend, ga.backend.settings().memory_limit))
-    assert sorted(found.values()) == [("numpy", 2**22), ("opencl", 2**22)]
+    assert sorted(found.values()) == [("cpu", 2**22), ("numpy", 2**22)]
     assert all(address.startswith("tcp://127.0.0.1:") for address in [*found, client.scheduler.address])
 
 
 def test_arrays_pass_between_workers(client):
     made = client.submit(lambda: ga.asarray(HOST), workers=[0])
     backend, x = client.submit(lambda x: (x.device.backend, x), made, workers=[1]).result()
-    assert (backend, x.device) == ("opencl", "numpy")
+    assert (backend, x.device) == ("cpu", "numpy")
     np.testing.assert_array_equal(x, HOST)
 
 

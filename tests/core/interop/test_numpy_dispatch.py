@@ -49,7 +49,7 @@ def test_stays_on_the_device(program):
 
 
 def test_like_chooses_the_device():
-    x = ga.zeros(1, device="opencl")
+    x = ga.zeros(1, device="cpu")
     assert np.arange(3, like=x).device == x.device
 
 

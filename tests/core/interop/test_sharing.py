@@ -19,10 +19,10 @@ def _opencl_cpu():
     return next(d for d in ga.devices() if d.backend == "opencl" and d.info.priority == 0)
 
 
-@pytest.fixture(params=["numpy", "opencl"])
+@pytest.fixture(params=["numpy", "cpu", "opencl"])
 def on_host(request):
     """A device whose memory is the host's."""
-    with ga.device("numpy") if request.param == "numpy" else _opencl_cpu() as chosen:
+    with _opencl_cpu() if request.param == "opencl" else ga.device(request.param) as chosen:
         yield chosen
 
 

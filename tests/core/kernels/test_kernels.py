@@ -36,7 +36,7 @@ def define(tmp_path):
 @pytest.fixture
 def compiled():
     ga.flush()
-    with ga.device("opencl") as chosen:
+    with ga.device("cpu") as chosen:
         yield chosen
 
 
@@ -99,7 +99,7 @@ def test_refusal_points_at_its_line(simulation, define, line, error, words):
         (lambda x: scale(x, x, over=-1), ValueError, "not a shape"),
         (lambda x: scale(x, x, over=4.0), TypeError, "integer"),
         (lambda x: scale(x, x, 2**63, over=4), OverflowError, "too large"),
-        (lambda x: scale(x, x.to_device("opencl"), over=4), ValueError, "two devices"),
+        (lambda x: scale(x, x.to_device("cpu"), over=4), ValueError, "two devices"),
         (lambda x: ga.atomic_add(x, 0, 1), TypeError, "only inside a kernel"),
         (lambda x: ga.kernel(lambda at: None), TypeError, "plain `def`"),
         (lambda x: exec("@kernel\ndef f(at): pass", {"kernel": ga.kernel}), OSError, "in a file"),

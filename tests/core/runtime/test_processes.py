@@ -43,6 +43,7 @@ def test_memory_limit_is_read_as_people_write_it(monkeypatch, text, expected):
         ("GARRAY_PRECISION", "16", "32, 64"),
         ("GARRAY_FUSION", "maybe", "0, 1"),
         ("GARRAY_FAST_MATH", "2", "0, 1"),
+        *(("GARRAY_NUM_THREADS", text, "at least 1") for text in ("0", "-1", "2.5", "all")),
         ("GARRAY_CHECK", "inf", "nan, finite"),
         ("GARRAY_IMPLICIT_CONVERSION", "never", "allow, warn, refuse"),
         *(("GARRAY_MEMORY_LIMIT", text, "500MB") for text in ("lots", "-1", "50%", "2 GB 3")),
@@ -92,7 +93,7 @@ def test_bad_device_name_is_refused_with_the_choices(name, error, message):
 @pytest.mark.parametrize("statement", ["a + b", "a += b", "a[:] = b", "a[b]", "a[b] = 1", "a @ b", "ga.stack([a, b])"])
 def test_operands_on_two_devices_raise(device, statement):
     if device == "numpy":
-        device = "opencl"
+        device = "cpu"
     a, b = ga.arange(3, device="numpy"), ga.arange(3, device=device)
     exec(statement, {"ga": ga, "a": a.copy(), "b": a.copy()})  # a cached recipe must not skip the check
     with pytest.raises(ValueError, match="two devices"):
@@ -110,7 +111,7 @@ def test_device_block_binds_only_its_own_thread():
         return made.device.backend
 
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(made_in, ["numpy", "opencl"])) == ["numpy", "opencl"]
+        assert list(pool.map(made_in, ["numpy", "cpu"])) == ["numpy", "cpu"]
 
 
 def test_threads_that_switch_at_every_chance_lose_no_update(simulation):
