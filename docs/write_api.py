@@ -12,6 +12,7 @@ import numpy as np
 import garray as ga
 from garray._array.transfer import through_host
 from garray.backend import SCALAR_OPS
+from garray.random._hosted import drawn_on_host
 
 PAGE = Path(__file__).with_name("api.md")
 NUMPY_VERSION = ".".join(np.__version__.split(".")[:2])
@@ -26,6 +27,7 @@ BOOKKEEPING_NAMES = {
     *("shares_memory", "may_share_memory", "geterr", "seterr", "einsum_path", "frombuffer", "fromiter"),
     *("binary_repr", "base_repr", "format_float_positional", "format_float_scientific", "fromstring", "iterable"),
     *("random.seed", "random.get_state", "random.set_state", "random.default_rng"),
+    *("random.get_bit_generator", "random.set_bit_generator"),
 }
 FAMILIES = {"garray": "creation", "io": "input and output", "numpy": "input and output"}
 KINDS = {"b": "bool", "i": "signed", "u": "unsigned", "f": "float", "c": "complex"}
@@ -48,15 +50,16 @@ def ours(name):
 @functools.cache
 def _called_by(function):
     """Our functions and methods that a function's source names."""
-    own = dict.fromkeys(function.__code__.co_varnames)
-    scope = {**function.__globals__, **own, "xp": ga, "self": getattr(function, "__self__", None)}
+    inner = inspect.unwrap(function)
+    own = dict.fromkeys(inner.__code__.co_varnames)
+    scope = {**inner.__globals__, **own, "xp": ga, "self": getattr(function, "__self__", None)}
 
     def value(node):
         if isinstance(node, ast.Attribute):
             return getattr(value(node.value), node.attr, None)
         return scope.get(node.id) if isinstance(node, ast.Name) else None
 
-    tree = ast.parse(textwrap.dedent(inspect.getsource(function.__code__)))
+    tree = ast.parse(textwrap.dedent(inspect.getsource(inner.__code__)))
     return {found for found in map(value, ast.walk(tree)) if _is_followed(found)}
 
 
@@ -73,7 +76,7 @@ def may_use_host(function):
     while newest:
         reached |= newest
         newest = set().union(*map(_called_by, newest)) - reached
-    return through_host in reached
+    return bool(reached & {through_host, drawn_on_host})
 
 
 def place_of(name):

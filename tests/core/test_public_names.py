@@ -65,7 +65,9 @@ def test_gnumpys_names_are_on_its_page():
     assert (public(gnumpy) | public(gnumpy.garray)) - words_in_code("gnumpy.md") == set()
 
 
-@pytest.mark.parametrize(("command", "page"), [("bench", "performance.md"), ("conformance", "conformance.md")])
+@pytest.mark.parametrize(
+    ("command", "page"), [("run", "switching.md"), ("bench", "performance.md"), ("conformance", "conformance.md")]
+)
 def test_options_of_a_command_are_on_its_page(command, page, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])

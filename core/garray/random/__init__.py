@@ -1,14 +1,15 @@
 """Random numbers, made on the device, with the interface of `numpy.random`.
 
-One seed gives one stream of bits on every backend. It is not NumPy's stream.
+One seed gives one stream of bits on every backend. It is not NumPy's stream, which a generator gives if it is
+made from a named bit generator: `Generator(PCG64(seed))` is NumPy's `default_rng(seed)`.
 """
 
 import typing as _typing
 
-import numpy as _np
-from numpy.random import SeedSequence
+from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox, SeedSequence, bit_generator, mtrand
 
 from garray.random._generator import Generator, RandomState, default_rng
+from garray.random._stream import Stream as _Stream
 
 __all__ = [
     "Generator", "RandomState", "SeedSequence", "default_rng", "seed", "get_state", "set_state", "rand", "randn",
@@ -17,6 +18,8 @@ __all__ = [
     "logseries", "multinomial", "multivariate_normal", "negative_binomial", "noncentral_chisquare", "noncentral_f",
     "normal", "pareto", "poisson", "power", "rayleigh", "standard_cauchy", "standard_exponential", "standard_gamma",
     "standard_normal", "standard_t", "triangular", "vonmises", "wald", "weibull", "zipf", "ranf", "sample",
+    "hypergeometric", "random_integers", "get_bit_generator", "set_bit_generator", "BitGenerator", "MT19937", "PCG64",
+    "PCG64DXSM", "Philox", "SFC64", "bit_generator", "mtrand",
 ]  # fmt: skip
 
 _shared = RandomState()
@@ -68,14 +71,17 @@ wald = _shared.wald
 weibull = _shared.weibull
 zipf = _shared.zipf
 ranf = sample = random_sample
+hypergeometric = _shared.hypergeometric
+random_integers = _shared.random_integers
 
-if not _typing.TYPE_CHECKING:  # type checkers would take this for leave to use any name
 
-    def __getattr__(name):
-        message = f"module 'garray.random' has no attribute {name!r}"
-        if name in _np.random.__all__:
-            message = (
-                f"garray.random does not have NumPy's {name!r}. default_rng(seed) makes a generator; for what that "
-                "lacks, draw with numpy.random on the host and upload with garray.asarray."
-            )
-        raise AttributeError(message, name=name)
+def get_bit_generator() -> _typing.Any:
+    """What the module's functions take their bits from."""
+    return default_rng(_shared).bit_generator
+
+
+def set_bit_generator(bitgen: _typing.Any) -> None:
+    """Make the module's functions draw from it. With one of NumPy's, they give NumPy's numbers."""
+    if not isinstance(bitgen, BitGenerator | _Stream):
+        raise TypeError(f"a bit generator is needed, such as PCG64(seed), not {bitgen!r}")
+    _shared._use(bitgen)

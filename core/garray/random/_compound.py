@@ -31,6 +31,8 @@ from garray.random import _continuous as continuous, _discrete as discrete
 from garray.random._sampler import Sampler, Size, float_among, shape_of
 from garray.random._stream import Stream
 
+_HUGE = 2.0**32
+
 
 class Joint:
     """Draws with the shape, dtype and device that some parameters have together."""
@@ -39,6 +41,12 @@ class Joint:
         self.stream, self.dtype, self.tape = stream, float_among(parameters), tape_among(parameters)
         shape = shape_of(size, *(as_parameter(x).shape for x in parameters))
         self.size = shape if shape or size is not None else None
+
+    def widened(self, needed: bool) -> Joint:
+        """Draw in double precision where float32 would bias a count. A device that lacks it then refuses."""
+        if needed:
+            self.dtype = np.dtype(np.float64)
+        return self
 
     def draw(self, sampler: Sampler, *parameters: Any) -> garray:
         return sampler.draw(self.stream, self.size, *parameters, dtype=self.dtype, tape=self.tape)
@@ -69,6 +77,23 @@ class Joint:
         from_table, by_rejection = (self.draw(sampler, *parameters) for sampler in samplers)
         chosen = where(self.on_device(small, small.dtype), from_table, by_rejection)
         return copy_as(chosen, scalar=True) if self.size is None else chosen
+
+
+def is_huge(mean: Any, over: Any = 1) -> bool:
+    """Whether float32's rounding of `mean / over` would show beside the spread of a count.
+
+    Wide integers on a device are read to tell. Floats there have no more digits to lose.
+    """
+    if isinstance(mean, garray):
+        if mean.dtype.kind not in "iu" or mean.itemsize < 8 or not mean.size:
+            return False
+        mean = int(reductions.max(mean))
+    return bool(np.any(np.greater(mean, np.multiply(_HUGE, 1 if isinstance(over, garray) else over))))
+
+
+def is_near_one(p: Any) -> bool:
+    """Whether float32 would keep fewer than three digits of `1 - p`."""
+    return not isinstance(p, garray) and bool(np.any(np.greater(p, 1 - 2.0**-14) & np.less(p, 1)))
 
 
 def as_parameter(value: Any) -> Any:
@@ -170,7 +195,7 @@ def multinomial(stream: Stream, n: Any, pvals: Any, size: Size) -> garray:
     p = as_parameter(pvals)
     if not p.ndim or not p.shape[-1]:
         raise ValueError("pvals must have at least 1 dimension, and its last must not be empty")
-    joint = Joint(stream, None, pvals)
+    joint = Joint(stream, None, pvals).widened(is_huge(n))
     joint.tape = tape_among((n, pvals))
     shape, k = shape_of(size, as_parameter(n).shape, p.shape[:-1]), p.shape[-1]
     p = p.astype(joint.dtype if isinstance(p, garray) else np.float64)

@@ -126,8 +126,18 @@ def _at_least_one(x: Value) -> Value:
     return x.apply("maximum", 1).apply("minimum", _LARGEST).astype(INT64)
 
 
+def _filled_in(source: Source, count: Value, coarse: Value, width: Value) -> Value:
+    """Where float32 reaches only some integers, any one in the count's block of `width`, over which the law is flat."""
+    if source.dtype.itemsize > 4:
+        return count
+    block = _at_least_one(coarse.where(width, 1).apply("minimum", 2.0**38))
+    within = source.bits().apply("right_shift", 1).astype(INT64).apply("remainder", block)
+    return count - (count - 1).apply("remainder", block) + within
+
+
 def _geometric(source: Source, p: Value) -> Value:
-    return _at_least_one((source.exponential() / -(-p).apply("log1p")).apply("ceil"))
+    count = _at_least_one((source.exponential() / -(-p).apply("log1p")).apply("ceil"))
+    return _filled_in(source, count, p < 2.0**-20, 2.0**-16 / p)
 
 
 def _logseries(source: Source, p: Value) -> Value:
@@ -144,7 +154,7 @@ def _zipf(source: Source, a: Value) -> Value:
     x = (-log_u / tail).apply("exp").apply("floor").apply("maximum", 1)
     weight = x * (-tail * (1 / x).apply("log1p")).apply("expm1")
     source.accepted = source.uniform() * weight >= (tail * -math.log(2)).apply("expm1")
-    return _at_least_one(x)
+    return _filled_in(source, _at_least_one(x), x > 2.0**20, (x.apply("log2").apply("floor") - 14).apply("exp2"))
 
 
 _LAM = [Rule("lam < 0, lam is NaN or lam is too large", lambda lam: (lam >= 0) & (lam <= 9.2e18), (0,))]

@@ -5,21 +5,39 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from garray._array.array import garray
 from garray._array.coercion import asnumpy
 from garray._functions.mathematical import special
 from garray._functions.mathematical.elementary import sqrt
 from garray.random import _compound as compound, _continuous as continuous, _discrete as discrete
-from garray.random._compound import Joint
+from garray.random._compound import Joint, is_huge, is_near_one
+from garray.random._hosted import drawn_on_host, unless_numpys
 from garray.random._sampler import Size
-from garray.random._stream import Stream
+from garray.random._stream import NAME, Stream
 
 
+@unless_numpys
 class Distributions:
     """Parameters broadcast. Floats have the default precision, or double if an array among the parameters has."""
 
+    _numpys: Any = None
+    """The NumPy generator that makes the draws, if this one was made from a bit generator."""
+    _kind: Any
+
     def __init__(self, seed: Any = None) -> None:
-        self._stream = Stream(seed)
+        self._use(seed)
+
+    def _use(self, source: Any) -> None:
+        named = isinstance(source, np.random.BitGenerator)
+        vars(self).pop("_numpys", None)
+        if named:
+            self._numpys = self._kind(source)
+        self._stream = source if isinstance(source, Stream) else Stream(0 if named else source)
+
+    def __repr__(self) -> str:
+        return str(self._numpys or f"{self._kind.__name__}({NAME})")
 
     # Checkpoints outlive releases, so the state names no private class. A dict, so that it can gain keys.
     def __getstate__(self) -> dict[str, Any]:
@@ -98,7 +116,7 @@ class Distributions:
 
     def logseries(self, p: Any, size: Size = None) -> garray:
         """Logarithmic series."""
-        return discrete.LOGSERIES.draw(self._stream, size, p)
+        return Joint(self._stream, size, p).widened(is_near_one(p)).draw(discrete.LOGSERIES, p)
 
     def zipf(self, a: Any, size: Size = None) -> garray:
         """Zipf, with probabilities in proportion to `k**-a`."""
@@ -133,16 +151,20 @@ class Distributions:
 
     def poisson(self, lam: Any = 1.0, size: Size = None) -> garray:
         """Poisson, with mean `lam`."""
-        return Joint(self._stream, size, lam).poisson(lam)
+        return Joint(self._stream, size, lam).widened(is_huge(lam)).poisson(lam)
 
     def binomial(self, n: Any, p: Any, size: Size = None) -> garray:
         """How many of `n` trials succeed."""
-        return Joint(self._stream, size, n, p).binomial(n, p)
+        return Joint(self._stream, size, n, p).widened(is_huge(n) or is_near_one(p)).binomial(n, p)
 
     def negative_binomial(self, n: Any, p: Any, size: Size = None) -> garray:
         """How many trials fail before `n` succeed."""
-        joint = Joint(self._stream, size, n, p)
+        joint = Joint(self._stream, size, n, p).widened(is_huge(n, over=p) or is_near_one(p))
         return joint.poisson(joint.draw(continuous.NEGATIVE_BINOMIAL_PART, n, p))
+
+    def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Size = None) -> garray:
+        """How many of `nsample` items, drawn without replacement, are good. The host draws it."""
+        return drawn_on_host(self._stream.on_host().hypergeometric, (ngood, nbad, nsample, size), {})
 
     def multinomial(self, n: Any, pvals: Any, size: Size = None) -> garray:
         """How many of `n` trials fall in each category. The last takes whatever probability the others leave."""

@@ -11,28 +11,38 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from garray._array.array import garray
-from garray._array.coercion import asarray, asnumpy, from_host, tape_among
+from garray._array.coercion import asnumpy, first_array_in, from_host, tape_among
 from garray._array.dtypes import as_dtype
 from garray._array.instructions import assign
 from garray._functions.indexing.selecting import take_along_axis
 from garray._functions.linear_algebra.products import deliver
+from garray._record.tape import Tape
+from garray.backend import DTYPES
 from garray.random import _compound as compound, _continuous as continuous
 from garray.random._distributions import Distributions
+from garray.random._hosted import drawn_on_host, unless_numpys
 from garray.random._sampler import Sampler, Size, shape_of
-from garray.random._stream import Stream
+from garray.random._stream import NAME, Stream
 
 
+@unless_numpys
 class Generator(Distributions):
-    """A seeded source of random arrays, as `numpy.random.Generator` is. `default_rng` makes one."""
+    """A seeded source of random arrays, as `numpy.random.Generator` is. `default_rng` makes one.
+
+    One that is made from a bit generator, such as `PCG64(seed)`, gives NumPy's own numbers, drawn on the host.
+    """
 
     __module__ = "garray.random"
+    _kind = np.random.Generator
 
-    def __repr__(self) -> str:
-        return "Generator(Philox4x32-10)"
+    @property
+    def bit_generator(self) -> Any:
+        """What the bits come from. Its `state` can be saved and assigned."""
+        return self._stream if self._numpys is None else self._numpys.bit_generator
 
     def spawn(self, n_children: int) -> list[Generator]:
         """Independent generators."""
-        return [Generator(seeds) for seeds in self._stream.spawn(n_children)]
+        return [Generator(source) for source in self.bit_generator.spawn(n_children)]
 
     def random(self, size: Size = None, dtype: DTypeLike | None = None, out: garray | None = None) -> garray:
         """Uniform on [0, 1)."""
@@ -79,6 +89,12 @@ class Generator(Distributions):
         """Normal vectors, along the last axis."""
         return compound.multivariate_normal(self._stream, mean, cov, size, check_valid, tol, method)
 
+    def multivariate_hypergeometric(
+        self, colors: Any, nsample: int, size: Size = None, method: str = "marginals"
+    ) -> garray:
+        """How many of `nsample` items, drawn without replacement, have each colour. The host draws it."""
+        return drawn_on_host(self._stream.on_host().multivariate_hypergeometric, (colors, nsample, size, method), {})
+
     def choice(
         self, a: Any, size: Size = None, replace: bool = True, p: Any = None, axis: int = 0, shuffle: bool = True
     ) -> garray:
@@ -95,7 +111,9 @@ class Generator(Distributions):
 
     def permuted(self, x: Any, *, axis: int | None = None, out: garray | None = None) -> garray:
         """A copy with each line along `axis` shuffled on its own; by default, all the elements together."""
-        x = asarray(x)
+        x = _population(x, tape_among([x]))
+        if isinstance(x, np.ndarray):
+            return drawn_on_host(self._stream.on_host().permuted, (x,), {"axis": axis, "out": out})
         if axis is None:
             result = _permutation(self._stream, x.reshape(-1), 0).reshape(x.shape)
         else:
@@ -119,29 +137,30 @@ class Generator(Distributions):
         return result if out is None else deliver(sampler.name, result, out)
 
 
+@unless_numpys
 class RandomState(Distributions):
     """The interface of `numpy.random.RandomState`, whose methods are also the module's functions."""
 
     __module__ = "garray.random"
-
-    def __repr__(self) -> str:
-        return "RandomState(Philox4x32-10)"
+    _kind = np.random.RandomState
 
     def seed(self, seed: Any = None) -> None:
         """Start again from a seed, or from the system's entropy."""
         self._stream = Stream(seed)
 
-    def get_state(self) -> tuple[str, int, int]:
-        """What `set_state` needs to resume from here."""
+    def get_state(self, legacy: bool = True) -> Any:
+        """What `set_state` needs to resume from here: a tuple, or a dict if not `legacy`."""
         counter, key = self._stream.take(0)
-        return "Philox4x32-10", key, counter
+        return (NAME, key, counter) if legacy else self._stream.state
 
-    def set_state(self, state: tuple[str, int, int]) -> None:
+    def set_state(self, state: Any) -> None:
         """Resume from what `get_state` gave."""
-        if len(state) != 3 or state[0] != "Philox4x32-10":
-            raise ValueError("state must come from garray's get_state")
+        if not isinstance(state, dict):
+            if len(state) != 3 or state[0] != NAME:
+                raise ValueError("state must come from garray's get_state")
+            state = {"bit_generator": NAME, "state": {"key": state[1], "counter": state[2]}}
         stream = Stream(0)
-        stream.key, stream.counter = (operator.index(word) % 2**64 for word in state[1:])
+        stream.state = state
         self._stream = stream
 
     def random(self, size: Size = None) -> garray:
@@ -178,6 +197,15 @@ class RandomState(Distributions):
         """Uniform on the integers from `low` up to `high`, or from 0 up to `low`."""
         return compound.integers(self._stream, low, high, size, dtype)
 
+    def random_integers(self, low: Any, high: Any = None, size: Size = None) -> garray:
+        """Uniform on the integers from `low` to `high` inclusive, or from 1 to `low`. NumPy deprecates it."""
+        low, high = (1, low) if high is None else (low, high)
+        return compound.integers(self._stream, low, high, size, int, endpoint=True)
+
+    def tomaxint(self, size: Size = None) -> garray:
+        """Uniform on the int64s that are not negative."""
+        return compound.integers(self._stream, 0, 2**63, size, int)
+
     def multivariate_normal(
         self, mean: Any, cov: Any, size: Size = None, check_valid: str = "warn", tol: float = 1e-8
     ) -> garray:
@@ -200,23 +228,41 @@ class RandomState(Distributions):
 
 
 def default_rng(seed: Any = None) -> Generator:
-    """A generator from an integer, a sequence of them or a `SeedSequence`; by default, from the system's entropy."""
+    """A generator from an integer, a sequence of them or a `SeedSequence`; by default, from the system's entropy.
+
+    Given a bit generator, or a generator of NumPy's, it goes on with that stream.
+    """
     if isinstance(seed, Generator):
         return seed
     if isinstance(seed, RandomState):
-        generator = Generator(0)
-        generator._stream = seed._stream
-        return generator
+        seed = seed._numpys or seed._stream
+    if isinstance(seed, np.random.Generator | np.random.RandomState):
+        seed = np.random.default_rng(seed).bit_generator
     return Generator(seed)
+
+
+def _population(items: Any, tape: Tape) -> Any:
+    """A garray, or a NumPy array if no device holds such items."""
+    if isinstance(items, garray):
+        return items
+    if first_array_in(items) is None:
+        host = np.asanyarray(items)
+        if host.dtype not in DTYPES or np.ma.isMaskedArray(host):
+            return host
+    return from_host(items, None, tape)
+
+
+def _taken(items: Any, places: garray, axis: int) -> garray:
+    return items[(slice(None),) * axis + (places if isinstance(items, garray) else asnumpy(places)[()],)]
 
 
 def _choice(stream: Stream, a: Any, size: Size, replace: bool, p: Any, axis: int) -> garray:
     tape = tape_among((a, p))
     if not isinstance(a, int):
-        a = a if isinstance(a, garray) else from_host(a, None, tape)
+        a = _population(a, tape)
         if a.ndim:
             axis = normalize_axis_index(axis, a.ndim)
-            return a[(slice(None),) * axis + (compound.choices(stream, a.shape[axis], size, replace, p, tape),)]
+            return _taken(a, compound.choices(stream, a.shape[axis], size, replace, p, tape), axis)
         if a.dtype.kind not in "iu":
             raise ValueError("a must be a sequence or an integer")
     return compound.choices(stream, operator.index(a), size, replace, p, tape)
@@ -225,9 +271,10 @@ def _choice(stream: Stream, a: Any, size: Size, replace: bool, p: Any, axis: int
 def _permutation(stream: Stream, x: Any, axis: int) -> garray:
     if isinstance(x, int | np.integer) or (isinstance(x, garray) and not x.ndim and x.dtype.kind in "iu"):
         return compound.orders(stream, (max(operator.index(x), 0),), 0, tape_among([x]))
-    x = asarray(x)
+    tape = tape_among([x])
+    x = _population(x, tape)
     axis = normalize_axis_index(axis, x.ndim)
-    return x[(slice(None),) * axis + (compound.orders(stream, (x.shape[axis],), 0, x._storage.tape),)]
+    return _taken(x, compound.orders(stream, (x.shape[axis],), 0, tape), axis)
 
 
 def _shuffle(stream: Stream, x: Any, axis: int) -> None:

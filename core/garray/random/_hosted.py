@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asnumpy, tape_among
 from garray._array.dtypes import narrowed
-from garray._array.transfer import upload
+from garray._array.transfer import count_fallback, upload
 from garray.backend import DTYPES
+
+T = TypeVar("T", bound=type)
 
 DRAWS = frozenset(
     name for name in (*dir(np.random.Generator), *dir(np.random.RandomState)) if not name.startswith("_")
@@ -19,11 +22,35 @@ DRAWS = frozenset(
 """The methods of NumPy's generators that take or give arrays."""
 
 
+def unless_numpys(cls: T) -> T:
+    """Make each public method of a generator give way to its `_numpys`, if it was made from a bit generator."""
+
+    @functools.cache  # an alias stays an alias
+    def giving_way(ours: Callable[..., Any]) -> Callable[..., Any]:
+        name = ours.__name__
+
+        @functools.wraps(ours)
+        def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+            if self._numpys is None:
+                return ours(self, *args, **kwargs)
+            numpys = getattr(self._numpys, name)
+            return drawn_on_host(numpys, args, kwargs) if name in DRAWS else numpys(*args, **kwargs)
+
+        return method
+
+    for name, ours in list(vars(cls).items()):
+        if callable(ours) and not name.startswith("_") and name != "spawn":
+            setattr(cls, name, giving_way(ours))
+    return cls
+
+
 def drawn_on_host(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Call a method of a NumPy generator. An array comes back as a garray, and a single number as it is."""
     given = (*args, *kwargs.values())
     copies = {id(x): _on_host(x) for x in given if isinstance(x, garray)}
     if copies:
+        if any(copy.ndim for copy in copies.values()):
+            count_fallback(tape_among(given), f"random.{method.__name__}")
         args = tuple([copies.get(id(x), x) for x in args])
         kwargs = {name: copies.get(id(x), x) for name, x in kwargs.items()}
     result = method(*args, **kwargs)

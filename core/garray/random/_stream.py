@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asnumpy
+
+NAME = "Philox4x32-10"
 
 _lock = threading.Lock()
 _process = os.getpid()
@@ -42,6 +45,29 @@ class Stream:
         self.take(0)
         with _lock:
             return self.seeds.spawn(count)
+
+    @property
+    def seed_seq(self) -> np.random.SeedSequence:
+        self.take(0)
+        return self.seeds
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """As a bit generator's: assigning it resumes the stream from there."""
+        counter, key = self.take(0)
+        return {"bit_generator": NAME, "state": {"key": key, "counter": counter}}
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        if state["bit_generator"] != NAME:
+            raise ValueError(f"state must be for a {NAME} stream")
+        key, counter = (operator.index(state["state"][name]) % 2**64 for name in ("key", "counter"))
+        with _lock:
+            self.key, self.counter, self.process = key, counter, None
+
+    def on_host(self) -> np.random.Generator:
+        """A NumPy generator for one draw that no device makes, seeded from this stream."""
+        return np.random.default_rng(self.take(1))
 
     def saved(self) -> tuple[np.random.SeedSequence, int, int]:
         counter, key = self.take(0)

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.usefixtures("simulation")
 @pytest.mark.parametrize("kind", ["Generator", "RandomState"])
 def test_methods_take_numpys_arguments(kind):
     ours, theirs = getattr(ga.random, kind), getattr(np.random, kind)
-    for name in dir(ours):
-        if not name.startswith("_") and name != "get_state":
+    for name in dir(theirs):
+        if not name.startswith("_") and name != "bit_generator":
             one, other = (list(inspect.signature(getattr(cls, name)).parameters) for cls in (ours, theirs))
             assert one == other, name
 
@@ -47,6 +47,8 @@ def test_methods_take_numpys_arguments(kind):
         lambda rng: rng.choice([], 0),
         lambda rng: rng.choice(np.ones((3, 4), np.int8), (2, 5), axis=1),
         lambda rng: rng.permutation(0),
+        lambda rng: rng.hypergeometric([5, 9], 4, 3),
+        lambda rng: rng.multivariate_hypergeometric([5, 9], 4, 3),
         lambda rng: rng.permuted([[1, 2], [3, 4]]),
         lambda rng: rng.multinomial(5, [1]),
         lambda rng: rng.multinomial([[5], [6]], [[0.5, 0.5]] * 3),
@@ -186,11 +188,6 @@ def test_only_an_unseeded_generator_differs_after_fork(seed):
     os.waitpid(child, 0)
     assert len(theirs) == 16
     assert (theirs == rng.bytes(16)) == (seed is not None)
-
-
-def test_a_missing_name_shows_the_way_round():
-    with pytest.raises(AttributeError, match="does not have NumPy's 'PCG64'"):
-        ga.random.PCG64(0)
 
 
 @pytest.mark.skipif(ga.backend.settings().precision == 64, reason="float64 is the default")

@@ -38,6 +38,10 @@ def test_philox_gives_the_published_answer():
     assert np.frombuffer(state.bytes(8), "<u4").tolist() == [0x6627E8D5, 0xE169C58D]
 
 
+def test_random_integers_includes_both_ends():
+    same_law(ga.random.RandomState(7).random_integers(6, size=COUNT), np.random.default_rng(7).integers(1, 7, COUNT))
+
+
 def test_one_seed_gives_one_stream_on_every_backend():
     key, start = np.random.SeedSequence(7).generate_state(2, np.uint64)[:, None]
     bits = SCALAR_OPS["philox"].meaning(start + np.arange(200, dtype=np.uint64), key)
@@ -59,6 +63,7 @@ def test_one_seed_gives_one_stream_on_every_backend():
         *wider(("pareto", (3,)), ("power", (3,)), ("triangular", (1, 2, 5)), ("wald", (2, 3)), ("f", (3, 7))),
         *wider(("vonmises", (1, 0)), ("vonmises", (3, 2)), ("vonmises", (0, 1e5)), ("noncentral_f", (3, 7, 2))),
         *wider(("noncentral_chisquare", (0.5, 30)), ("negative_binomial", (4, 0.3)), ("logseries", (0.9,))),
+        *[("hypergeometric", (30, 20, 10)), ("geometric", (1e-9,))],
         *wider(("zipf", (2,)), ("zipf", (1.3,)), ("integers", (-(2**63), 2**63)), ("integers", (0, 3 * 2**61))),
     ],
 )
