@@ -83,6 +83,7 @@ class CompiledDevice(Device):
         return None
 
     def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
+        kernel = self.composed(kernel)
         work = share_out(kernel, geometry, self.dialect, aligned=True)
         packed, mask = tuple(work.shape.packed), work.shape.width - 1
         if not packed:
@@ -106,16 +107,21 @@ class CompiledDevice(Device):
         return prepare_scan(self, op, x.dtype, x.shape)
 
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
+        kernel = self.composed(kernel)
         stages = self._stages(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned=True)).stages
         return "\n".join(source.text for source, _ in stages)
 
     @refitting
     def prepare_procedure(self, routine: Routine) -> Launch:
-        run, places = self._stage_launch(*user_kernel(routine, self.dialect)), buffers_of(routine.options[0])
+        run, places = self._stage_launch(*self._user_kernel(routine)), buffers_of(routine.options[0])
         return lambda buffers, offsets, scalars: run([buffers[place] for place in places], offsets, scalars)
 
     def routine_source(self, routine: Routine) -> str:
-        return user_kernel(routine, self.dialect)[0].text if routine.name == "procedure" else repr(routine)
+        return self._user_kernel(routine)[0].text if routine.name == "procedure" else repr(routine)
+
+    def _user_kernel(self, routine: Routine) -> tuple[Source, Work]:
+        procedure, space = routine.options
+        return user_kernel(dataclasses.replace(routine, options=(self.composed(procedure), space)), self.dialect)
 
     def _stages(self, kernel: Kernel, geometry: Geometry, work: Work) -> _Stages:
         dialect = self.dialect

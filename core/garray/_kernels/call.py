@@ -194,6 +194,8 @@ def _routine(tape: Tape, translation: Translation, arrays: Sequence[garray], spa
             f"kernel {translation.source.name} needs {needed} bytes of arguments, and {tape.name} takes "
             f"{tape.device.info.max_argument_bytes}. Use fewer arrays and numbers, or split it in two."
         )
+    if len(set(storages)) > (most := tape.device.info.max_buffers - 1):  # one is for the fault flag
+        raise ValueError(f"kernel {translation.source.name} has more arrays than the {most} that {tape.name} takes.")
     tensors = tuple(Tensor(x.dtype, x.shape, x._layout.strides) for x in arrays)
     procedure = dataclasses.replace(procedure, buffers=tuple(map(storages.index, storages)))
     outputs = translation.outputs

@@ -37,7 +37,9 @@ class Tape:
         """Recording calls `overflow` when there are more entries than this. Zero while there are watchers."""
         self.memory = Memory(device, name, settings().memory_limit)
         self.faults = Faults(self.memory, self.lock)
-        self.plans = Plans(Limits(device.info.max_argument_bytes, device.info.max_row_length), self.faults.flag)
+        operands = min(Limits().operands, device.info.max_buffers - 1)  # one is for the fault flag
+        limits = Limits(device.info.max_argument_bytes, device.info.max_row_length, operands=operands)
+        self.plans = Plans(limits, self.faults.flag)
         self.runner = Runner(device, self.memory, self.faults)
         self.bytes_uploaded = self.bytes_downloaded = self.host_fallbacks = 0
         self.forked = False

@@ -5,12 +5,19 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from garray.backend._kernel import Geometry, Kernel
+from garray.backend._procedure import Procedure
+
+if TYPE_CHECKING:
+    from garray.backend._compose import Composer
+
+_Program = TypeVar("_Program", Kernel, Procedure)
 
 DTYPES: tuple[np.dtype[Any], ...] = tuple(
     np.dtype(name)
@@ -58,6 +65,8 @@ class DeviceInfo:
     survives_fork: bool = False
     simulated: bool = False
     """Whether the device is Python on the host, so that running a user's kernel as Python is no fallback."""
+    max_buffers: int = 1024
+    """The most buffers that a kernel takes. It leaves out the backend's own, such as scratch. At least 8."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +142,26 @@ class Device(ABC):
     @abstractmethod
     def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
         """Make a map, reduce or scatter ready to launch. garray keeps the result with its plan."""
+
+    def has_op(self, op: str, dtype: np.dtype[Any]) -> bool:
+        """Whether kernels may apply this op of `SCALAR_OPS` to arguments of this dtype. See `composed`."""
+        return True
+
+    def composed(self, program: _Program) -> _Program:
+        """The same program, with each op that `has_op` declines written in terms of those that it accepts.
+
+        `ArrayDevice` and `CompiledDevice` call this themselves. Raises `CompilationError` if too much is declined.
+        """
+        if getattr(self.has_op, "__func__", None) is Device.has_op:
+            return program
+        rewrite: Any = self._composer.kernel if isinstance(program, Kernel) else self._composer.procedure
+        return rewrite(program)
+
+    @cached_property
+    def _composer(self) -> Composer:
+        from garray.backend._compose import Composer  # few devices need its rules, and every program imports this
+
+        return Composer(self.has_op, self.info.dtypes)
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         """Whether `prepare_routine` takes this routine for this dtype of first input. If not, garray makes do."""

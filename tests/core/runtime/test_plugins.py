@@ -177,7 +177,7 @@ def test_new_backend_never_overwrites(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["new-backend", "web-gpu"]) == 0
     device = tmp_path / "garray-web-gpu" / "garray_web_gpu" / "device.py"
-    assert "class WebGpuDevice(Device):" in device.read_text()
+    assert "class WebGpuDevice(ArrayDevice):" in device.read_text()
     device.write_text("mine")
     assert main(["new-backend", "web-gpu"]) == 2
     assert "exists already" in capsys.readouterr().err
