@@ -1,0 +1,1 @@
+"""`garray.scipy` against SciPy."""

@@ -1,0 +1,20 @@
+"""All that this package takes from beneath garray's public names."""
+
+from __future__ import annotations
+
+import garray as ga
+from garray._array.dtypes import DType as DType, Kind as Kind, narrowed as narrowed
+from garray._array.elementwise import Elementwise as Elementwise
+from garray._array.indexed import Selection, gather
+from garray._array.transfer import count_fallback
+from garray._record.program import Value as Value
+
+
+def count_trip(device: ga.Device, name: str) -> None:
+    """Count a trip through the host, and warn of the first under this name."""
+    count_fallback(device._start(), name)
+
+
+def pick(x: ga.garray, *indices: ga.garray, axis: int = 0) -> ga.garray:
+    """`x` at indices for the axes from `axis` on. One that is past the end reads zero, and is no error."""
+    return gather(Selection(x, tuple(range(axis, axis + len(indices))), indices, axis))
