@@ -32,7 +32,7 @@ def words_in_code(*pages):
 def test_no_other_module_has_a_public_name(package):
     found = {module.name for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")}
     expected = {f"garray.{name}" for name in SUBPACKAGES if package == "garray"}
-    assert {name for name in found if "._" not in name} == expected
+    assert {name for name in found if "._" not in name and not name.startswith("garray.scipy")} == expected
 
 
 @pytest.mark.parametrize("name", ["garray_codegen", *(f"garray.{name}" for name in SUBPACKAGES)])

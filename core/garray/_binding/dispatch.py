@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import importlib
+import sys
 from collections.abc import Callable, Collection
 from types import ModuleType
 from typing import Any
@@ -66,8 +68,10 @@ def call_function(
 
 @functools.lru_cache(maxsize=1024)
 def _counterpart(function: Any) -> Any:
-    """garray's function of the same name and module. Other libraries' ufuncs have none, whatever they are called."""
+    """garray's function of the same name and module. Ufuncs have none unless they are NumPy's or SciPy's."""
     name = function.__name__
+    if isinstance(function, np.ufunc) and getattr(sys.modules.get("scipy.special"), name, None) is function:
+        return vars(importlib.import_module("garray.scipy.special")).get(name)
     home = (
         function.__module__ if not isinstance(function, np.ufunc) else "numpy" if vars(np).get(name) is function else ""
     )

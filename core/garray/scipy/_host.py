@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
+from garray.backend import DTYPES
 from garray.scipy._core import count_trip, narrowed
 
 Arguments = ParamSpec("Arguments")
@@ -49,7 +50,7 @@ class Twin(ABC):
 def scipy_module(name: str, wanted: str | None = None) -> ModuleType:
     if not importlib.util.find_spec("scipy"):
         raise ModuleNotFoundError(
-            f'{wanted or name} does not run on the device, and SciPy is not installed. Install garray\'s "scipy" extra.',
+            f'{wanted or name} runs only in SciPy, which is not installed. Install garray\'s "scipy" extra.',
             name="scipy",
         )
     return importlib.import_module(name)
@@ -101,6 +102,7 @@ class _Trip:
         self.device: ga.Device | None = None
         self._copies: dict[int, tuple[ga.garray, NDArray[Any], NDArray[Any]]] = {}
         self._twin: Twin | None = None
+        self._given: dict[int, object] = {}
         self._dtypes: list[np.dtype[Any]] = []
 
     def down(self, value: Any) -> Any:
@@ -114,6 +116,7 @@ class _Trip:
         elif value is np.float64 or value is np.complex128 or value is float or value is complex:
             self._dtypes.append(np.dtype(value))
         if not isinstance(value, ga.garray):
+            self._given[id(value)] = value
             return _each(self.down, value)
         self.device = self.device or value.device
         if ga.isscalar(value):
@@ -137,7 +140,7 @@ class _Trip:
             if value is host:
                 return array
         assert self.device
-        if value.dtype not in self.device.info.dtypes and value.dtype not in (np.float64, np.complex128):
+        if id(value) in self._given or value.dtype not in DTYPES:
             return value
         dtype = narrowed(value.dtype, self._dtypes)
         return ga.asarray(value, dtype, device=self.device) if dtype in self.device.info.dtypes else value

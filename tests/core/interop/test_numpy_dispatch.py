@@ -89,7 +89,7 @@ def test_numpy_testing_takes_garrays():
             check(x + 1, HOST)
 
 
-@pytest.mark.parametrize("function", [np.emath.log10, scipy.special.gammaln])
+@pytest.mark.parametrize("function", [np.emath.log10, scipy.special.spence])
 def test_what_we_lack_takes_a_counted_trip(function):
     x, before = ga.asarray(HOST), ga.stats().host_fallbacks
     with pytest.warns(ga.HostFallbackWarning, match=function.__name__) as caught:
@@ -105,12 +105,12 @@ def test_what_we_lack_takes_a_counted_trip(function):
 @pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
 def test_a_trip_keeps_writes_and_single_precision():
     x = ga.asarray(HOST)
-    assert scipy.special.gammaln(x, out=x, where=HOST > 6) is x
-    expected = np.where(HOST > 6, scipy.special.gammaln(HOST), HOST)
+    assert scipy.special.spence(x, out=x, where=HOST > 6) is x
+    expected = np.where(HOST > 6, scipy.special.spence(HOST), HOST)
     np.testing.assert_array_equal(x, expected)
-    scipy.special.gammaln.at(x, 0)
-    np.testing.assert_array_equal(x[0], scipy.special.gammaln(HOST[0]))
-    assert scipy.special.gammaln(ga.arange(3)).dtype == np.float32
+    scipy.special.spence.at(x, 0)
+    np.testing.assert_array_equal(x[0], scipy.special.spence(HOST[0]))
+    assert scipy.special.spence(ga.arange(3)).dtype == np.float32
 
 
 def test_another_kind_of_array_gets_its_turn():

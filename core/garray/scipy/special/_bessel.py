@@ -50,7 +50,9 @@ def _i(order: int, scaled: bool, x: Value) -> Value:
     size = absolute(x)
     near, far = _i_near(order, size), series(f"i{order} far", 1 / size) / sqrt(size)
     factor = exp(-size if scaled else size)
-    return _with_parity(order, x, (size <= 8).where(near * factor, far) if scaled else (size <= 8).where(near, far * factor))
+    return _with_parity(
+        order, x, (size <= 8).where(near * factor, far) if scaled else (size <= 8).where(near, far * factor)
+    )
 
 
 def _k(order: int, scaled: bool, x: Value) -> Value:

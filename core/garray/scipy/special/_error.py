@@ -11,7 +11,7 @@ __all__ = ["erf", "erfc", "erfcx", "erfinv", "erfcinv", "ndtr", "log_ndtr", "ndt
 
 
 def _exp_of_square(x: Value, factor: float) -> Value:
-    """`exp(factor * x**2)` for a magnitude `x`. The square of its leading bits is exact, so no rounding is amplified."""
+    """`exp(factor * x**2)` for a magnitude `x`. The square of its leading bits is exact, which keeps the digits."""
     x = x.apply("minimum", 40)
     head = (x * 64).apply("floor") * (1 / 64)
     return exp(head * head * factor) * exp((x - head) * (x + head) * factor)

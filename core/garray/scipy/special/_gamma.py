@@ -114,7 +114,9 @@ def _signed_log_beta(a: Value, b: Value) -> tuple[Value, Value]:
     limit = pole & _is_whole(small) & _is_whole(large) & (large > 0) & (small + large < 1)
     value = (pole & ~limit).where(math.inf, log_beta(limit.where(1 - small - large, small), large))
     negative = _is_negative(a).apply("not_equal", _is_negative(b)).apply("not_equal", _is_negative(a + b))
-    return value, (limit & _is_odd(large)) | (pole & (large <= 0) & _is_whole(a) & _is_whole(b) & _is_odd(b)) | (~pole & negative)
+    return value, (limit & _is_odd(large)) | (pole & (large <= 0) & _is_whole(a) & _is_whole(b) & _is_odd(b)) | (
+        ~pole & negative
+    )
 
 
 def _beta(a: Value, b: Value) -> Value:

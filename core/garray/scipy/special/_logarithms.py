@@ -39,7 +39,9 @@ def _log_ratio(x: Value, y: Value) -> Value:
 
 
 def _divergence(x: Value, y: Value, inside: Value, at_zero: Value | float) -> Value:
-    value = ((x > 0) & (y > 0)).where(inside, (equals(x, 0) & (y >= 0)).where(at_zero, y.program.constant(math.inf, y.dtype)))
+    value = ((x > 0) & (y > 0)).where(
+        inside, (equals(x, 0) & (y >= 0)).where(at_zero, y.program.constant(math.inf, y.dtype))
+    )
     return nan_where(x.apply("isnan") | y.apply("isnan"), value)
 
 
