@@ -45,20 +45,13 @@ class Dialect:
     packs: bool = False
     """Whether the prelude defines vector types such as `f32x4` and `i64x2`, with members `x`, `y`, `z` and `w`."""
     vector_math: int = 0
-    """If not 0, a ready-made `lane_functions`: calls on OpenCL vectors of this many elements."""
+    """If not 0, ready-made helpers call mathematical functions on OpenCL vectors of this many elements."""
     functions: str = ""
-    """Helper functions that add to or replace the generator's own, written as its `c/*.c` files are."""
-    lane_functions: frozenset[str] = frozenset()
-    """If `group_size` is 1: the ops on real floats that are best done on an array at a time.
+    """Helper functions that add to or replace the generator's own, written as its `c/*.c` files are.
 
-    For each, `functions` has a helper such as `exp_lanes_T(T* out, const T* x, int lanes)`, with a second input if the
-    op takes one. The arrays do not overlap, and have room for a multiple of 16 elements.
+    If `group_size` is 1, an op that has one such as `exp_lanes_T(T* out, const T* x, int lanes)` is done by it, an
+    array at a time. The arrays, one for each argument, do not overlap and have room for a multiple of 16 elements.
     """
-
-    @cached_property
-    def on_lanes(self) -> frozenset[str]:
-        """`lane_functions`, with those that `vector_math` stands for."""
-        return self.lane_functions.union(_ON_VECTORS if self.vector_math else ())
 
     @cached_property
     def helpers(self) -> str:

@@ -92,6 +92,8 @@ def cast(value: str, source: DType, target: DType) -> str:
         if target == np.uint64:
             return f"{value} < 0 ? (u64)(i64){value} : (u64){value}"
         return f"({name})({'i32' if target.itemsize < 4 or target == np.int32 else 'i64'}){value}"
+    if source.kind in "iu" and source.itemsize == 8 and target == np.float64:
+        return f"to_double_{type_name(source)}({value})"
     return f"{_wrap(target)}({value})" if target.kind in "iu" else f"({name}){value}"
 
 

@@ -47,6 +47,14 @@ def _templates(overrides: str) -> dict[tuple[str, str], str]:
     return templates
 
 
+def has_helper(name: str, dtype: np.dtype[Any], overrides: str) -> bool:
+    return (name, _kind(dtype)) in _templates(overrides)
+
+
+def _kind(dtype: np.dtype[Any]) -> str:
+    return "h" if dtype == np.float16 else dtype.kind
+
+
 def with_helpers(text: str, overrides: str) -> str:
     """`text`, after the types and helpers that it needs and no others, so a float32 kernel never names a double."""
     templates = _templates(overrides)
@@ -55,7 +63,7 @@ def with_helpers(text: str, overrides: str) -> str:
     def collect(caller: str, visiting: frozenset[tuple[str, str]]) -> None:
         for call in _CALL.findall(caller):
             name, dtype = call[0], _DTYPES[call[1]]
-            template = templates.get((name, "h" if dtype == np.float16 else dtype.kind))
+            template = templates.get((name, _kind(dtype)))
             if template and call not in helpers and call not in visiting:
                 helper = instantiate(template, dtype)
                 collect(helper, visiting | {call})

@@ -11,11 +11,13 @@ from garray_codegen import _expressions as c
 from garray_codegen._analysis import ancestors, is_along_row, passes, phases, varying
 from garray_codegen._indices import write_indices
 from garray_codegen._library import type_name
+from garray_codegen._loops import Kind
 from garray_codegen._writer import Writer
 
 _RUN = 32
 """How many floats a lane adds one after another before it adds their sum, with compensation, to its total."""
 _MAX_HELD = 4
+_VECTOR_BYTES = 32
 
 EXTREME = "extreme"
 """An op for use within this package: the value at the place that an `argmin` or `argmax` found."""
@@ -37,12 +39,18 @@ class _Accumulator:
     def compensated(self) -> bool:
         return self.fold.op == "sum" and self.dtype.kind in "fc"
 
-    def merge(self, total: str, place: str, other: str, other_place: str) -> str:
+    def merge(self, total: str, place: str, other: str, other_place: str, branch: bool = True) -> str:
         """A statement that folds another partial result into this one."""
         op = self.fold.op
+        if op in ("min", "max") and self.dtype.kind == "f" and not branch:  # the inner choice is one instruction
+            plain = f"{total} {'<' if op == 'min' else '>'} {other} ? {total} : {other}"
+            return f"{total} = {total} != {total} ? {total} : {plain};"
         if not self.finds_place:
             return f"{total} = {c.operation(c.COMBINE[op], self.dtype, [total, other])};"
         wins, loses = c.beats(op, self.dtype, other, total), c.beats(op, self.dtype, total, other)
+        if not branch:
+            choices = f"{total} = wins ? {other} : {total}; {place} = wins ? {other_place} : {place};"
+            return f"{{ const b8 wins = {wins} | (!{loses} & ({other_place} < {place})); {choices} }}"
         return f"if ({wins} || (!{loses} && {other_place} < {place})) {{ {total} = {other}; {place} = {other_place}; }}"
 
 
@@ -81,6 +89,8 @@ class ReductionWriter:
         for k in range(count):
             out.compute(self._per_row(roots[k]))
             self._pass(folds[k], effects[k], roots[k])
+            if self.lane and shape.by_rows and out.on_cpu and folds[k]:
+                self._merge_lanes(folds[k])
             for accumulator in folds[k]:
                 self._finish(accumulator)
         out.compute(arg for effect in once for arg in effect.args)
@@ -126,6 +136,10 @@ class ReductionWriter:
         unrolled = on_gpu and shape.held_turns > 0
         sums = [] if unrolled else [a for a in accumulators if a.compensated]
         for a in accumulators:
+            if a in sums and not on_gpu:  # set after the first run, which is often the only one
+                size = f"[{shape.width}]" if lane else ""
+                out.line(f"{type_name(a.dtype)} total{a.number}{size}, carry{a.number}{size};")
+                continue
             self._variable(type_name(a.dtype), f"total{a.number}", c.identity(a.fold.op, a.dtype))
             if a.finds_place:  # stays 0 only if every value is the identity, and then 0 is right
                 self._variable(self.place_type, f"place{a.number}", "0")
@@ -156,19 +170,29 @@ class ReductionWriter:
                 if unrolled and not effects:  # with no branch around them, every turn's loads are in flight at once
                     out.compute(roots)
                 turns.enter_context(out.when("live" * unrolled))
-                out.compute(roots)
-                self._accumulate(accumulators, sums)
+                kind = out.kind_for(effects) if out.on_cpu else Kind.VECTOR
+                out.compute(roots, kind)
+                self._accumulate(accumulators, sums, kind)
                 out.perform(effects)
             if sums:
-                with out.each_lane(spare=shape.by_rows):
-                    for a in sums:
-                        n = a.number
-                        out.line(
-                            f"add_compensated_{type_name(a.dtype)}(&total{n}{lane}, &carry{n}{lane}, run{n}{lane});"
-                        )
+                self._add_runs(sums)
         out.names = {n: name for n, name in out.names.items() if n in outside or n in out.declared}
 
-    def _accumulate(self, accumulators: Sequence[_Accumulator], sums: Sequence[_Accumulator]) -> None:
+    def _add_runs(self, sums: Sequence[_Accumulator]) -> None:
+        out, lane = self.out, self.lane
+        if self.shape.group_size == 1:
+            with out.block("if (start == first)"):
+                with out.each_lane(spare=self.shape.by_rows):
+                    for a in sums:
+                        n = a.number
+                        out.line(f"total{n}{lane} = run{n}{lane}, carry{n}{lane} = {c.literal(0, a.dtype)};")
+                out.line("continue;")
+        with out.each_lane(spare=self.shape.by_rows):
+            for a in sums:
+                n = a.number
+                out.line(f"add_compensated_{type_name(a.dtype)}(&total{n}{lane}, &carry{n}{lane}, run{n}{lane});")
+
+    def _accumulate(self, accumulators: Sequence[_Accumulator], sums: Sequence[_Accumulator], kind: Kind) -> None:
         out, shape, lane = self.out, self.shape, self.lane
 
         def update(index: str) -> None:
@@ -189,7 +213,7 @@ class ReductionWriter:
                 out.line(f"{best} = wins{a.number} ? {place} : {best};")
 
         def all_live(index: str) -> None:
-            with out.each_lane():
+            with out.loop(kind):
                 update(index)
 
         def some_live() -> None:
@@ -201,15 +225,33 @@ class ReductionWriter:
         elif accumulators:  # a dead lane is a row of its own, which nothing stores
             all_live("LANE")
 
+    def _merge_lanes(self, accumulators: Sequence[_Accumulator]) -> None:
+        """On a CPU: fold the lanes into one vector's worth, and those into the first. A tree is much more code."""
+        out, few = self.out, _VECTOR_BYTES // max(4, min(8, *(a.dtype.itemsize for a in accumulators)))
+
+        def merge(into: str, other: str) -> None:
+            for a in accumulators:
+                names = [f"{array}{a.number}[{lane}]" for lane in (into, other) for array in ("total", "place")]
+                out.line(a.merge(names[0], names[1], names[2], names[3], branch=False))
+
+        with (
+            out.block(f"for (int k = {few}; k < {self.shape.width}; k += {few})"),
+            out.block(f"LANE_LOOP for (int l = 0; l < {few}; l++)"),
+        ):
+            merge("l", "k + l")
+        with out.block(f"for (int k = 1; k < {few}; k++)"):
+            merge("0", "k")
+
     def _finish(self, a: _Accumulator) -> None:
         out, shape, lane = self.out, self.shape, self.lane
         total, place = f"total{a.number}", f"place{a.number}"
-        if lane and shape.by_rows:
+        if lane and shape.by_rows and not out.on_cpu:
             with (
                 out.block(f"UNROLL for (int half_width = {shape.width // 2}; half_width > 0; half_width /= 2)"),
                 out.block("LANE_LOOP for (int l = 0; l < half_width; l++)"),
             ):
                 out.line(a.merge(f"{total}[l]", f"{place}[l]", f"{total}[l + half_width]", f"{place}[l + half_width]"))
+        if lane and shape.by_rows:
             lane = "[0]"
         if shape.group_size > 1:
             self._merge_parts(a, total + lane, place + lane, lanes=lane == "[l]")

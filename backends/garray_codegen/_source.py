@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import Kernel, Scalar
+from garray.backend import Kernel, Load, Scalar
 from garray_codegen._analysis import operand_of
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import quotient, write_indices
 from garray_codegen._library import type_name, with_helpers
 from garray_codegen._reduction import ReductionWriter
-from garray_codegen._work_shape import WorkShape
+from garray_codegen._work_shape import TILE_ROWS, VARIES, WorkShape
 from garray_codegen._writer import Writer
 
 
@@ -80,10 +80,41 @@ def item_loop(out: Writer) -> str:
 
 
 def _write_map(out: Writer) -> list[str]:
+    transposed = _transposed_loads(out)
+    for number, load in transposed.items():
+        out.line(f"{type_name(load.dtype)} tile{number}[{TILE_ROWS}][{out.shape.width + 16}];")
     with out.block(item_loop(out)), out.when(write_indices(out, "t", range(out.shape.rank))):
-        out.compute(arg for effect in out.kernel.effects for arg in effect.args)
+        if transposed:
+            _fill_tiles(out, transposed)
+        out.compute((arg for effect in out.kernel.effects for arg in effect.args), out.kind_for(out.kernel.effects))
         out.perform(out.kernel.effects)
     return []
+
+
+def _transposed_loads(out: Writer) -> dict[int, Load]:
+    shape = out.shape
+    if not out.on_cpu or shape.tile_axis is None:
+        return {}
+    loads = {number: node for number, node in enumerate(out.kernel.nodes) if isinstance(node, Load)}
+    return {
+        number: load
+        for number, load in loads.items()
+        if shape.strides[load.operand][shape.tile_axis] == 1 and shape.strides[load.operand][shape.lane_axis] == VARIES
+    }
+
+
+def _fill_tiles(out: Writer, loads: dict[int, Load]) -> None:
+    """Read a tile along its memory. Its columns may be a power of two apart, and a cache holds few such lines."""
+    axis = out.shape.tile_axis
+    out.line(f"const int row = t % {TILE_ROWS};")
+    with out.block(f"if (row == 0 || t == (idx)group * {out.number('stretch')})"):
+        out.line(f"const idx left = {out.number(f'n{axis}')} - at{axis};")
+        out.line(f"const int rows = left < {TILE_ROWS} - row ? left : {TILE_ROWS} - row;")
+        with out.each_odd_lane(), out.block("for (int k = 0; k < rows; k++)"):
+            for number, load in loads.items():
+                place = out.position(load.operand, shift=load.shift)
+                out.line(f"tile{number}[row + k][l] = x{load.operand}[{place} + k];")
+    out.tiles = {number: f"tile{number}[row][l]" for number in loads}
 
 
 def _write_reduction(out: Writer) -> list[str]:

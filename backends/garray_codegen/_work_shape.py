@@ -28,6 +28,7 @@ _GROUPS_PER_CORE = 8
 _GRAIN = 2**15
 """The fewest instructions that are worth a group of their own on a CPU."""
 _FEW_ROWS = 8
+_FEWEST_TURNS = 64
 _WORTH_SPLITTING = 2**19
 """On a CPU, the fewest instructions for which a row is worth two kernels."""
 _COALESCED = 32
@@ -110,7 +111,10 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     alone = bool(combining) and not atomic
     on_cpu = dialect.group_size == 1
     lane_axis = _lane_axis(kernel, geometry, on_cpu)
-    width = _cpu_width(kernel, geometry, lane_axis) if on_cpu else _gpu_width(kernel, geometry, lane_axis)
+    if on_cpu:
+        width = _cpu_width(kernel, geometry, lane_axis, finishing=not may_split)
+    else:
+        width = _gpu_width(kernel, geometry, lane_axis)
     packed = _packable(kernel, geometry, lane_axis, width) if dialect.packs and aligned and not on_cpu else frozenset()
     shape = WorkShape(
         walks=walks,
@@ -142,7 +146,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         work = math.prod(geometry.shape) * (cost(kernel) + len(kernel.operands))
         wanted = 1 if alone or dialect.units == 1 else max(1, min(dialect.units * _GROUPS_PER_CORE, work // _GRAIN))
         few = items < min(dialect.units, _FEW_ROWS) and work >= _WORTH_SPLITTING
-        parts, splits = 1, max(1, min(wanted // items, turns // _COALESCED)) if few else 1
+        parts, splits = 1, max(1, min(wanted // items, turns // _FEWEST_TURNS)) if few else 1
         numbers["work"] = min(work, 2**30)
         numbers["stretch"] = _ceil(items, min(items, wanted))
         tiles = _ceil(items, numbers["stretch"])
@@ -216,12 +220,19 @@ def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
     return 1 if thin or cost(kernel) > _HEAVY else min(4 if folds <= 2 else 2 if folds <= 4 else 1, 16 // widest)
 
 
-def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
+def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int, finishing: bool) -> int:
+    small = len(kernel.nodes) <= 2 * _SHORT  # each value may take a width of the stack, and all should stay in cache
     if not geometry.reduced:
-        return 128 if _tile_axis(geometry, axis) is None else TILE_ROWS
+        if _tile_axis(geometry, axis) is not None:
+            return 128
+        return 512 if small and axis == len(geometry.shape) - 1 else 128
+    if axis >= geometry.kept:
+        if finishing:  # a few partial results are not worth the compiling of vector loops
+            return 1
+        return 32 if any(isinstance(node, Fold) and node.dtype.itemsize >= 8 for node in kernel.nodes) else 64
     # Down columns, each turn of the loop jumps in memory, so it had better read a whole page.
-    columns = axis < geometry.kept and any(s[axis] == 1 and s[-1] for s in geometry.strides)
-    return 1024 if columns and len(kernel.nodes) <= _SHORT else 64  # each value may take that much stack
+    columns = any(s[axis] == 1 and s[-1] for s in geometry.strides)
+    return 64 if not columns or len(kernel.nodes) > _SHORT else 1024 if len(kernel.nodes) > 4 else 2048
 
 
 def _packable(kernel: Kernel, geometry: Geometry, axis: int, width: int) -> frozenset[int]:

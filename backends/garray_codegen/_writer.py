@@ -11,11 +11,26 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from garray.backend import Apply, Check, Constant, Effect, Gather, Index, Kernel, Load, Scalar, Scatter, Search, Store
+from garray.backend import (
+    Apply,
+    Check,
+    Constant,
+    Effect,
+    Gather,
+    Index,
+    Kernel,
+    Load,
+    Node,
+    Scalar,
+    Scatter,
+    Search,
+    Store,
+)
 from garray_codegen import _expressions as c
 from garray_codegen._analysis import ancestors, varying
 from garray_codegen._dialect import Dialect
-from garray_codegen._library import type_name
+from garray_codegen._library import has_helper, type_name
+from garray_codegen._loops import Kind, kinds, loops
 from garray_codegen._work_shape import VARIES, WorkShape
 
 
@@ -33,6 +48,10 @@ class Writer:
         axes = [shape.lane_axis] if shape.width > 1 else []
         self.laned = varying(kernel, shape.strides, axes, folds_vary=bool(axes) and not shape.by_rows)
         self.on_cpu = dialect.group_size == 1
+        self.tiles: dict[int, str] = {}
+        """The loads that have been copied into an array for the tile in hand, and where this row's are."""
+        calls = {number for number in self.laned if self._takes_lanes(kernel.nodes[number])}
+        self._kinds = kinds(kernel, self.laned, calls) if self.on_cpu else dict.fromkeys(self.laned, Kind.VECTOR)
         self._depth = 0
         self._last_loop = "", 0
 
@@ -72,6 +91,15 @@ class Writer:
     def each_odd_lane(self) -> contextlib.AbstractContextManager[None]:
         """A loop over lanes that does not pay to vectorise."""
         return self.each_lane("" if self.on_cpu else "UNROLL ")
+
+    def loop(self, kind: Kind) -> contextlib.AbstractContextManager[None]:
+        return self.each_lane() if kind == Kind.VECTOR else self.each_odd_lane()
+
+    def kind_for(self, effects: Iterable[Effect]) -> Kind:
+        """The kind of loop for these effects, or, with none, for a fold. If no value is vectorised, nor is it."""
+        if Kind.SCALAR in self._kinds.values() and Kind.VECTOR not in self._kinds.values():
+            return Kind.SCALAR
+        return Kind.VECTOR if all(map(self._suits_vectors, filter(self._is_laned, effects))) else Kind.SCALAR
 
     def number(self, name: str) -> str:
         self.numbers[name] = None
@@ -124,8 +152,11 @@ class Writer:
 
     # Values
 
-    def compute(self, roots: Iterable[int]) -> None:
-        """Bring the roots into scope, with whatever they need that is not in it."""
+    def compute(self, roots: Iterable[int], then: Kind | None = None) -> None:
+        """Bring the roots into scope, with whatever they need that is not in it.
+
+        If only the very next loop reads them, `then` is its kind. It may join the last loop here, and need no arrays.
+        """
         roots = set(roots)
         todo = ancestors(self.kernel, roots, self.names)
         nodes = self.kernel.nodes
@@ -136,24 +167,21 @@ class Writer:
             self._load([number for number in todo if number in self.laned and isinstance(nodes[number], Load)])
 
         rest = [number for number in todo if number not in self.names]
-        loop_of, loops = {}, 0
-        for number in rest:  # a call on vectors sits between two loops over lanes
-            loops += self._is_vector_call(number)
-            loop_of[number] = loops
-            loops += self._is_vector_call(number)
-        roots.update(arg for number in rest for arg in nodes[number].args if loop_of.get(arg) != loop_of[number])
-        roots.update(self.declared)
-        self._declare(number for number in rest if number in roots)
-        for loop in sorted(set(loop_of.values())):
-            members = [number for number in rest if loop_of[number] == loop]
-            if self._is_vector_call(members[0]):
-                self._call_on_vectors(members[0])
+        ordered = loops(self.kernel, rest, self._kinds)
+        loop_of = {number: loop for loop, (_, members) in enumerate(ordered) for number in members}
+        joined = ordered[-1][1] if self.on_cpu and ordered and ordered[-1][0] == then else ()
+        stored = roots.difference(joined).union(self.declared)
+        stored.update(arg for number in rest for arg in nodes[number].args if loop_of.get(arg) != loop_of[number])
+        self._declare(number for number in rest if number in stored)
+        for kind, members in ordered:
+            if kind == Kind.CALL:
+                self._call_on_lanes(members[0])
                 continue
-            with self.each_lane():
+            with self.loop(kind):
                 for number in members:
                     self._define(number)
         for number in rest:
-            if number not in roots:
+            if number not in roots and number not in stored:
                 del self.names[number]
 
     def _declare(self, numbers: Iterable[int]) -> None:
@@ -176,6 +204,8 @@ class Writer:
         node = self.kernel.nodes[number]
         args = [self.names[arg] for arg in node.args]
         match node:
+            case Load() if number in self.tiles:
+                return self.tiles[number]
             case Load():
                 return f"x{node.operand}[{self.position(node.operand, shift=node.shift)}]"
             case Index():
@@ -228,14 +258,15 @@ class Writer:
         element = type_name(dtype) if dtype.kind != "b" and dtype != np.float16 else f"u{8 * dtype.itemsize}"
         return f"{element}x{width}", [("xyzw"[lane], name.replace("[l]", f"[{lane}]")) for lane in range(width)]
 
-    def _is_vector_call(self, number: int) -> bool:
-        node = self.kernel.nodes[number]
-        return isinstance(node, Apply) and node.dtype.kind == "f" and node.op in self.dialect.on_lanes
+    def _takes_lanes(self, node: Node) -> bool:
+        if not (self.on_cpu and isinstance(node, Apply)):
+            return False
+        return has_helper(f"{node.op}_lanes", self.kernel.nodes[node.args[-1]].dtype, self.dialect.helpers)
 
-    def _call_on_vectors(self, number: int) -> None:
+    def _call_on_lanes(self, number: int) -> None:
         node = self.kernel.nodes[number]
         assert isinstance(node, Apply)
-        name, arrays = type_name(node.dtype), []
+        name, arrays = type_name(self.kernel.nodes[node.args[-1]].dtype), []
         for arg in (number, *node.args):
             if arg in self.laned:
                 arrays.append(self.names[arg].removesuffix("[l]"))
@@ -250,20 +281,27 @@ class Writer:
 
     def perform(self, effects: Sequence[Effect]) -> None:
         """Carry out effects whose arguments are in scope."""
-        # A scatter counts once for every index, even where nothing about it varies.
-        laned = [
-            effect
-            for effect in effects
-            if self.moves_across_lanes(effect.operand)
-            or isinstance(effect, Scatter)
-            or self.laned.intersection(effect.args)
-        ]
+        laned = list(filter(self._is_laned, effects))
+        # On a CPU the lanes come first, so that their loop can join the one before.
+        if laned and self.on_cpu:
+            self._perform_on_lanes(laned)
         for effect in effects:
             if effect not in laned:
                 self._effect(effect, "LANE")
-        if not laned:
-            return
+        if laned and not self.on_cpu:
+            self._perform_on_lanes(laned)
 
+    def _is_laned(self, effect: Effect) -> bool:
+        # A scatter counts once for every index, even where nothing about it varies.
+        varies = self.moves_across_lanes(effect.operand) or not self.laned.isdisjoint(effect.args)
+        return varies or isinstance(effect, Scatter)
+
+    def _suits_vectors(self, effect: Effect) -> bool:
+        if self.on_cpu and isinstance(effect, Scatter):  # of whole rows, whose lanes cannot meet
+            return self.moves_across_lanes(effect.operand) and self.laned.isdisjoint(effect.args[1:])
+        return isinstance(effect, Store)
+
+    def _perform_on_lanes(self, laned: Sequence[Effect]) -> None:
         def all_live(lane: str) -> None:
             single = []
             for effect in laned:
@@ -276,7 +314,7 @@ class Writer:
                 else:
                     single.append(effect)
             if single:
-                with self.each_lane() if all(isinstance(e, Store) for e in single) else self.each_odd_lane():
+                with self.loop(self.kind_for(single)):
                     for effect in single:
                         self._effect(effect, lane)
 
@@ -294,6 +332,9 @@ class Writer:
             self.line(f"{pointer}[{place}] = {args[0]};")
         elif isinstance(effect, Check):
             self.line(f"if (!{args[0]}) {pointer}[0] = {args[1]};")
+        elif self.on_cpu and effect.op == "write" and effect.args[2] in self.laned:
+            name = type_name(self.kernel.operands[effect.operand].dtype)
+            self.line(f"write_if_{name}({args[2]}, {pointer}, {place} + {args[1]}, {args[0]});")
         else:
             dtype = self.kernel.operands[effect.operand].dtype
             with self.when(args[2]):

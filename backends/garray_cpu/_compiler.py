@@ -24,8 +24,11 @@ _COMMON = (
     # Neither changes a value. Without them, no loop with a square root or a choice in it is vectorised.
     *("-fno-math-errno", "-fno-trapping-math"),
 )
-_GCC = ("-O2", "-ftree-vectorize", "-fvect-cost-model=dynamic", "-pipe", "-fno-use-linker-plugin")
-_CLANG = ("-O2", "-fno-slp-vectorize")
+_GCC = (
+    *("-ftree-loop-vectorize", "-fvect-cost-model=dynamic", "--param=vect-epilogues-nomask=0"),
+    *("-funswitch-loops", "-fexpensive-optimizations", "-falign-loops=32", "-pipe", "-fno-use-linker-plugin"),
+)
+_CLANG = ("-fno-slp-vectorize",)
 
 
 def commands() -> list[list[str]]:
@@ -47,9 +50,10 @@ class Compiler:
         self.command = list(command)
         banner = self._run(["--version"])
         self.version = banner.strip().partition("\n")[0]
+        self._is_gcc = "Free Software Foundation" in banner
         self.options = [
             *_COMMON,
-            *(_GCC if "Free Software Foundation" in banner else _CLANG),
+            *(_GCC if self._is_gcc else _CLANG),
             f"-ffp-contract={'fast' if settings().fast_math else 'off'}",
             # Unlike the others, Zig builds for the processor that it finds itself on, unless told not to.
             *(["-mcpu=baseline"] if any(Path(word).stem in ("zig", "ziglang") for word in command) else []),
@@ -61,13 +65,17 @@ class Compiler:
     def __str__(self) -> str:
         return " ".join([self.version, *self.command, *self.options])
 
-    def build(self, source: str) -> bytes:
-        """Safe to call from several threads at once."""
+    def build(self, source: str, plain: bool = False) -> bytes:
+        """Safe to call from several threads at once.
+
+        `plain` says that the source has only the generator's loops, which gcc's -O2 is slow to make no faster.
+        """
+        level = "-O1" if plain and self._is_gcc else "-O2"
         try:
             with tempfile.TemporaryDirectory(prefix="garray-") as folder:
                 text, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
                 text.write_text(source, encoding="utf-8")
-                self._run([*self.options, str(text), "-o", str(library)], cache=folder)
+                self._run([level, *self.options, str(text), "-o", str(library)], cache=folder)
                 if not library.exists():
                     raise CompilationError(f"{shlex.join(self.command)} made no library.")
                 return library.read_bytes()

@@ -73,7 +73,7 @@ class CpuDevice(HostMemory, CompiledDevice):
         if binary := self._disk.get(key):
             with contextlib.suppress(CompilationError):  # any real fault recurs below
                 return _loader.load(binary)
-        binary = self._compiler.build(source)
+        binary = self._compiler.build(source, plain=True)
         self._disk.put(key, binary)
         return _loader.load(binary)
 
@@ -85,7 +85,7 @@ class CpuDevice(HostMemory, CompiledDevice):
 
     def compile(self, source: str) -> bytes:
         try:
-            return self._compiler.build(source)
+            return self._compiler.build(source, plain="#define LANE " in source)
         except CompilationError as error:
             raise CompilationError(f"{error}\n\n{source}") from None
 

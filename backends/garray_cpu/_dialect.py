@@ -21,7 +21,6 @@ def cpu_dialect() -> Dialect:
         prelude=read("common.h", "prelude.h") + "".join(map(_macro, FUNCTIONS)),
         entry=_entry,
         units=_UNITS,
-        lane_functions=frozenset(FUNCTIONS),
         functions=read("functions.c") + "".join(map(_on_lanes, FUNCTIONS)),
     )
 

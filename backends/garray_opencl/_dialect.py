@@ -30,7 +30,6 @@ def opencl_dialect(*, group_size: int, units: int, long_atomics: bool) -> Dialec
         atomic_bytes=8 if long_atomics else 4,
         packs=True,
         vector_math=0 if group_size > 1 else 8,
-        lane_functions=frozenset(() if group_size > 1 else _OF_ANGLES),
         functions=read("functions.cl") + "".join(read("angles.cl").replace("FUNCTION", op) for op in _OF_ANGLES),
     )
 

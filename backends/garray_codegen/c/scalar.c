@@ -23,6 +23,14 @@ INLINE T quotient_T(T n, T magic, T shift) {
 //: wrap iu
 INLINE T wrap_T(u64 wide) { return (T)wide; }
 
+//: to_double iu
+INLINE f64 to_double_T(T x) { return (f64)x; }
+
+//: write_if biuhfc
+INLINE void write_if_T(b8 valid, GLOBAL T* array, i64 place, T value) {
+  if (valid) array[place] = value;
+}
+
 //: floor_divide i
 INLINE T floor_divide_T(T a, T b) {
   if (b == 0) return 0;

@@ -16,6 +16,7 @@
     } \
     if (i == n) return; \
     Vector a = x[i] - (Vector){0}, b = y[i] - (Vector){0}; \
+    if (i + 1 == n) { out[i] = function(a, b)[0]; return; } \
     for (size_t k = 1; i + k < n; k++) a[k] = x[i + k], b[k] = y[i + k]; \
     a = function(a, b); \
     for (size_t k = 0; i + k < n; k++) out[i + k] = a[k]; \

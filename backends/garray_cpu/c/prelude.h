@@ -1,5 +1,5 @@
 #define GLOBAL
-#define UNROLL _Pragma("GCC unroll 10")
+#define UNROLL
 #ifdef __clang__
 #define LANE_LOOP _Pragma("clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)")
 #else
@@ -20,10 +20,19 @@
 #define lgamma(x) BUILTIN(lgamma, x)
 #define copysign(x, y) BUILTIN2(copysign, x, y)
 #define nextafter(x, y) BUILTIN2(nextafter, x, y)
-#define fmod(x, y) BUILTIN2(fmod, x, y)
+#define fma(x, y, z) __builtin_choose_expr(sizeof(x) == 4, __builtin_fmaf(x, y, z), __builtin_fma(x, y, z))
 #define fmin(x, y) BUILTIN2(fmin, x, y)
 #define fmax(x, y) BUILTIN2(fmax, x, y)
 #define ldexp(x, n) BUILTIN2(ldexp, x, n)
+
+// The C library finds a remainder bit by bit. With FMA, that of any moderate quotient is exact in one step.
+#if defined(__FMA__) || defined(__aarch64__)
+#define fmod(x, y) ({ \
+  const __typeof__((x) + (y)) a_ = (x), b_ = (y), n_ = fabs(a_), d_ = fabs(b_), q_ = trunc(n_ / d_), r_ = fma(-q_, d_, n_); \
+  q_ < (sizeof q_ == 4 ? 0x1p23f : 0x1p52f) && d_ < INFINITY ? copysign(r_ < 0 ? r_ + d_ : r_, a_) : BUILTIN2(fmod, a_, b_); })
+#else
+#define fmod(x, y) BUILTIN2(fmod, x, y)
+#endif
 
 // The other functions are loops like NumPy's, in a table that is set when the kernel is loaded.
 typedef struct { void (*loop)(const void**, const size_t*, const size_t*, void*); void* data; } Function;
