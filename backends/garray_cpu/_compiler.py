@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from garray.backend import CompilationError, settings
+from garray.backend import CompilationError
 
 CURE = 'Install gcc or clang, or this package\'s "cpu" extra, which brings a compiler; or name one in CC.'
 _NO_ROOM = "Free some space, or set TMPDIR to a folder that has some."
@@ -54,7 +54,6 @@ class Compiler:
         self.options = [
             *_COMMON,
             *(_GCC if self._is_gcc else _CLANG),
-            f"-ffp-contract={'fast' if settings().fast_math else 'off'}",
             # Unlike the others, Zig builds for the processor that it finds itself on, unless told not to.
             *(["-mcpu=baseline"] if any(Path(word).stem in ("zig", "ziglang") for word in command) else []),
             *(f"-m{feature}" for feature in features),
@@ -65,7 +64,7 @@ class Compiler:
     def __str__(self) -> str:
         return " ".join([self.version, *self.command, *self.options])
 
-    def build(self, source: str, plain: bool = False) -> bytes:
+    def build(self, source: str, plain: bool = False, contract: bool = False) -> bytes:
         """Safe to call from several threads at once.
 
         `plain` says that the source has only the generator's loops, which gcc's -O2 is slow to make no faster.
@@ -75,7 +74,17 @@ class Compiler:
             with tempfile.TemporaryDirectory(prefix="garray-") as folder:
                 text, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
                 text.write_text(source, encoding="utf-8")
-                self._run([level, *self.options, str(text), "-o", str(library)], cache=folder)
+                self._run(
+                    [
+                        level,
+                        f"-ffp-contract={'fast' if contract else 'off'}",
+                        *self.options,
+                        str(text),
+                        "-o",
+                        str(library),
+                    ],
+                    cache=folder,
+                )
                 if not library.exists():
                     raise CompilationError(f"{shlex.join(self.command)} made no library.")
                 return library.read_bytes()

@@ -85,7 +85,7 @@ class CpuDevice(HostMemory, CompiledDevice):
 
     def compile(self, source: str) -> bytes:
         try:
-            return self._compiler.build(source, plain="#define LANE " in source)
+            return self._compiler.build(source, plain="#define LANE " in source, contract=settings().fast_math)
         except CompilationError as error:
             raise CompilationError(f"{error}\n\n{source}") from None
 

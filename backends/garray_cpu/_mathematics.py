@@ -3,21 +3,20 @@
 Each is a loop with the signature of NumPy's, in a table that kernels are handed when they are loaded. A single value
 goes through the same loop as an array, so a function gives the same bits wherever it is called.
 
-The first choice is glibc's libmvec: two to ten times as fast as NumPy's loops, and about twice as fast as SLEEF. Next
-come NumPy's own loops, which exist everywhere; and for what NumPy lacks, the C library.
+Most come from glibc's libmvec, which with AVX2 is two to ten times as fast as NumPy's loops, and about twice as fast
+as SLEEF. The rest are NumPy's own loops, which exist everywhere; and for what NumPy lacks, the C library's functions.
 """
 
 from __future__ import annotations
 
 import ctypes
 import platform
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from garray.backend import SCALAR_OPS
 from garray_cpu._loader import address_of
+from garray_cpu._processor import features
 
 FUNCTIONS = {
     **{op: op for op in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc", "hypot")},
@@ -27,11 +26,21 @@ FUNCTIONS = {
 }
 """C's names, by op. The table has a float32 and then a float64 entry for each, in this order."""
 
-_VARIANTS = {"x86_64": {64: "e", 32: "d", 16: "b"}, "aarch64": {16: "n"}}
-"""The letters in libmvec's names, by bytes in a vector."""
-_LIBMVEC_ULP = 4
-"""What glibc promises. A function with a tighter bound is taken only in the variant that the tests have measured."""
-_MEASURED_VARIANT = "d"
+_VARIANTS = {"x86_64": ("d", 32), "aarch64": ("n", 16)}
+"""The letter in libmvec's names, and the bytes in a vector."""
+_TOO_ROUGH = {
+    # It misses results that programs count on, such as log10(0.1), cbrt(27) and 10.0 ** -4.
+    *(("log10", 64), ("cbrt", 32), ("cbrt", 64), ("power", 64)),
+    # It passes the table's bound, or comes too close to be trusted.
+    *(("log1p", 64), ("expm1", 64)),
+}
+_MENDED = {
+    **{(op, bits): ("within_one", op) for op in ("sin", "cos") for bits in (32, 64)},
+    ("exp", 64): ("through_exp2", "exp2"),
+}
+"""The loop that makes up for a weakness, and the function that it calls."""
+_SCALAR_IN_NUMPY = ("sin", "cos", "hypot", "erf", "erfc")
+"""With AVX-512, NumPy has vector loops for all the others. They are wider, and give NumPy's own bits."""
 
 
 class _Ufunc(ctypes.Structure):
@@ -54,22 +63,29 @@ def find_libmvec() -> ctypes.CDLL | None:
 
 def table(runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None) -> ctypes.Array[ctypes.c_void_p]:
     """The address of each loop, and then that of its last argument."""
-    entries = [next(_sources(op, np.dtype(code), runtime, libmvec)) for op in FUNCTIONS for code in "fd"]
+    entries = [
+        _from_libmvec(op, bits, runtime, libmvec)
+        or _from_numpy(op, bits)
+        or (address_of(getattr(runtime, f"{op}_f{bits}")), None)
+        for op in FUNCTIONS
+        for bits in (32, 64)
+    ]
     return (ctypes.c_void_p * (2 * len(entries)))(*(address for entry in entries for address in entry))
 
 
-def _sources(
-    op: str, dtype: np.dtype[Any], runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None
-) -> Iterator[tuple[int, int | None]]:
-    """Best first."""
-    arity, bits = SCALAR_OPS[op].arity, 8 * dtype.itemsize
-    name = FUNCTIONS[op] + "f" * (bits == 32)
-    for size, variant in _VARIANTS.get(platform.machine(), {}).items():
-        loop = getattr(runtime, f"on_{size}_bytes_f{bits}", None)
-        function = getattr(libmvec, f"_ZGV{variant}N{size // dtype.itemsize}{'v' * arity}_{name}", None)
-        if loop and function and (SCALAR_OPS[op].ulp >= _LIBMVEC_ULP or variant == _MEASURED_VARIANT):
-            yield address_of(loop), address_of(function)
-    if ufunc := getattr(np, op, None):
-        place, fields = ufunc.types.index(f"{dtype.char * arity}->{dtype.char}"), _Ufunc.from_address(id(ufunc))
-        yield fields.functions[place], fields.data[place] if fields.data else None
-    yield address_of(getattr(runtime, f"each_{name}")), None
+def _from_libmvec(op: str, bits: int, runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None) -> tuple[int, int] | None:
+    if (op, bits) in _TOO_ROUGH or ("avx512dq" in features() and op not in _SCALAR_IN_NUMPY):
+        return None
+    loop_name, op = _MENDED.get((op, bits), ("on_vectors", op))
+    variant, size = _VARIANTS.get(platform.machine(), ("", 0))
+    name = f"_ZGV{variant}N{8 * size // bits}{'v' * SCALAR_OPS[op].arity}_{FUNCTIONS[op]}{'f' * (bits == 32)}"
+    loop, function = getattr(runtime, f"{loop_name}_f{bits}", None), getattr(libmvec, name, None)
+    return (address_of(loop), address_of(function)) if loop and function else None
+
+
+def _from_numpy(op: str, bits: int) -> tuple[int, int | None] | None:
+    if (ufunc := getattr(np, op, None)) is None:
+        return None
+    code, fields = "f" if bits == 32 else "d", _Ufunc.from_address(id(ufunc))
+    place = ufunc.types.index(f"{code * ufunc.nin}->{code}")
+    return fields.functions[place], fields.data[place] if fields.data else None

@@ -1,15 +1,31 @@
 // Loops with the signature of NumPy's, over contiguous arrays, for functions that come from elsewhere.
 
-// A function of one or two vectors; of one, if there is no third array. The last vector is filled out with a live
+#define LOOP(T, name) EXPORT void name##_##T(T** arrays, const size_t* count, const size_t* steps, void* data)
+
+#define EACH(T, name, function) \
+  LOOP(T, name) { for (size_t i = 0; i < *count; i++) arrays[1][i] = __builtin_##function(arrays[0][i]); }
+EACH(f32, erf, erff)
+EACH(f64, erf, erf)
+EACH(f32, erfc, erfcf)
+EACH(f64, erfc, erfc)
+
+#if defined(__linux__) && (defined(__aarch64__) || defined(__AVX2__) && defined(__FMA__))
+#ifdef __aarch64__
+#define VECTOR_BYTES 16
+#else
+#define VECTOR_BYTES 32
+#endif
+
+// `data` is a function of two vectors, or of one if there is no third array. The last vector is filled out with a live
 // value, so that the tail meets the same code as the rest.
-#define ON_VECTORS(T, BYTES) \
-  EXPORT void on_##BYTES##_bytes_##T(T** arrays, const size_t* count, const size_t* steps, void* data) { \
-    typedef T Vector __attribute__((vector_size(BYTES))); \
-    typedef T Unaligned __attribute__((vector_size(BYTES), aligned(1))); \
+#define ON_VECTORS(T) \
+  LOOP(T, on_vectors) { \
+    typedef T Vector __attribute__((vector_size(VECTOR_BYTES))); \
+    typedef T Unaligned __attribute__((vector_size(VECTOR_BYTES), aligned(1))); \
     Vector (*function)(Vector, Vector) = data; \
     const T *x = arrays[0], *y = arrays[2] ? arrays[1] : x; \
     T* out = arrays[2] ? arrays[2] : arrays[1]; \
-    const size_t n = *count, width = BYTES / sizeof(T); \
+    const size_t n = *count, width = VECTOR_BYTES / sizeof(T); \
     size_t i = 0; \
     for (; i + width <= n; i += width) { \
       *(Unaligned*)(out + i) = function(*(const Unaligned*)(x + i), *(const Unaligned*)(y + i)); \
@@ -21,24 +37,41 @@
     a = function(a, b); \
     for (size_t k = 0; i + k < n; k++) out[i + k] = a[k]; \
   }
+ON_VECTORS(f32)
+ON_VECTORS(f64)
 
-#if defined(__linux__) && defined(__AVX512DQ__)
-ON_VECTORS(f32, 64)
-ON_VECTORS(f64, 64)
-#endif
-#if defined(__linux__) && defined(__AVX2__) && defined(__FMA__)
-ON_VECTORS(f32, 32)
-ON_VECTORS(f64, 32)
-#elif defined(__linux__)
-ON_VECTORS(f32, 16)
-ON_VECTORS(f64, 16)
-#endif
-
-#define EACH(T, name) \
-  EXPORT void each_##name(T** arrays, const size_t* count, const size_t* steps, void* data) { \
-    for (size_t i = 0; i < *count; i++) arrays[1][i] = __builtin_##name(arrays[0][i]); \
+// libmvec's sine and cosine can pass 1 by a rounding, and then arccos of them, or sqrt(1 - c * c), is NaN.
+#define WITHIN_ONE(T) \
+  LOOP(T, within_one) { \
+    on_vectors_##T(arrays, count, steps, data); \
+    T* out = arrays[1]; \
+    for (size_t i = 0, n = *count; i < n; i++) { \
+      const T capped = 1 < out[i] ? 1 : out[i]; \
+      out[i] = -1 > capped ? -1 : capped; \
+    } \
   }
-EACH(f32, erff)
-EACH(f64, erf)
-EACH(f32, erfcf)
-EACH(f64, erfc)
+WITHIN_ONE(f32)
+WITHIN_ONE(f64)
+
+// libmvec's exp of a double errs by over 3 ULP, and its exp2, which is `data`, by half of that. So this is exp2 of
+// x / ln 2, corrected for what the rounding of that lost. Results near the ends of the range are the C library's.
+LOOP(f64, through_exp2) {
+  const f64 log2e = 0x1.71547652b82fep0, log2e_rest = 0x1.777d0ffda0d24p-56, ln2 = 0x1.62e42fefa39efp-1;
+  const f64 ordinary = 700, vanishing = -746;
+  const f64* restrict x = arrays[0];
+  f64* out = arrays[1];
+  const size_t n = *count;
+  for (size_t i = 0; i < n; i++) out[i] = __builtin_fabs(x[i]) < ordinary ? x[i] * log2e : 0;
+  on_vectors_f64((f64*[]){out, out, 0}, count, steps, data);
+  i64 extreme = 0;
+  for (size_t i = 0; i < n; i++) {
+    const f64 v = x[i], power = out[i], lost = __builtin_fma(v, log2e_rest, __builtin_fma(v, log2e, -(v * log2e)));
+    const f64 corrected = __builtin_fma(power, lost * ln2, power);
+    out[i] = v < vanishing ? 0 : corrected;
+    extreme |= (v < vanishing) | (__builtin_fabs(v) < ordinary) ? 0 : 1;
+  }
+  for (size_t i = 0; extreme && i < n; i++) {
+    if (!(x[i] < vanishing || __builtin_fabs(x[i]) < ordinary)) out[i] = __builtin_exp(x[i]);
+  }
+}
+#endif

@@ -17,6 +17,7 @@ from typing import Any
 
 import garray as ga
 from garray_conformance.bench import GROUPS, PEERS
+from garray_conformance.bench.report import ONE_THREAD
 from garray_conformance.bench.workloads import Workload
 
 _GPU_PRIORITY = 100
@@ -90,10 +91,10 @@ def is_gpu(device: ga.Device) -> bool:
 def garray_columns(devices: Sequence[ga.Device], fast_math: bool, folder: Path) -> list[Contender]:
     """Every column starts with empty caches, the drivers' too, so that its first calls are cold."""
 
-    def column(name: str, device: ga.Device, groups: Sequence[str], fast: bool) -> Contender:
+    def column(name: str, device: ga.Device, groups: Sequence[str], fast: bool, **more: str) -> Contender:
         cache = folder / f"cache-{len(columns)}"
         caches = {name: str(cache / name) for name in ("GARRAY_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")}
-        environment = {"GARRAY_FAST_MATH": str(int(fast)), "PYOPENCL_NO_CACHE": "1", **caches}
+        environment = {"GARRAY_FAST_MATH": str(int(fast)), "PYOPENCL_NO_CACHE": "1", **caches, **more}
         return Contender(name, "garray", groups, device=device, environment=environment)
 
     columns: list[Contender] = []
@@ -101,6 +102,8 @@ def garray_columns(devices: Sequence[ga.Device], fast_math: bool, folder: Path) 
         columns.append(column(f"garray {device}", device, GROUPS, fast=False))
         if fast_math and device.backend != "numpy":
             columns.append(column(f"fast {device}", device, ("fused", "variants"), fast=True))
+        if device == "cpu":
+            columns.append(column(ONE_THREAD, device, ("fused",), fast=False, GARRAY_NUM_THREADS="1"))
     return columns
 
 

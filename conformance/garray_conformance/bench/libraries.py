@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
@@ -43,7 +44,14 @@ class Library:
 
     def peak_bytes(self, call: Callable[[], object]) -> int | None:
         """The most memory that the call adds to what is in use, if the library can tell."""
-        return None
+        if self.xp is not np:
+            return None
+        tracemalloc.start()  # NumPy reports its arrays there
+        try:
+            call()
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
 
     def release(self) -> None:
         """Give cached memory back, so that the next contender can have it."""

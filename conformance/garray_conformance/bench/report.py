@@ -8,6 +8,9 @@ from typing import Any
 Results = dict[str, Any]
 """What `--json` writes. Times are in seconds, and bandwidth is in bytes a second."""
 
+ONE_THREAD = "one thread"
+"""The column for `cpu` with `GARRAY_NUM_THREADS=1`."""
+
 _NAME_WIDTH = 22
 _DETAILS = ("vs best", "launches", "first s", "peak MB", "of copy")
 
@@ -91,6 +94,22 @@ def cell_text(cell: dict[str, Any]) -> str:
     return (f"{milliseconds:,.0f}" if milliseconds >= 99.95 else f"{milliseconds:#.3g}") + "!" * ("wrong" in cell)
 
 
+def costs_on_cpu(results: Results) -> list[str]:
+    """For each `fused` workload on `cpu`: what a first call adds, what threads gain, and memory beside NumPy's."""
+    lines = []
+    for row in results["rows"]:
+        if row["group"] != "fused" or not seconds(row, "garray cpu"):
+            continue
+        cell = row["cells"]["garray cpu"]
+        facts = [f"the first call takes {cell['first_call'] - cell['seconds']:.2f} s more"]
+        if gain := speedup(row, "garray cpu", [ONE_THREAD]):
+            facts.append(f"{gain:.2f}x one thread")
+        if numpy_peak := row["cells"].get("numpy", {}).get("peak_bytes"):
+            facts.append(f"peak {cell['peak_bytes'] / 1e6:,.1f} MB to NumPy's {numpy_peak / 1e6:,.1f}")
+        lines.append(f"{row['name']}, garray cpu: {'; '.join(facts)}.")
+    return lines
+
+
 def summary(results: Results) -> str:
     lines = ["", "Times as fast (geometric means):"] if results["means"] else []
     for group, columns in results["means"].items():
@@ -98,6 +117,7 @@ def summary(results: Results) -> str:
             lines.append(f"  {group:9}{column:17}" + ", ".join(f"{x:.2f}x {name}" for name, x in ratios.items()))
     for column, ratios in results["growth"].items():
         lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
+    lines += costs_on_cpu(results)
     for row in results["rows"]:
         for column, cell in row["cells"].items():
             notes = [cell[kind][:500] for kind in ("error", "wrong", "skipped") if kind in cell]

@@ -1,0 +1,23 @@
+"""The host's sorts are quick ones, mended. They must equal NumPy's stable sort, bit for bit."""
+
+import numpy as np
+import pytest
+
+from garray_numpy import _sorts
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8", "u4"])
+@pytest.mark.parametrize("shape", [(1, 3000), (3, 700), (400, 5)])
+@pytest.mark.parametrize("ties", [[], [1, 2, 3], [0.0, -0.0], [np.nan, -np.nan, np.inf], [-0.0, 0.0, np.nan, -np.nan]])
+def test_sorts_are_stable(dtype, shape, ties):
+    rng = np.random.default_rng(0)
+    x = rng.permutation(np.prod(shape)).reshape(shape) - 999.5
+    if ties:
+        x = np.where(rng.random(shape) < 0.3, rng.choice(ties, shape), x)
+    with np.errstate(invalid="ignore"):
+        x = x.astype(dtype)
+    ordered, places = np.empty_like(x), np.empty(shape, np.int64)
+    _sorts.sort(ordered, x)
+    _sorts.argsort(places, x)
+    np.testing.assert_array_equal(places, np.argsort(x, stable=True))
+    assert ordered.tobytes() == np.take_along_axis(x, places, 1).tobytes()
