@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import garray as ga
 from garray._array.array import garray
-from garray._array.dtypes import DType, Kind, as_dtype, narrowed, scalar_kind
+from garray._array.dtypes import DType, Kind, NotOursError, as_dtype, held_as, narrowed, scalar_kind
 from garray._array.instructions import common_tape, copy_as, filled
 from garray._array.transfer import download, upload
 from garray._record.layout import MAX_RANK, new_layout
@@ -98,7 +98,7 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
         return asarray(view, dtype)
     items = _nested(data)
     if any(isinstance(item, np.ma.MaskedArray) for item in (data, *items)):
-        raise TypeError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
+        raise NotOursError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
     if any(isinstance(item, garray) for item in items):
         beside = [*beside, *(item.dtype for item in items if isinstance(item, garray | np.ndarray))]
         here = devices.started[tape.name]
@@ -114,7 +114,7 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
         with np.errstate(over="ignore"):
             host = host.astype(narrowed(host.dtype, [*beside, *held]), copy=False)
     if not host.shape:
-        return filled(tape, new_layout((), as_dtype(host.dtype)), host[()])
+        return filled(tape, new_layout((), held_as(host.dtype)), host[()])
     return upload(host, tape)
 
 

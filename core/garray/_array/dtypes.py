@@ -15,26 +15,41 @@ Kind = DType | type
 """What promotion knows of an operand: a dtype, or `int`, `float` or `complex` for a Python number."""
 
 _CANONICAL = {dtype: dtype for dtype in DTYPES}
+_NAMES = ", ".join(map(str, DTYPES))
 _NARROWER: dict[DType, DType] = {
     np.dtype(np.float64): np.dtype(np.float32),
     np.dtype(np.complex128): np.dtype(np.complex64),
 }
 
 
-class NotNumericError(TypeError):
+class NotOursError(TypeError):
+    """Something that only NumPy does. A public function that meets this before it has written hands its call over."""
+
+
+class NotNumericError(NotOursError):
     """A dtype that no device holds, such as that of strings or objects."""
 
 
+def is_held(dtype: DType) -> bool:
+    """Whether data of this dtype can go to a device, in whatever byte order it comes."""
+    return dtype in _CANONICAL or (dtype.kind in "iufc" and dtype.newbyteorder("=") in _CANONICAL)
+
+
+def held_as(dtype: DType) -> DType:
+    """The dtype that host data has on a device."""
+    return as_dtype(dtype if dtype.isnative else dtype.newbyteorder("="))
+
+
 def as_dtype(dtype: DTypeLike | None) -> DType:
-    """The dtype that a `dtype=` argument names, in native byte order. None is the default float."""
+    """The dtype that a `dtype=` argument names. None is the default float."""
     if dtype is None:
         return default_float()
     found = np.dtype(dtype)
     try:
-        return _CANONICAL[found if found.isnative else found.newbyteorder("=")]
+        return _CANONICAL[found]
     except KeyError:
         raise NotNumericError(
-            f"garray holds only bools and numbers ({', '.join(map(str, DTYPES))}), not {found}"
+            f"garray holds only bools and numbers ({_NAMES}) in native byte order, not {found}"
         ) from None
 
 
@@ -45,7 +60,7 @@ def default_float() -> DType:
 def narrowed(dtype: DType, operands: Iterable[Kind] = ()) -> DType:
     """NumPy's answer `dtype` as garray gives it: double precision only where an operand brings it."""
     if settings().precision == 64 or dtype not in _NARROWER:
-        return as_dtype(dtype)
+        return held_as(dtype)
     dtypes = [kind for kind in operands if isinstance(kind, np.dtype)]
     mixed_signs = any(d == np.uint64 for d in dtypes) and any(d.kind == "i" for d in dtypes)
     return dtype if mixed_signs or any(d in _NARROWER for d in dtypes) else _NARROWER[dtype]

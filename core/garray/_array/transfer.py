@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._array.array import garray, new_array
-from garray._array.dtypes import as_dtype
+from garray._array.dtypes import held_as
 from garray._array.instructions import copy_as
 from garray._record.layout import memory_order, new_layout
 from garray._record.site import user_stacklevel
@@ -28,7 +28,7 @@ class HostFallbackWarning(RuntimeWarning):
 
 def upload(host: NDArray[Any], tape: Tape) -> garray:
     """A copy of a host array, with its dtype and its order of axes."""
-    dtype = as_dtype(host.dtype)
+    dtype = held_as(host.dtype)
     tape.require([dtype])
     order = memory_order(host.shape, [host.strides])
     array = new_array(tape, new_layout(host.shape, dtype, order))
