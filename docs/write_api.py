@@ -11,6 +11,7 @@ import numpy as np
 
 import garray as ga
 from garray._array.transfer import through_host
+from garray._functions.rule.host import call_numpy
 from garray.backend import SCALAR_OPS
 from garray.random._hosted import drawn_on_host
 
@@ -18,7 +19,7 @@ PAGE = Path(__file__).with_name("api.md")
 NUMPY_VERSION = ".".join(np.__version__.split(".")[:2])
 NAMESPACES = {"": np, "linalg.": np.linalg, "fft.": np.fft, "random.": np.random}
 
-DEVICE, HOST, BOOKKEEPING, MISSING = PLACES = "On the device", "Through the host", "No array work", "Missing"
+DEVICE, HOST, BOOKKEEPING, MISSING = PLACES = "On the device", "Through the host", "No array work", "NumPy's own"
 BOOKKEEPING_NAMES = {
     *("array2string", "array_repr", "array_str", "get_printoptions", "printoptions", "set_printoptions"),
     *("save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt", "fromfile"),
@@ -44,7 +45,14 @@ def numpy_functions():
 
 
 def ours(name):
-    return functools.reduce(lambda holder, part: getattr(holder, part, None), name.split("."), ga)
+    """Our own function, without the rule that is in front of it; None if the name is NumPy's."""
+    found = functools.reduce(lambda holder, part: getattr(holder, part, None), name.split("."), ga)
+    numpys = functools.reduce(getattr, name.split("."), np)
+    return (
+        None
+        if inspect.unwrap(found) is inspect.unwrap(numpys) and name not in BOOKKEEPING_NAMES
+        else inspect.unwrap(found)
+    )
 
 
 @functools.cache
@@ -76,7 +84,7 @@ def may_use_host(function):
     while newest:
         reached |= newest
         newest = set().union(*map(_called_by, newest)) - reached
-    return bool(reached & {through_host, drawn_on_host})
+    return bool(reached & {through_host, call_numpy, drawn_on_host})
 
 
 def place_of(name):

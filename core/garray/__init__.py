@@ -84,16 +84,33 @@ __array_namespace_info__ = _inspection.NamespaceInfo
 __version__: str
 
 _binding.bind(_sys.modules[__name__])
+_sys.meta_path.insert(0, _namespace.NumpysModules())
 
 # Type checkers would take this `__all__` for an empty list, and `__getattr__` for leave to use any name.
 if _typing.TYPE_CHECKING:
+    from numpy import (
+        char as char,
+        datetime64 as datetime64,
+        emath as emath,
+        ma as ma,
+        object_ as object_,
+        polynomial as polynomial,
+        rec as rec,
+        str_ as str_,
+        strings as strings,
+        timedelta64 as timedelta64,
+        typing as typing,
+    )
+
     from garray import random as random
     from garray._kernels.call import kernel as kernel
     from garray._kernels.translate import atomic_add as atomic_add
     from garray._runtime.profile import Profile as Profile, profile as profile
 else:
     __all__ = sorted(
-        {name for name in globals() if not name.startswith("_")} - {"backend"} | _namespace.AT_FIRST_USE.keys()
+        {name for name in globals() if not name.startswith("_")} - {"backend"}
+        | _namespace.AT_FIRST_USE.keys()
+        | _namespace.FROM_NUMPY
     )
     __dir__ = _namespace.names
     __getattr__ = _namespace.missing_attribute

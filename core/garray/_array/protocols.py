@@ -6,9 +6,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import DTypeLike, NDArray
 
+from garray._record.layout import Layout
+
+NUMBER_CLASSES: dict[str, type] = {}
+"""What a scalar of each kind of dtype gives as its `__class__`."""
+
 
 class Protocols:
     __slots__ = ()
+
+    _layout: Layout
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks this too, so a scalar is a `numbers.Real` while other arrays of its type are not."""
+        return NUMBER_CLASSES[self._layout.dtype.kind] if self._layout.is_scalar else type(self)
 
     __array_priority__ = 100.0
 
@@ -30,6 +42,10 @@ class Protocols:
         def __dlpack_device__(self) -> tuple[int, int]: ...
         @property
         def __cuda_array_interface__(self) -> dict[str, Any]: ...
+        @property
+        def __array_interface__(self) -> dict[str, Any]: ...
+        def __floor__(self) -> int: ...
+        def __ceil__(self) -> int: ...
         def __copy__(self) -> Self: ...
         def __deepcopy__(self, memo: object) -> Self: ...
         def __round__(self, ndigits: int | None = None) -> Any: ...

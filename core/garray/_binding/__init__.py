@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import numbers
 from types import ModuleType
 
 from garray import fft, linalg
 from garray._array.array import garray
-from garray._binding import attributes, dispatch, methods, protocols
+from garray._array.protocols import NUMBER_CLASSES
+from garray._binding import attributes, dispatch, methods, protocols, ruling
+from garray._interop.pandas_keys import teach_pandas
 from garray.lib import stride_tricks
 
 _OLDER_STANDARDS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
 
 def bind(namespace: ModuleType) -> None:
-    """Complete the class, once the public namespace has its functions."""
+    """Complete the class, and put the rule in front of the public functions."""
     for module in (attributes, methods, protocols):
         for name in module.__all__:
             setattr(garray, name, getattr(module, name))
+    for name in (*methods.__all__, "view"):
+        setattr(garray, name, ruling.ruled_method(name, getattr(garray, name)))
 
     def __array_namespace__(self: garray, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *_OLDER_STANDARDS, namespace.__array_api_version__):
@@ -25,4 +30,10 @@ def bind(namespace: ModuleType) -> None:
 
     garray.__array_namespace__ = __array_namespace__  # type: ignore[assignment, method-assign]
     for module in (namespace, linalg, fft, stride_tricks):
+        ruling.rule_functions(module)
         dispatch.COUNTERPARTS[module.__name__.replace("garray", "numpy")] = module
+    for kinds, number in (("iu", numbers.Integral), ("f", numbers.Real), ("c", numbers.Complex)):
+        scalar: type = number.register(type("garray", (garray,), {"__slots__": (), "__module__": "garray"}))
+        NUMBER_CLASSES.update(dict.fromkeys(kinds, scalar))
+    NUMBER_CLASSES["b"] = garray
+    teach_pandas()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import pickle
 from collections.abc import Iterator
@@ -24,7 +25,8 @@ from garray._runtime.devices import Device
 
 __all__ = [
     "T", "mT", "real", "imag", "flat", "flags", "setflags", "view",
-    "get", "to_device", "item", "tolist", "tobytes", "tofile", "dumps",
+    "get", "to_device", "item", "tolist", "tobytes", "tofile", "dump", "dumps", "byteswap",
+    "as_integer_ratio", "numerator", "denominator",
 ]  # fmt: skip
 
 
@@ -129,8 +131,6 @@ def view(self: garray, dtype: DTypeLike | None = None) -> garray:
     if dtype is None or dtype is type(self):
         dtype = self.dtype
     target = as_dtype(dtype)
-    if not np.dtype(dtype).isnative:
-        raise TypeError("garray holds numbers in native byte order only")
     self._storage.tape.require([target])
     offset, misaligned = divmod(self._offset * self.itemsize, target.itemsize)
     result = self._viewed_as(_reinterpreted(self._layout, target))
@@ -176,6 +176,41 @@ def tobytes(self: garray, order: Any = "C") -> bytes:
 def tofile(self: garray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
     """Write the elements to a file, as `numpy.ndarray.tofile` does."""
     download(self).tofile(fid, sep, format)
+
+
+def byteswap(self: garray, inplace: bool = False) -> garray:
+    """The array with the bytes of each number, or of each part of a complex one, in the other order."""
+    width = self.itemsize // (2 if self.dtype.kind == "c" else 1)
+    as_bytes = self.flatten().view(np.uint8).reshape(-1, width)
+    swapped = as_bytes[:, ::-1].flatten().view(self.dtype).reshape(self.shape)
+    if inplace:
+        self[...] = swapped
+        return self
+    return swapped[()] if self._layout.is_scalar else swapped
+
+
+def as_integer_ratio(self: garray) -> tuple[int, int]:
+    """A scalar's exact value, as a fraction."""
+    return self.item().as_integer_ratio()
+
+
+def _fraction_part(name: str, self: garray) -> int:
+    if not (self._layout.is_scalar and self.dtype.kind in "iu"):
+        raise AttributeError(f"only an integer scalar has a {name}")
+    return getattr(self.item(), name)
+
+
+numerator = property(functools.partial(_fraction_part, "numerator"))
+denominator = property(functools.partial(_fraction_part, "denominator"))
+
+
+def dump(self: garray, file: Any) -> None:
+    """Pickle the array to an open file, or to a path."""
+    if hasattr(file, "write"):
+        pickle.dump(self, file)
+    else:
+        with open(file, "wb") as opened:
+            pickle.dump(self, opened)
 
 
 def dumps(self: garray) -> bytes:

@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.dtypes import NotNumericError, narrowed
-from garray._array.instructions import common_tape, copy_as
-from garray._array.transfer import count_fallback, download, upload
+from garray._array.dtypes import as_dtype, narrowed
+from garray._array.instructions import copy_as
+from garray._array.transfer import upload
+from garray._binding.ruling import WRITE_THEIR_FIRST
+from garray._functions.rule.deciding import overrides_numpy
+from garray._functions.rule.host import call_numpy, replaced
 from garray.backend import DTYPES
 
-_WRITE_THEIR_FIRST = frozenset(("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"))
 _COMPARISONS = frozenset((np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal))
 
 COUNTERPARTS: dict[str, ModuleType] = {}
@@ -40,9 +42,9 @@ def call_ufunc(array: garray, ufunc: np.ufunc, method: str, /, *inputs: Any, **o
         return (ours if method == "__call__" else getattr(ours, method))(*inputs, **options)
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
     if method == "at":  # which ignores the flag that makes an array read-only
-        inputs[0][...] = _through_host(name, functools.partial(_updated_at, ufunc), inputs, options)
+        inputs[0][...] = _through_host(array, name, functools.partial(_updated_at, ufunc), inputs, options)
         return None
-    return _through_host(name, getattr(ufunc, method), inputs, options)
+    return _through_host(array, name, getattr(ufunc, method), inputs, options)
 
 
 def call_function(
@@ -51,19 +53,15 @@ def call_function(
     """`array` is the first garray among the arguments, or the `like=` that NumPy has taken from them."""
     if not all(issubclass(kind, garray | np.ndarray) for kind in types):
         return NotImplemented
-    target = args[0] if args and function.__name__ in _WRITE_THEIR_FIRST else options.get("out")
+    target = args[0] if args and function.__name__ in WRITE_THEIR_FIRST else options.get("out")
     if isinstance(target, np.ndarray):
         return _into_host(function, args, options)
     if ours := _counterpart(function):
-        try:
-            with array.device:
-                return ours(*args, **options)
-        except NotNumericError:
-            # Plotting libraries pass strings and None beside the user's arrays, which only NumPy can take.
-            # A dtype that is asked for is still refused: that is how Dask learns that we hold no records.
-            if options.get("dtype") is not None:
-                raise
-    return _through_host(f"{function.__module__}.{function.__name__}", function, args, options, array)
+        if function is np.empty_like and options.get("dtype") is not None:
+            as_dtype(options["dtype"])  # Dask asks this to learn whether we hold records, and must be refused
+        with array.device:
+            return ours(*args, **options)
+    return _through_host(array, f"{function.__module__}.{function.__name__}", function, args, options)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -86,57 +84,32 @@ def _updated_at(ufunc: np.ufunc, target: Any, *rest: Any) -> Any:
 
 def _into_host(function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """A call that writes to a NumPy array. That is a conversion, as `numpy.asarray` is, and no fallback."""
-    args, options = _replaced((args, options), garray, lambda x: _read_only(np.asarray(x)))
+    args, options = replaced((args, options), garray, lambda x: _read_only(np.asarray(x)))
     return function(*args, **options)
 
 
 def _through_host(
-    name: str, function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any], *others: garray
+    array: garray, name: str, function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
-    """Call NumPy on copies. They are read-only, so that a write which would be lost raises."""
-    arrays = list(others)
-    _replaced((args, options), garray, arrays.append)
-    tape = common_tape(arrays)
-    count_fallback(tape, name)
-    dtypes = [x.dtype for x in arrays]
-    _replaced(args, np.ndarray, lambda x: dtypes.append(x.dtype))
-    if options.get("dtype") is not None:
-        dtypes.append(np.dtype(options["dtype"]))
-    outs: dict[int, tuple[Any, garray]] = {}
+    """Call NumPy on copies, and bring the numbers that it gives to the device of `array`."""
+    dtypes = [array.dtype] if options.get("dtype") is None else [array.dtype, np.dtype(options["dtype"])]
 
-    def stand_in(out: garray) -> Any:
-        host = download(out)
-        outs[id(host)] = host, out
-        return host
+    def noted(x: Any) -> Any:
+        dtypes.append(x.dtype)
+        return x
 
     def brought_back(host: Any) -> Any:
-        if id(host) in outs:
-            return outs[id(host)][1]
-        if host.dtype not in DTYPES or isinstance(host, np.ma.MaskedArray):
+        if host.dtype not in DTYPES or overrides_numpy(type(host)):
             return host
-        result = upload(np.asarray(host, narrowed(host.dtype, dtypes)), tape)
+        result = upload(np.asarray(host, narrowed(host.dtype, dtypes)), array._storage.tape)
         return copy_as(result, scalar=True) if isinstance(host, np.generic) else result
 
-    if "out" in options:
-        options = {**options, "out": _replaced(options["out"], garray, stand_in)}
-    args, options = _replaced((args, options), garray, lambda x: _read_only(download(x)))
-    result = function(*args, **options)
-    for host, out in outs.values():
-        out[...] = upload(host, tape)
-    return _replaced(result, np.ndarray | np.generic, brought_back)
+    replaced((args, options), garray | np.ndarray, noted)
+    out = options.get("out")
+    result = call_numpy(name, function, args, options, out if isinstance(out, tuple) else (out,))
+    return replaced(result, np.ndarray | np.generic, brought_back)
 
 
 def _read_only(host: Any) -> Any:
     host.flags.writeable = False
     return host
-
-
-def _replaced(value: Any, kind: Any, replace: Callable[[Any], Any]) -> Any:
-    """`value`, with each instance of `kind` replaced, in lists, tuples and dictionaries at any depth."""
-    if isinstance(value, kind):
-        return replace(value)
-    if isinstance(value, dict):
-        return {key: _replaced(item, kind, replace) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))([_replaced(item, kind, replace) for item in value])
-    return value

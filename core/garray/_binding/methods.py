@@ -52,14 +52,14 @@ def astype(
     """The array cast to `dtype`."""
     if casting != "unsafe" and not datatypes.can_cast(self.dtype, dtype, casting):
         raise TypeError(f"Cannot cast array data from {self.dtype} to {dtype} according to the rule {casting!r}")
-    if order == "K" or not self.ndim:
+    if order in ("K", None) or not self.ndim:
         return datatypes.astype(self, dtype, copy=copy)
     return asarray(self, dtype, order, copy=copy or None)
 
 
 def copy(self: garray, order: str = "C") -> garray:
     """A new array with the same contents."""
-    return copy_as(self, None, order, self._layout.is_scalar)
+    return copy_as(self, None, order or "C", self._layout.is_scalar)
 
 
 def reshape(self: garray, shape: Any, /, *sizes: int, order: str = "C", copy: bool | None = None) -> garray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
@@ -18,10 +20,24 @@ from garray._interop.lending import dlpack_device as __dlpack_device__
 
 __all__ = [
     "__array__", "__array_ufunc__", "__array_function__", "__dlpack__", "__dlpack_device__", "__cuda_array_interface__",
-    "__reduce__", "__copy__", "__deepcopy__", "__repr__", "__str__", "__format__", "__round__",
+    "__reduce__", "__copy__", "__deepcopy__", "__repr__", "__str__", "__format__", "__round__", "__floor__", "__ceil__",
+    "__array_interface__",
 ]  # fmt: skip
 
 __cuda_array_interface__ = property(lending.cuda_array_interface)
+
+
+def _interface_for_pillow(self: garray) -> dict[str, Any]:
+    """Pillow reads the shape and dtype here and, seeing strides, calls `tobytes`.
+
+    Nobody else may see it: NumPy would prefer it to `__array__`, and take a copy for shared memory.
+    """
+    if sys._getframe(1).f_globals.get("__name__") != "PIL.Image":
+        raise AttributeError("a garray has no memory on the host; garray.asnumpy(x) makes a copy")
+    return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "strides": self.strides}
+
+
+__array_interface__ = property(_interface_for_pillow)
 
 
 def __array__(self: garray, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -58,3 +74,11 @@ def __format__(self: garray, spec: str) -> str:
 
 def __round__(self: garray, ndigits: int | None = None) -> Any:
     return round(self.item()) if ndigits is None and not self.ndim else floating.round(self, ndigits or 0)
+
+
+def __floor__(self: garray) -> int:
+    return math.floor(float(self) if self.ndim else self.item())
+
+
+def __ceil__(self: garray) -> int:
+    return math.ceil(float(self) if self.ndim else self.item())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, from_host
-from garray._array.dtypes import DType, narrowed, promote
+from garray._array.coercion import as_arrays, asarray, first_array_in, from_host, tape_among
+from garray._array.dtypes import DType, NotOursError, as_dtype, narrowed, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
 from garray._array.instructions import assign, copy_as
@@ -19,8 +20,9 @@ from garray._array.views import broadcast, permuted, reshaped
 from garray._record.program import Value
 from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
+from garray.backend import settings
 
-BOOL = np.dtype(bool)
+BOOL, DOUBLE = np.dtype(bool), np.dtype(np.float64)
 CHOOSE = Elementwise("where", Value.where, lambda kinds, _: [BOOL, *[promote(*kinds[1:])] * 2])
 """`where`, except that a 0-d result stands for a scalar, as a ufunc's does."""
 
@@ -37,6 +39,25 @@ def float_for(dtype: DType, *beside: Any) -> DType:
     """The dtype of a mean. That of integers is double if one of the call's other arrays is."""
     kinds = [other.dtype for other in beside if isinstance(other, garray | np.ndarray)]
     return dtype if dtype.kind in "fc" else narrowed(np.dtype(np.float64), [k for k in kinds if k.kind in "fc"])
+
+
+def unrounded(*values: Any, beside: Sequence[Any] = ()) -> list[garray]:
+    """`as_arrays`, with Python's floats in double precision. Where there is none, large ones go to NumPy."""
+    if DOUBLE in tape_among((*values, *beside)).device.info.dtypes:
+        return as_arrays(*values, beside=beside, dtype=DOUBLE)
+    for host in (np.asarray(x) for x in values if not isinstance(x, garray) and first_array_in(x) is None):
+        if host.dtype == DOUBLE and (np.isfinite(host) & (abs(host) > 2**24) & (host.astype(np.float32) != host)).any():
+            raise NotOursError("these numbers need float64, which the device lacks")
+    return as_arrays(*values, beside=beside)
+
+
+def beside_integers(*values: Any, beside: Sequence[Any] = ()) -> list[garray]:
+    """`as_arrays`, for values that are compared. Python's floats keep their digits where they meet wide integers."""
+    arrays = as_arrays(*values, beside=beside)
+    rounded = any(x.dtype == np.float32 and not hasattr(given, "dtype") for x, given in zip(arrays, values))
+    if rounded and any(x.dtype.kind in "iu" and x.itemsize >= 4 for x in arrays):
+        return unrounded(*values, beside=beside)
+    return arrays
 
 
 def cast(x: garray, dtype: np.dtype[Any]) -> garray:
@@ -72,6 +93,16 @@ def deliver(result: garray, out: Any) -> garray:
 
 def warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=user_stacklevel())
+
+
+def raw_dtype(name: str, dtype: DTypeLike | None) -> DType:
+    """The dtype of raw bytes. NumPy's default is kept, though garray's own default arrays write another."""
+    if dtype is None and settings().precision == 32:
+        warn(
+            f"{name} with no dtype reads float64, but with GARRAY_PRECISION=32 garray's arrays write float32 by "
+            "default. Give the dtype that was written."
+        )
+    return as_dtype(np.dtype(dtype))
 
 
 def guard(error: type[Exception], message: str) -> Elementwise:

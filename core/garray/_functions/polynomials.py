@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import default_float, inexact, promote
+from garray._array.coercion import as_arrays, asarray, dtypes_among
+from garray._array.dtypes import default_float, inexact, narrowed, promote
 from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
-from garray._functions.arguments import cast, operand
+from garray._functions.arguments import cast, operand, unrounded
 from garray._functions.creation.arrays import ones, zeros, zeros_like
 from garray._functions.datatypes import isscalar
 from garray._functions.logic.truth import array_equal
@@ -25,16 +25,28 @@ from garray._functions.mathematical.arithmetic import add, subtract
 from garray._functions.mathematical.signals import convolve
 from garray._record.layout import new_layout
 
-__all__ = ["polyval", "polyadd", "polysub", "polymul", "polyder", "polyint", "polyfit", "roots", "poly", "poly1d"]
+__all__ = [
+    "polyval",
+    "polyadd",
+    "polysub",
+    "polymul",
+    "polydiv",
+    "polyder",
+    "polyint",
+    "polyfit",
+    "roots",
+    "poly",
+    "poly1d",
+]
 
 
 def _coefficients(p: Any) -> Any:
-    return p.coeffs if isinstance(p, poly1d) else p
+    return p.coeffs if isinstance(p, poly1d | np.poly1d) else p
 
 
 def _like(result: garray, *given: Any) -> Any:
     """A `poly1d` if any argument was one."""
-    return poly1d(result) if any(isinstance(p, poly1d) for p in given) else result
+    return poly1d(result) if any(isinstance(p, poly1d | np.poly1d) for p in given) else result
 
 
 def polyval(p: Any, x: Any) -> Any:
@@ -70,6 +82,16 @@ def polymul(a1: Any, a2: Any) -> Any:
     return _like(convolve(first, second), a1, a2)
 
 
+def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
+    """The quotient and the remainder, found on the host."""
+    pair = as_arrays(_coefficients(u), _coefficients(v))
+    dtype = inexact(promote(*(p.dtype for p in pair)))
+    quotient, remainder = through_host(
+        "polydiv", lambda *hosts: tuple(p.astype(dtype) for p in np.polydiv(*hosts)), *pair
+    )
+    return _like(quotient, u, v), _like(remainder, u, v)
+
+
 def _powers(p: garray, highest: int) -> garray:
     """`highest` down to one."""
     return highest - counter(p._storage.tape, (max(highest, 0),))
@@ -102,11 +124,13 @@ def polyfit(
     x: Any, y: Any, deg: int, rcond: float | None = None, full: bool = False, w: Any = None, cov: bool | str = False
 ) -> Any:
     """The least-squares polynomial through points. Its powers of `x` need float64, so it is fitted on the host."""
-    arrays = as_arrays(x, y) if w is None else as_arrays(x, y, w)
-    dtype = promote(*(a.dtype for a in arrays), default_float())
+    given = (x, y) if w is None else (x, y, w)
+    arrays = unrounded(*given)
+    dtype = narrowed(np.result_type(*(a.dtype for a in arrays), np.float64), dtypes_among(given))
 
     def fit(x: Any, y: Any, w: Any = None) -> Any:
-        x, y = (v.astype(np.result_type(v, np.float64)) for v in (x, y))
+        # NumPy takes its `rcond` from a float16 `x`, and refuses a float16 `y`.
+        x, y = (v.astype(np.result_type(v, np.float64)) if v.dtype != np.float16 else v for v in (x, y))
         found = np.polyfit(x, y, deg, rcond, full, w, cov)  # type: ignore[call-overload]
         return tuple(map(rounded, found)) if full or cov else rounded(found)
 
@@ -194,6 +218,13 @@ class poly1d:
     def __getitem__(self, power: int) -> garray:
         return self.coeffs[self.order - power] if 0 <= power <= self.order else zeros_like(self.coeffs)[0]
 
+    def __setitem__(self, power: int, value: Any) -> None:
+        if power < 0:
+            raise ValueError("Does not support negative powers.")
+        if power > self.order:
+            self.coeffs = pad(self.coeffs, (power - self.order, 0))
+        self.coeffs[self.order - power] = value
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.coeffs.__array__(dtype, copy)
 
@@ -219,10 +250,14 @@ class poly1d:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __truediv__(self, other: Any) -> poly1d:
-        if not isscalar(other):
-            raise TypeError("garray divides a poly1d only by a number. Use numpy.polydiv on the host.")
-        return poly1d(self.coeffs / other)
+    def __truediv__(self, other: Any) -> Any:
+        return poly1d(self.coeffs / other) if isscalar(other) else polydiv(self, poly1d(other))
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return poly1d(other / self.coeffs) if isscalar(other) else polydiv(poly1d(other), self)
+
+    def __pos__(self) -> poly1d:
+        return self
 
     def __pow__(self, power: int) -> poly1d:
         if power < 0 or int(power) != power:

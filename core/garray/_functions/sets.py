@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.dtypes import narrowed
 from garray._array.folds import fold
 from garray._array.indexed import Selection, gather, scatter
 from garray._array.instructions import copy_as
 from garray._array.routines import scan
 from garray._array.views import reshaped
-from garray._functions.arguments import BOOL
+from garray._functions.arguments import BOOL, beside_integers
 from garray._functions.conventions import flat_or_along, places
 from garray._functions.creation.arrays import empty_like, full_like, ones
 from garray._functions.logic.truth import isnan
@@ -137,7 +138,7 @@ def isin(
     """Whether each element is among `test_elements`. `assume_unique` and `kind` are hints that change no answer."""
     if kind not in (None, "sort", "table"):
         raise ValueError(f"Invalid kind: {kind!r}. Please use None, 'sort' or 'table'.")
-    x, candidates = as_arrays(element, test_elements)
+    x, candidates = beside_integers(element, test_elements)
     candidates = reshaped(candidates, (candidates.size,))
     if candidates.size <= _FEW:
         found = fold("sum", x[..., None] == candidates, -1)
@@ -172,9 +173,9 @@ def union1d(ar1: Any, ar2: Any) -> garray:
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
     """The distinct values of the first array that are not in the second."""
-    x, other = as_arrays(ar1, ar2)
+    x, other = beside_integers(ar1, ar2)
     x = _members(x, assume_unique)
-    return x[isin(x, other, invert=True)]
+    return asarray(x[isin(x, other, invert=True)], None if hasattr(ar1, "dtype") else narrowed(x.dtype))
 
 
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:

@@ -13,7 +13,7 @@ from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import narrowed, promote
 from garray._array.indexed import search
 from garray._array.instructions import copy_as
-from garray._functions.arguments import BOOL
+from garray._functions.arguments import BOOL, beside_integers
 from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like, true_places
 from garray._functions.creation.arrays import zeros_like
 from garray._functions.indexing.selecting import take, take_along_axis
@@ -137,7 +137,7 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
     """Where each of `v` would go in the sorted vector `a`."""
     if side not in ("left", "right"):
         raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
-    x, values = as_arrays(a, v, beside=[sorter])
+    x, values = (as_arrays if type(a) is garray else beside_integers)(a, v, beside=[sorter])
     if x.ndim != 1:
         raise ValueError(f"searchsorted needs a sorted array of one dimension, not of {x.ndim}")
     if sorter is not None:

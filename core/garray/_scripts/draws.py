@@ -76,15 +76,15 @@ def _for_scripts(kind: type) -> type:
 
     def overriding(name: str) -> Callable[..., Any]:
         @functools.wraps(getattr(kind, name))
-        def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-            return _draw(kind, self, name, args, kwargs, sys._getframe(1))
+        def method(generator: Any, *args: Any, **kwargs: Any) -> Any:
+            return _draw(kind, generator, name, args, kwargs, sys._getframe(1))
 
         return method
 
-    def reduce(self: Any) -> tuple[Any, ...]:
+    def reduce(generator: Any) -> tuple[Any, ...]:
         """A pickle opens without garray, unless the stream depends on it."""
-        make, *rest = numpys(self)
-        return (type(self) if fast else make, *rest)
+        make, *rest = numpys(generator)
+        return (type(generator) if fast else make, *rest)
 
     methods = {name: overriding(name) for name in DRAWS if hasattr(kind, name)}
     return _AsNumpys(kind.__name__, (kind,), {**methods, "__reduce__": reduce, "__module__": __name__})

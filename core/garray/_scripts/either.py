@@ -49,8 +49,8 @@ class _Either(abc.ABCMeta):
 
 @functools.cache
 def _unbound(name: str) -> Callable[..., Any]:
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return getattr(ga.garray if isinstance(self, ga.garray) else np.ndarray, name)(self, *args, **kwargs)
+    def method(array: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return getattr(ga.garray if isinstance(array, ga.garray) else np.ndarray, name)(array, *args, **kwargs)
 
     return method
 

@@ -153,6 +153,8 @@ def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind:
         x = _scaled(x, points**-0.5)
     elif inverse != (norm == "forward"):
         x = _scaled(x, 1 / points)
+    if given.dtype == np.float16 and [routine for routine, _, _ in steps] == ["c2r"] and out is None:
+        x = copy_as(x, given.dtype)
     return deliver("fft", ordered_like(given, x) if out is None else x, out)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from garray._array.array import garray
+from garray._array.dtypes import NotOursError
 from garray._array.instructions import copy_as
 from garray._functions.creation.matrices import tril
 from garray._functions.logic.truth import isfinite
@@ -48,7 +49,7 @@ def cholesky(a: Any, /, *, upper: bool = False) -> garray:
 def qr(a: Any, mode: str = "reduced") -> Any:
     """Orthonormal `Q` and upper triangular `R` with `Q @ R == a`; in mode "r", `R` alone."""
     if mode not in ("reduced", "complete", "r"):
-        raise ValueError(f"qr has the modes 'reduced', 'complete' and 'r', not {mode!r}")
+        raise NotOursError(f"qr has the modes 'reduced', 'complete' and 'r', not {mode!r}")
     a = matrices(a)
     m, n = a.shape[-2:]
     k = m if mode == "complete" else min(m, n)

@@ -30,10 +30,10 @@ def unless_numpys(cls: T) -> T:
         name = ours.__name__
 
         @functools.wraps(ours)
-        def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-            if self._numpys is None:
-                return ours(self, *args, **kwargs)
-            numpys = getattr(self._numpys, name)
+        def method(generator: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if generator._numpys is None:
+                return ours(generator, *args, **kwargs)
+            numpys = getattr(generator._numpys, name)
             return drawn_on_host(numpys, args, kwargs) if name in DRAWS else numpys(*args, **kwargs)
 
         return method

@@ -8,24 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
-
-
-def _on_host(value: Any) -> Any:
-    if isinstance(value, garray):
-        return value.get()[()]
-    if isinstance(value, dict):
-        return {key: _on_host(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(_on_host, value))
-    return value
+from garray._functions.rule.host import downloaded
 
 
 def _downloading(assertion: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(assertion)
     def on_copies(*args: Any, **options: Any) -> None:
         __tracebackhide__ = True
-        assertion(*_on_host(args), **_on_host(options))
+        assertion(*downloaded(args), **downloaded(options))
 
     return on_copies
 

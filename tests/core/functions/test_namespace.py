@@ -1,6 +1,9 @@
 """What the namespace says about itself."""
 
 import importlib.metadata
+import inspect
+import io
+import pickle
 
 import numpy as np
 import pytest
@@ -8,9 +11,48 @@ import pytest
 import garray as ga
 
 
-def test_a_numpy_name_that_we_lack_shows_the_way_round():
-    with pytest.raises(AttributeError, match=r"does not have NumPy's 'busday_count'.*garray\.asnumpy"):
-        _ = ga.busday_count
+@pytest.mark.parametrize("name", ["typing", "polynomial.chebyshev", "ma", "lib.recfunctions", "exceptions"])
+def test_a_module_that_we_lack_imports_as_numpys(name):
+    assert importlib.import_module(f"garray.{name}") is importlib.import_module(f"numpy.{name}")
+
+
+@pytest.mark.parametrize("name", ["zeroes", "polynomial.zeroes", "lib.zeroes"])
+def test_a_module_that_numpy_lacks_too_is_not_found(name):
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module(f"garray.{name}")
+
+
+def test_numpys_modules_take_garrays(simulation):
+    from garray.emath import sqrt
+
+    line = ga.polynomial.Polynomial.fit(ga.arange(3), 2 * ga.arange(3), 1)
+    np.testing.assert_allclose(line(ga.arange(5)), 2 * np.arange(5), atol=1e-5)
+    assert sqrt(-4) == 2j
+
+
+@pytest.mark.parametrize("function", [ga.sum, ga.amax, ga.linalg.norm, ga.fft.fft, ga.busday_count, ga.add])
+def test_function_is_pickled_by_its_public_name(function):
+    assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_array_is_dumped_to_a_path_or_a_file(simulation, tmp_path):
+    ga.arange(3).dump(tmp_path / "x")
+    with open(tmp_path / "y", "wb") as file:
+        ga.arange(3).dump(file)
+    assert [pickle.loads((tmp_path / name).read_bytes()).tolist() for name in "xy"] == [[0, 1, 2]] * 2
+
+
+def test_raw_bytes_read_with_no_dtype_warn(simulation, tmp_path):
+    ga.ones(4).tofile(tmp_path / "raw")
+    for read in (lambda: ga.fromfile(tmp_path / "raw"), lambda: ga.frombuffer(ga.ones(4).tobytes())):
+        with pytest.warns(RuntimeWarning, match="GARRAY_PRECISION") as caught:
+            assert read().dtype == np.float64
+        assert caught[0].filename == __file__
+
+
+def test_file_that_fails_is_not_read_a_second_time(simulation):
+    with pytest.raises(ValueError, match="Line #2"):
+        ga.genfromtxt(io.StringIO("1 2\n3\n"), missing_values=["?"])
 
 
 def test_a_name_that_numpy_lacks_too_is_a_plain_error():
@@ -20,7 +62,7 @@ def test_a_name_that_numpy_lacks_too_is_a_plain_error():
 
 def test_star_import_brings_every_public_name():
     public = {name for name in dir(ga) if not name.startswith("_")}
-    assert set(ga.__all__) == public - {"backend", "dask", "testing"}
+    assert set(ga.__all__) == {name for name in public if name in ga.__all__ or not inspect.ismodule(getattr(ga, name))}
     assert {"zeros", "float32", "garray", "random", "lib"} <= public
 
 

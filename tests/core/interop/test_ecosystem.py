@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 import garray as ga
 
@@ -119,3 +120,10 @@ def test_import_loads_nothing_heavy():
     loaded = set(run(program).split())
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names <= {"garray", "numpy", "pluggy"}
     assert not loaded & {"importlib.metadata", "numpy.random", "numpy.ma", "numpy.fft", "asyncio", "multiprocessing"}
+
+
+def test_pillow_takes_an_array(device):
+    host = np.arange(18, dtype=np.uint8).reshape(2, 3, 3)
+    for view in (lambda x: x, lambda x: x[::-1, :, 0], lambda x: x[..., 0] > 4):
+        np.testing.assert_array_equal(Image.fromarray(view(ga.asarray(host))), view(host))
+    np.testing.assert_array_equal(ga.asarray(Image.fromarray(host)).get(), host)

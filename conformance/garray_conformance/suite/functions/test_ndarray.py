@@ -134,9 +134,11 @@ def test_raw_files(tmp_path):
     assert ga.fromfile(tmp_path / "raw", np.float32).tolist() == INPUTS["m"].T.ravel().tolist()
 
 
-def test_load_keeps_double_precision_and_refuses_to_map_for_writing(tmp_path):
+def test_load_keeps_double_precision_and_maps_for_writing_on_the_host(tmp_path):
     require(np.float64)
     np.save(tmp_path / "x.npy", np.array([0.1]))
     assert ga.load(tmp_path / "x.npy", "r").tolist() == [0.1]
-    with pytest.raises(ValueError, match="would not reach the file"):
-        ga.load(tmp_path / "x.npy", "r+")
+    mapped = ga.load(tmp_path / "x.npy", "r+")
+    mapped += 1
+    mapped.flush()
+    assert np.load(tmp_path / "x.npy").tolist() == [1.1]

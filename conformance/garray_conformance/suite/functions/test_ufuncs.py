@@ -350,7 +350,7 @@ def test_vectorize_is_a_counted_trip():
 
     before = ga.stats().host_fallbacks
     agree(program, X)
-    assert ga.stats().host_fallbacks == before + 3
+    assert ga.stats().host_fallbacks == before + 2  # the list was on the host already
 
 
 def test_error_modes_that_a_device_cannot_honour_are_refused():

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import warnings
 
 import numpy as np
 import pytest
@@ -120,19 +121,32 @@ def nested(depth):
 
 
 MASKED = np.ma.masked_array([1, 2], [True, False])
+NOT_HELD = {
+    "string": "12",
+    "strings": ["a", "b"],
+    "none": [1, None],
+    "dictionary": {1: 2},
+    "generator": iter([1]),
+    "dates": np.array(["2020-01-01"], "datetime64[D]"),
+    "records": np.zeros(2, "i4,f4"),
+    "too large an integer": [2**70],
+    "masked": MASKED,
+    "masked in a list": [MASKED, MASKED],
+}
+
+
+@pytest.mark.parametrize("case", NOT_HELD)
+def test_what_no_device_holds_stays_on_the_host_unless_a_device_is_named(case):
+    made = ga.asarray(NOT_HELD[case])
+    assert type(made) is np.ndarray
+    same(made, np.asarray(NOT_HELD[case]), strict=True)
+    with pytest.raises(TypeError, match=r"only bools and numbers|mask"):
+        ga.asarray(NOT_HELD[case], device=ga.device())
+
+
 REFUSED = {
-    "string": (lambda: "12", TypeError, "only bools and numbers"),
-    "strings": (lambda: ["a", "b"], TypeError, "only bools and numbers"),
-    "none": (lambda: [1, None], TypeError, "object"),
-    "dictionary": (lambda: {1: 2}, TypeError, "object"),
-    "generator": (lambda: iter([1]), TypeError, "object"),
-    "dates": (lambda: np.array(["2020-01-01"], "datetime64[D]"), TypeError, "datetime64"),
-    "records": (lambda: np.zeros(2, "i4,f4"), TypeError, "only bools and numbers"),
-    "too large an integer": (lambda: [2**70], TypeError, "object"),
     "ragged": (lambda: [[1, 2], [3]], ValueError, "inhomogeneous"),
     "ragged arrays": (lambda: [ga.ones(2), ga.ones(3)], ValueError, "shape"),
-    "masked": (lambda: MASKED, TypeError, "mask"),
-    "masked in a list": (lambda: [MASKED, MASKED], TypeError, "mask"),
     "list that holds itself": (holds_itself, ValueError, "nested"),
     "deep nesting": (lambda: nested(100_000), ValueError, "nested"),
 }
@@ -147,8 +161,8 @@ def test_what_cannot_be_held_is_refused_with_the_cause(case):
 
 def test_mask_is_not_dropped_from_an_operand_or_a_value():
     x = ga.arange(2)
-    with pytest.raises(TypeError, match="mask"):
-        x + MASKED
+    with warnings.catch_warnings(action="ignore", category=ga.HostFallbackWarning):
+        assert (x + MASKED).tolist() == [None, 3]
     with pytest.raises(TypeError, match="mask"):
         x[:] = MASKED
 

@@ -11,11 +11,13 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray, new_array
 from garray._array.coercion import asarray, tape_of
-from garray._array.dtypes import DType, as_dtype, promote, scalar_kind
+from garray._array.dtypes import DType, NotOursError, as_dtype, promote, scalar_kind
 from garray._array.instructions import assign, axis_order, copy_as, filled
+from garray._functions.arguments import raw_dtype
 from garray._functions.conventions import DeviceLike, ShapeLike, as_shape
 from garray._functions.logic.truth import isfinite
 from garray._functions.mathematical import reductions
+from garray._functions.rule.deciding import overrides_numpy
 from garray._plan.form import Shape
 from garray._record.layout import Layout, new_layout
 from garray._record.tape import Tape
@@ -67,7 +69,9 @@ def asanyarray(
     device: DeviceLike = None,
     copy: bool | None = None,
 ) -> garray:
-    """The same as `asarray`."""
+    """The same as `asarray`, but that it leaves NumPy's masked arrays and matrices as they are."""
+    if isinstance(a, np.ndarray) and overrides_numpy(type(a)):
+        raise NotOursError(f"a {type(a).__name__} cannot go to a device as it is; asarray takes its data")
     return asarray(a, dtype, order, device=device, copy=copy)
 
 
@@ -100,19 +104,19 @@ def require(a: Any, dtype: DTypeLike | None = None, requirements: Iterable[str] 
     return copy_as(x, order=order) if False in [x.flags[name] for name in wanted] else x
 
 
-def copy(a: Any, order: str = "K", subok: bool = False) -> garray:
+def copy(a: Any, order: str | None = "K", subok: bool = False) -> garray:
     """A new array with the same contents."""
-    return copy_as(a, order=order) if isinstance(a, garray) else asarray(a, order=order)
+    return copy_as(a, order=order or "K") if isinstance(a, garray) else asarray(a, order=order)
 
 
-def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0) -> garray:
+def frombuffer(buffer: Any, dtype: DTypeLike | None = None, count: int = -1, offset: int = 0) -> garray:
     """A copy of the numbers in a host buffer."""
-    return asarray(np.frombuffer(buffer, dtype, count, offset))
+    return asarray(np.frombuffer(buffer, raw_dtype("frombuffer", dtype), count, offset))
 
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> garray:
     """An array of the numbers that an iterable gives."""
-    return asarray(np.fromiter(iter, dtype, count))
+    return asarray(np.fromiter(iter, as_dtype(np.dtype(dtype)), count))
 
 
 @functools.lru_cache(maxsize=1024)

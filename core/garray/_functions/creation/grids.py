@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
-from garray._array.dtypes import as_dtype, default_float, promote
+from garray._array.dtypes import NotOursError, as_dtype, default_float, promote
 from garray._array.instructions import copy_as, counter
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import float_for
@@ -23,6 +23,7 @@ from garray._functions.manipulation.joining import concatenate
 from garray._functions.manipulation.reshaping import broadcast_arrays, broadcast_shapes, size, swapaxes, with_rank
 from garray._functions.mathematical.arithmetic import where
 from garray._functions.mathematical.complex_numbers import iscomplexobj
+from garray._functions.rule.deciding import Rule
 from garray._functions.sorting import flatnonzero
 from garray._record.program import INT64
 from garray._runtime.devices import started
@@ -120,15 +121,19 @@ def ix_(*args: Any) -> tuple[garray, ...]:
 class Joiner:
     """Indexed with arrays, numbers and slices, joins them. A first string gives `"axis, rank, place of a vector"`."""
 
-    def __init__(self, axis: int, rank: int, place: int) -> None:
+    def __init__(self, name: str, axis: int, rank: int, place: int) -> None:
         self._defaults = axis, rank, place
+        self._rule = Rule(name, self._joined, getattr(np, name).__getitem__)
 
     def __getitem__(self, key: Any) -> garray:
+        return self._rule.call((key,), {})
+
+    def _joined(self, key: Any) -> garray:
         items = key if isinstance(key, tuple) else (key,)
         given: list[int] = []
         if items and isinstance(items[0], str):
             if items[0] in ("r", "c"):
-                raise ValueError("garray has no matrix class. Use '0,2' for a row, or '0,2,0' for a column.")
+                raise NotOursError("garray has no matrix class. Use '0,2' for a row, or '0,2,0' for a column.")
             given, items = [int(part) for part in items[0].split(",")], items[1:]
         axis, rank, place = (*given, *self._defaults[len(given) :])
         with started[tape_among(items).name]:
@@ -145,7 +150,7 @@ def _raised(x: garray, rank: int, place: int) -> garray:
     return reshaped(x, (1,) * before + x.shape + (1,) * (added - before))
 
 
-r_, c_ = Joiner(0, 1, -1), Joiner(-1, 2, 0)
+r_, c_ = Joiner("r_", 0, 1, -1), Joiner("c_", -1, 2, 0)
 
 _BAD_FLAT_INDEX, _BAD_COORDINATE = "an index is out of bounds for the shape", "invalid entry in coordinates array"
 _CHECK_FLAT_INDEX = range_check("unravel_index", _BAD_FLAT_INDEX)

@@ -57,12 +57,12 @@ def eye(
     M: int | None = None,
     k: int = 0,
     dtype: DTypeLike | None = None,
-    order: str = "C",
+    order: str | None = "C",
     *,
     device: DeviceLike = None,
 ) -> garray:
     """A matrix with ones on diagonal `k` and zeros elsewhere."""
-    return copy_as(_diagonal_numbers(N, M, device) == operator.index(k), as_dtype(dtype), order)
+    return copy_as(_diagonal_numbers(N, M, device) == operator.index(k), as_dtype(dtype), order or "C")
 
 
 def identity(n: int, dtype: DTypeLike | None = None) -> garray:

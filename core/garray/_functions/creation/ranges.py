@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
-from garray._array.dtypes import DType, as_dtype, inexact, narrowed, promote, scalar_kind
+from garray._array.dtypes import DType, NotOursError, as_dtype, inexact, narrowed, promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import broadcast_shapes, copy_as, counter, launch_value
 from garray._functions.conventions import DeviceLike, places
@@ -54,7 +54,7 @@ def _number(x: Any) -> Any:
     if isinstance(x, garray | np.ndarray | np.generic):
         return x.item()
     if scalar_kind(x) is None:
-        raise TypeError(f"arange takes numbers, not {type(x).__name__}")
+        raise NotOursError(f"arange takes numbers, not {type(x).__name__}")
     return x
 
 
@@ -68,7 +68,7 @@ def arange(
     tape = tape_among(given) if device is None else tape_of(device)
     start, stop, step = numbers = tuple(map(_number, given))
     if any(isinstance(n, complex) for n in numbers):
-        raise TypeError("arange takes real numbers; use linspace for complex ones")
+        raise NotOursError("arange takes real numbers; use linspace for complex ones")
     whole = all(isinstance(n, int) for n in numbers)
     span = -((start - stop) // step) if whole else (stop - start) / step
     if not math.isfinite(span):

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.dtypes import narrowed
-from garray._array.transfer import through_host
-from garray._functions.creation.arrays import empty
+from garray._array.coercion import tape_among
+from garray._array.dtypes import is_held, narrowed
+from garray._array.transfer import upload
+from garray._functions.rule.deciding import overrides_numpy
+from garray._functions.rule.host import call_numpy, replaced
 
 __all__ = ["vectorize"]
 
@@ -32,20 +34,18 @@ def vectorize(
     @functools.wraps(pyfunc)
     def vectorized(*args: Any, **keywords: Any) -> Any:
         given = [*args, *keywords.values()]
+        result = call_numpy("a vectorized function", on_host, args, keywords)
+        if any(overrides_numpy(type(x)) for x in given):
+            return result
         beside = [x.dtype for x in given if isinstance(x, garray | np.ndarray)]
-
-        def run(_: Any, *hosts: Any) -> Any:
-            copies = iter(hosts)
-            values = [next(copies) if isinstance(x, garray) else x for x in given]
-            found = on_host(*values[: len(args)], **dict(zip(keywords, values[len(args) :])))
-            return tuple(map(kept, found)) if isinstance(found, tuple) else kept(found)
+        tape = tape_among([x for x in given if isinstance(x, garray)])
 
         def kept(part: Any) -> Any:
-            return part if otypes is not None else part.astype(narrowed(part.dtype, beside))
+            if not is_held(part.dtype):
+                return part
+            return upload(part if otypes is not None else part.astype(narrowed(part.dtype, beside)), tape)
 
-        arrays = [x for x in given if isinstance(x, garray)]
-        marker = empty(0, device=arrays[0].device if arrays else None)  # says where the results go
-        return through_host("a vectorized function", run, marker, *arrays)
+        return replaced(result, np.ndarray, kept)
 
     vectorized.__doc__ = doc or pyfunc.__doc__
     return vectorized

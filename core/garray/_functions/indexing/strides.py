@@ -89,6 +89,6 @@ def may_share_memory(a: Any, b: Any, /, max_work: int = 0) -> bool:
     return _overlap(a, b, max_work, np.may_share_memory)
 
 
-def isfortran(a: garray) -> bool:
+def isfortran(a: Any) -> bool:
     """Whether the array is contiguous in Fortran order and not in C order."""
     return a.flags.fnc

@@ -9,20 +9,27 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from garray._array.array import garray
-from garray._array.coercion import asarray, asnumpy
-from garray._array.dtypes import as_dtype
+from garray._array.coercion import asarray
+from garray._array.dtypes import NotOursError, as_dtype, default_float, is_held
+from garray._functions.arguments import raw_dtype
+from garray._functions.rule.deciding import overrides_numpy
+from garray._functions.rule.host import downloaded
 from garray._runtime.devices import device
 
 __all__ = ["save", "savez", "savez_compressed", "load", "savetxt", "loadtxt", "genfromtxt", "fromfile", "fromstring"]
 
 
-def _loaded(host: Any) -> Any:
-    """Numbers go to the device. Strings, records and objects stay as NumPy gives them."""
-    return asarray(host) if isinstance(host, np.ndarray) and host.dtype.kind in "biufc" else host
+def _loaded(host: Any, asked: Any = None) -> Any:
+    """Numbers go to the device. The rest, and a byte order that was asked for, stay as NumPy gives them."""
+    if not isinstance(host, np.ndarray) or overrides_numpy(type(host)) or not is_held(host.dtype):
+        return host
+    return asarray(host) if asked is None or host.dtype.isnative else host
 
 
-def _saved(x: Any) -> Any:
-    return asnumpy(x) if isinstance(x, garray) else x
+def _parsed(host: Any) -> Any:
+    """Floats that were read with no dtype, in the default float. What stays on the host keeps its digits."""
+    plain = type(host) is np.ndarray and host.dtype == np.float64
+    return asarray(host, default_float()) if plain else _loaded(host)
 
 
 class Archive(Mapping[str, Any]):
@@ -30,6 +37,15 @@ class Archive(Mapping[str, Any]):
 
     def __init__(self, file: np.lib.npyio.NpzFile[Any]) -> None:
         self._file, self._device, self.files = file, device(), file.files
+        self.zip, self.fid, self.allow_pickle = file.zip, file.fid, file.allow_pickle
+
+    @property
+    def f(self) -> _ByAttribute:
+        """The arrays as attributes."""
+        return _ByAttribute(self)
+
+    def __repr__(self) -> str:
+        return repr(self._file)
 
     def __getitem__(self, name: str) -> Any:
         with self._device:
@@ -54,50 +70,67 @@ class Archive(Mapping[str, Any]):
         self.close()
 
 
+class _ByAttribute:
+    def __init__(self, archive: Archive) -> None:
+        self.__archive = archive
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__archive:
+            raise AttributeError(name)
+        return self.__archive[name]
+
+    def __dir__(self) -> list[str]:
+        return list(self.__archive)
+
+
 def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
     """Write an array to a `.npy` file."""
-    np.save(file, _saved(arr), allow_pickle)
+    np.save(file, downloaded(arr), allow_pickle)
 
 
 def savez(file: Any, *args: Any, allow_pickle: bool = True, **kwds: Any) -> None:
     """Write arrays to a `.npz` file."""
-    np.savez(file, *map(_saved, args), allow_pickle=allow_pickle, **{name: _saved(x) for name, x in kwds.items()})
+    np.savez(
+        file, *map(downloaded, args), allow_pickle=allow_pickle, **{name: downloaded(x) for name, x in kwds.items()}
+    )
 
 
 def savez_compressed(file: Any, *args: Any, allow_pickle: bool = True, **kwds: Any) -> None:
     """Write arrays to a compressed `.npz` file."""
-    named = {name: _saved(x) for name, x in kwds.items()}
-    np.savez_compressed(file, *map(_saved, args), allow_pickle=allow_pickle, **named)
+    named = {name: downloaded(x) for name, x in kwds.items()}
+    np.savez_compressed(file, *map(downloaded, args), allow_pickle=allow_pickle, **named)
 
 
 def load(file: Any, mmap_mode: Any = None, allow_pickle: bool = False, **options: Any) -> Any:
     """Read a `.npy` file into an array, or open a `.npz` file as a mapping of arrays."""
     if mmap_mode not in (None, "r", "c"):
-        raise ValueError(f"mmap_mode={mmap_mode!r} cannot be honoured: writes on a device would not reach the file")
+        raise NotOursError(f"mmap_mode={mmap_mode!r} cannot be honoured: writes on a device would not reach the file")
     host = np.load(file, mmap_mode, allow_pickle, **options)
     return Archive(host) if isinstance(host, np.lib.npyio.NpzFile) else _loaded(host)
 
 
 def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
     """Write an array to a text file."""
-    np.savetxt(fname, _saved(X), *args, **options)
+    np.savetxt(fname, downloaded(X), *args, **options)
 
 
 def loadtxt(fname: Any, dtype: DTypeLike | None = None, *args: Any, **options: Any) -> Any:
     """Read an array from a text file; by default, of the default float."""
-    return _loaded(np.loadtxt(fname, as_dtype(None) if dtype is None else dtype, *args, **options))
+    host = np.loadtxt(fname, float if dtype is None else dtype, *args, **options)
+    return _parsed(host) if dtype is None else _loaded(host, dtype)
 
 
 def genfromtxt(fname: Any, *args: Any, **options: Any) -> Any:
     """Read an array from a text file that may have gaps; by default, of the default float."""
-    if options.get("usemask"):
-        raise TypeError("garray has no masked arrays. Use filling_values= instead of usemask=.")
-    return _loaded(np.genfromtxt(fname, *args, **(options if args else {"dtype": as_dtype(None), **options})))
+    host = np.genfromtxt(fname, *args, **options)
+    return _loaded(host, True) if args or "dtype" in options else _parsed(host)
 
 
-def fromfile(file: Any, dtype: DTypeLike = float, count: int = -1, sep: str = "", offset: int = 0) -> Any:
+def fromfile(file: Any, dtype: DTypeLike | None = None, count: int = -1, sep: str = "", offset: int = 0) -> Any:
     """Read an array from raw bytes, as `tofile` writes them."""
-    return _loaded(np.fromfile(file, dtype, count, sep, offset))
+    return asarray(
+        np.fromfile(file, as_dtype(np.dtype(dtype)) if sep else raw_dtype("fromfile", dtype), count, sep, offset)
+    )
 
 
 def fromstring(string: str | bytes, dtype: DTypeLike | None = None, count: int = -1, *, sep: str) -> garray:

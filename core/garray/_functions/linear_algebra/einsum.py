@@ -47,7 +47,7 @@ def einsum(
     """The sum of products that the subscripts describe. Operands are always contracted in pairs, in a good order."""
     subscripts, values = _subscripts_and_values(operands)
     arrays = as_arrays(*values, beside=[out], dtype=dtype)
-    inputs, output, sizes = _parse(subscripts, tuple([x.shape for x in arrays]))
+    inputs, output, sizes = _parse(subscripts, tuple([x.shape for x in arrays]), optimize is not False)
     if dtype is None:
         common = promote(*(x.dtype for x in (*arrays, out) if x is not None))
     else:
@@ -66,7 +66,9 @@ def einsum(
     result = _aligned(_summed(term, output), output)
     if result.dtype != common or not output:
         result = copy_as(result, common, scalar=True)
-    return deliver("einsum", result if order == "K" or not output else asarray(result, order=order), out, casting)
+    return deliver(
+        "einsum", result if order in ("K", None) or not output else asarray(result, order=order), out, casting
+    )
 
 
 def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
@@ -96,7 +98,7 @@ def _subscripts_and_values(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]
 
 
 @functools.lru_cache(maxsize=512)
-def _parse(subscripts: str, shapes: tuple[Shape, ...]) -> tuple[list[str], str, dict[str, int]]:
+def _parse(subscripts: str, shapes: tuple[Shape, ...], optimized: bool) -> tuple[list[str], str, dict[str, int]]:
     """Each operand's letters, the output's, and each letter's size. Spare letters take the ellipsis's place."""
     left, arrow, output = subscripts.replace(" ", "").partition("->")
     inputs = left.split(",")
@@ -113,7 +115,7 @@ def _parse(subscripts: str, shapes: tuple[Shape, ...]) -> tuple[list[str], str, 
         raise ValueError("einsum: too many subscripts")
     if not arrow:
         output = "..." + "".join(sorted(c for c, count in Counter(left).items() if count == 1 and c in _LETTERS))
-    if spare and "..." not in output:
+    if spare and "..." not in output and not optimized:  # NumPy's optimizer sums them away
         raise ValueError("einsum: the operands have broadcast dimensions, but the output has no '...' for them")
     inputs = [term.replace("...", spare[len(spare) - count :]) for term, count in zip(inputs, unnamed)]
     output = output.replace("...", spare)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,16 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import DType, as_dtype, promote
+from garray._array.dtypes import DType, NotOursError, as_dtype, promote
 from garray._array.folds import fold
 from garray._array.instructions import assign, broadcast_shapes, copy_as
 from garray._array.routines import batched_product
 from garray._array.views import broadcast, permuted, reshaped, reshaped_layout
 from garray._functions.arguments import operand
+from garray._functions.conventions import as_integers
 from garray._functions.creation.arrays import empty
 from garray._functions.creation.matrices import diagonal
+from garray._functions.manipulation.reshaping import expand_dims, moveaxis, ndim
 from garray._functions.mathematical import reductions
 from garray._functions.mathematical.arithmetic import multiply
 from garray._functions.mathematical.complex_numbers import conjugate
@@ -35,9 +37,18 @@ _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 
 
 def matmul(
-    x1: Any, x2: Any, /, out: Out = None, *, casting: Any = "same_kind", dtype: DTypeLike | None = None
+    x1: Any,
+    x2: Any,
+    /,
+    out: Out = None,
+    *,
+    axes: Any = None,
+    casting: Any = "same_kind",
+    dtype: DTypeLike | None = None,
 ) -> garray:
     """The matrix product, over any leading axes."""
+    if axes is not None:
+        return _along(matmul, (min(ndim(x1), 2), min(ndim(x2), 2)), x1, x2, out, axes, casting, dtype)
     if type(x1) is garray and type(x2) is garray and out is None and dtype is None:
         one, other = x1._layout, x2._layout
         plain = 0 < len(one.shape) <= 2 and 0 < len(other.shape) <= 2 and one.dtype is other.dtype
@@ -54,30 +65,86 @@ def matmul(
 
 
 def matvec(
-    x1: Any, x2: Any, /, out: Out = None, *, casting: Any = "same_kind", dtype: DTypeLike | None = None
+    x1: Any,
+    x2: Any,
+    /,
+    out: Out = None,
+    *,
+    axes: Any = None,
+    casting: Any = "same_kind",
+    dtype: DTypeLike | None = None,
 ) -> garray:
     """Each matrix times its vector."""
+    if axes is not None:
+        return _along(matvec, (2, 1), x1, x2, out, axes, casting, dtype)
     a, v = _operands("matvec", x1, x2, (2, 1), dtype, casting, out)
     _require_match("matvec", a, -1, v, -1)
     return deliver("matvec", _stacked_product(v[..., None, :], transposed(a))[..., 0, :], out, casting)
 
 
 def vecmat(
-    x1: Any, x2: Any, /, out: Out = None, *, casting: Any = "same_kind", dtype: DTypeLike | None = None
+    x1: Any,
+    x2: Any,
+    /,
+    out: Out = None,
+    *,
+    axes: Any = None,
+    casting: Any = "same_kind",
+    dtype: DTypeLike | None = None,
 ) -> garray:
     """Each vector, conjugated, times its matrix."""
+    if axes is not None:
+        return _along(vecmat, (1, 2), x1, x2, out, axes, casting, dtype)
     v, a = _operands("vecmat", x1, x2, (1, 2), dtype, casting, out)
     _require_match("vecmat", v, -1, a, -2)
     return deliver("vecmat", _stacked_product(conjugated(v)[..., None, :], a)[..., 0, :], out, casting)
 
 
 def vecdot(
-    x1: Any, x2: Any, /, out: Out = None, *, axis: int = -1, casting: Any = "same_kind", dtype: DTypeLike | None = None
+    x1: Any,
+    x2: Any,
+    /,
+    out: Out = None,
+    *,
+    axes: Any = None,
+    axis: int = -1,
+    keepdims: bool = False,
+    casting: Any = "same_kind",
+    dtype: DTypeLike | None = None,
 ) -> garray:
     """The dot products of the vectors along an axis, the first conjugated."""
+    if axes is not None and (keepdims or axis != -1):
+        raise NotOursError("vecdot takes axes= only by itself")
+    if axes is not None:
+        return _along(vecdot, (1, 1), x1, x2, out, axes, casting, dtype)
     a, b = (_moved_last(x, axis) for x in _operands("vecdot", x1, x2, (1, 1), dtype, casting, out))
     _require_match("vecdot", a, -1, b, -1)
-    return deliver("vecdot", _summed_product(conjugated(a), b), out, casting)
+    product = _summed_product(conjugated(a), b)
+    return deliver("vecdot", expand_dims(product, axis) if keepdims else product, out, casting)
+
+
+def _along(
+    product: Callable[..., garray],
+    ranks: tuple[int, int],
+    x1: Any,
+    x2: Any,
+    out: Out,
+    axes: Any,
+    casting: Any,
+    dtype: Any,
+) -> garray:
+    """A product whose vectors and matrices lie along `axes`: those of each operand, then those of the result."""
+    name, ranks_with_result = product.__name__, (*ranks, sum(ranks) - 2)
+    if not isinstance(axes, list):
+        raise TypeError("axes should be a list.")
+    cores = [as_integers(core) for core in axes] + [()] * (len(axes) == 2)
+    if tuple(map(len, cores)) != ranks_with_result:
+        error = np.exceptions.AxisError if len(axes) == 3 else ValueError
+        raise error(f"{name}: axes must have entries of {ranks_with_result} axes, for the operands and the result")
+    operands = as_arrays(x1, x2, beside=[out], dtype=dtype)
+    a, b = (moveaxis(x, core, range(-len(core), 0)) for x, core in zip(operands, cores))
+    result = product(a, b, casting=casting, dtype=dtype)
+    return deliver(name, moveaxis(result, range(-len(cores[2]), 0), cores[2]) if cores[2] else result, out, casting)
 
 
 def dot(a: Any, b: Any, out: garray | None = None) -> garray:
@@ -156,7 +223,7 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
         raise ValueError("cross: at least one array has zero dimension")
     a, b = _moved_last(a, axisa), _moved_last(b, axisb)
     if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise ValueError(f"cross takes 3-dimensional vectors, not {a.shape[-1]} and {b.shape[-1]} dimensional ones")
+        raise NotOursError(f"cross takes 3-dimensional vectors, not {a.shape[-1]} and {b.shape[-1]} dimensional ones")
     result = empty(broadcast_shapes(a.shape, b.shape), a.dtype, device=a.device)
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         assign(result[..., i], a[..., j] * b[..., k] - a[..., k] * b[..., j])

@@ -13,6 +13,7 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.dtypes import DType, Kind, scalar_kind
 from garray._array.elementwise import Elementwise, loops_of
+from garray._functions.arguments import beside_integers
 from garray._functions.ufuncs.ufunc import like_numpy, ufunc
 from garray._record.program import Value
 from garray.backend import settings
@@ -65,6 +66,8 @@ _CONSTANT = Elementwise("comparison", lambda x, answer: answer, lambda kinds, dt
 def _apply(name: str, a: Any, b: Any, **options: Any) -> garray:
     if _is_whole(b) and isinstance(scalar_kind(a), type):
         name, a, b = _MIRROR.get(name, name), b, a
+    if (isinstance(b, list | tuple) and _is_whole(a)) or (isinstance(a, list | tuple) and _is_whole(b)):
+        a, b = beside_integers(a, b, beside=[options.get("out")])
     kind = scalar_kind(b) if _is_whole(a) else None
     if kind is not int and (kind is not float or settings().precision == 64):
         return _PLAIN[name](a, b, **options)

@@ -12,7 +12,7 @@ from garray._array.coercion import as_arrays
 from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import broadcast_shapes
-from garray._functions.arguments import BOOL, operand
+from garray._functions.arguments import BOOL, beside_integers, operand
 from garray._functions.mathematical import reductions
 from garray._functions.ufuncs.ufunc import numpy_ufunc, real_dtype, ufunc
 from garray._record.program import Value
@@ -107,13 +107,13 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """Whether the shapes and all the elements are equal."""
     if a1 is None or a2 is None:
         return a1 is a2
-    a, b = as_arrays(a1, a2)
+    a, b = beside_integers(a1, a2)
     return a.shape == b.shape and bool(reductions.all((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b))
 
 
 def array_equiv(a1: Any, a2: Any) -> bool:
     """Whether the shapes broadcast and all the elements are equal."""
-    a, b = as_arrays(a1, a2)
+    a, b = beside_integers(a1, a2)
     try:
         broadcast_shapes(a.shape, b.shape)
     except ValueError:

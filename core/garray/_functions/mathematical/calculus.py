@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from garray._array.array import garray
@@ -15,7 +16,7 @@ from garray._array.folds import Axes
 from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as
 from garray._array.views import broadcast
-from garray._functions.arguments import BOOL, CHOOSE, along, cast, float_for, operand
+from garray._functions.arguments import BOOL, CHOOSE, DOUBLE, along, cast, float_for, operand, unrounded
 from garray._functions.creation.arrays import empty_like
 from garray._functions.manipulation.joining import concatenate
 from garray._functions.manipulation.reshaping import moveaxis, ravel
@@ -84,7 +85,8 @@ def _derivative(f: garray, spacing: Any, edge_order: int) -> garray:
 def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> Any:
     """Central differences along each axis, given a step or coordinates for each: one array, or a tuple of several."""
     x = operand(f, *varargs)
-    x = cast(x, float_for(x.dtype, *varargs))
+    dtype = float_for(x.dtype, *varargs)
+    x = cast(reductions.from_least(x, None) if dtype == np.float32 else x, dtype)
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     steps = [given if scalar_kind(given) is not None else as_arrays(x, given)[1] for given in varargs] or [1.0]
     if len(steps) == 1 and not getattr(steps[0], "ndim", 0):
@@ -143,7 +145,11 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     dtype = promote(at.dtype, places.dtype, samples.dtype, float_for(INT64, left, right))
     # Integers are subtracted before they are rounded to floats, which keeps apart large ones such as times.
     whole = promote(at.dtype, places.dtype).kind in "biu" and period is None
-    at, places = (cast(v, INT64 if whole else real_dtype(dtype)) for v in (at, places))
+    common = INT64 if whole else real_dtype(dtype)
+    if common == np.float32 and (any(v.dtype.kind in "iu" for v in (at, places)) or garray not in (type(x), type(xp))):
+        at, places = unrounded(x, xp, beside=[samples])
+        common = DOUBLE if DOUBLE in at.device.info.dtypes else common
+    at, places = cast(at, common), cast(places, common)
     samples = cast(samples, dtype)
     if period is not None:
         if period == 0:

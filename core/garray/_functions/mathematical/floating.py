@@ -11,7 +11,7 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, tape_among
-from garray._array.dtypes import DType, Kind, promote
+from garray._array.dtypes import DType, Kind, NotOursError, promote
 from garray._array.elementwise import Elementwise, loops_of
 from garray._array.instructions import copy_as
 from garray._functions.arguments import deliver, operand
@@ -169,6 +169,8 @@ _NAN_TO_NUM = Elementwise("nan_to_num", by_parts(_replace_special), _then_real)
 
 def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> garray:
     """Replace NaN and the infinities, by default with zero and the largest finite numbers."""
+    if isinstance(x, np.ndarray) and not copy:
+        raise NotOursError("copy=False cannot be honoured: a NumPy array would be changed on a device")
     if not isinstance(x, garray):
         x = asarray(x, copy=copy, device=tape_among((nan, posinf, neginf)).name)
     out = None if copy or x._layout.is_scalar else x

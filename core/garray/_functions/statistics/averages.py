@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import as_dtype, default_float, promote
+from garray._array.dtypes import NotOursError, as_dtype, default_float, promote
 from garray._array.folds import Axes, axes_of
 from garray._array.instructions import filled
 from garray._array.views import reshaped
@@ -87,6 +87,8 @@ def cov(
     if any(part.ndim > 2 for part in parts):
         raise ValueError("m and y can have at most 2 dimensions")
     final = promote(*(part.dtype for part in parts), float_for(INT64, *weights)) if dtype is None else as_dtype(dtype)
+    if final.kind not in "fc":
+        raise NotOursError(f"a covariance cannot be worked out in {final}")
     for place, part in enumerate(parts):
         part = reshaped(part, (1, 1, *part.shape)[-2:])
         one_variable = len(part) == 1 if place else parts[0].ndim < 2
@@ -107,6 +109,7 @@ def cov(
     elif not freedom:
         warn("Degrees of freedom <= 0 for slice")
     other = gaps if w is None else gaps * w
+    final = final if w is None else promote(final, default_float())  # as the weights are, whatever `dtype` says
     result = cast(gaps @ (conjugate(other) if final.kind == "c" else other).T / freedom, final)
     return reshaped(result, ()) if result.size == 1 else result
 

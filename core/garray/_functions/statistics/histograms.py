@@ -108,6 +108,12 @@ def _rank(x: garray, edges: Any, side: Any) -> garray:
     return clip(rank, below.sum(), within.sum())
 
 
+def _falls(edges: Any) -> Any:
+    """As NumPy tells it, by the first edge that differs. NaN is the greatest, so it may begin falling edges."""
+    differs = edges != edges[0]
+    return differs.any() & ~(edges[0] < edges[differs.argmax()])
+
+
 def digitize(x: Any, bins: Any, right: bool = False) -> garray:
     """The bin of each value, between edges that rise or fall."""
     values = as_arrays(x, *([bins] if isinstance(bins, garray | np.ndarray) else []))[0]
@@ -118,10 +124,10 @@ def digitize(x: Any, bins: Any, right: bool = False) -> garray:
         raise ValueError("bins must be one-dimensional")
     if not isinstance(bins, garray):
         np.digitize([], bins)  # NumPy's check that they are monotonic
-        if len(edges) > 1 and np.asarray(bins)[0] > np.asarray(bins)[-1]:
+        if len(edges) > 1 and _falls(np.asarray(bins)):
             return len(edges) - _rank(values, edges[::-1], side)
     elif len(edges) > 1:
-        falling = edges[0] > edges[-1]
+        falling = _falls(edges)
         edges = where(falling, edges[::-1], edges)
         rank = _rank(values, _MONOTONIC(edges, ~reductions.any(edges[:-1] > edges[1:])), side)
         return CHOOSE(falling, len(edges) - rank, rank)

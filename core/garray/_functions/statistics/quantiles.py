@@ -21,6 +21,7 @@ from garray._functions.arguments import cast, deliver, float_for, guard, operand
 from garray._functions.folding import accumulator
 from garray._functions.logic.truth import isfinite, isnan
 from garray._functions.mathematical.arithmetic import maximum, minimum, where
+from garray._functions.mathematical.floating import rint
 from garray._functions.mathematical.reductions import count_nonzero, cumsum, mean
 from garray._functions.ufuncs.ufunc import in_single
 from garray._record.layout import new_layout
@@ -94,21 +95,34 @@ def _median(a: Any, axis: Axes, out: Any, keepdims: bool, skip_nan: bool) -> gar
     return _finished(_unless_nan(middle, ordered, skip_nan), (), x, axis, keepdims, out)
 
 
-def _times(n: Any, q: Any, double: bool) -> tuple[Any, Any]:
+def _shares(q: Any, scale: int, x: garray) -> Any:
+    """`q` as a column of doubles from 0 to 1: on the device if it is there and can stay there."""
+    if isinstance(q, garray) and _DOUBLE not in x.device.info.dtypes:
+        q = q.get()
+    given = (q if isinstance(q, garray) else np.asarray(q)).reshape(-1, 1)
+    q = given.astype(_DOUBLE)
+    if isinstance(given, garray) and given.dtype == np.float32 and default_float() == np.float32:
+        decimal = rint(q * (1e6 / scale)) / (1e6 / scale)  # 0.7 was written, and 0.69999999 would pick another element
+        q = where(decimal.astype(np.float32) == given, decimal, q)
+    q = q / scale
+    return _IN_RANGE(q, (q >= 0) & (q <= 1)) if isinstance(q, garray) else q
+
+
+def _times(n: Any, q: Any) -> tuple[Any, Any]:
     """The whole and fractional parts of `n * q`, on the host if both are there."""
-    if double or not (isinstance(n, garray) or isinstance(q, garray)):
-        product = n * (asarray(q, _DOUBLE, device=n.device) if isinstance(n, garray) else q.astype(_DOUBLE))
+    if not isinstance(n, garray) or _DOUBLE in n.device.info.dtypes:
+        product = n * q
         return product.astype(INT64), product % 1
     # A float32 product would miss the element in a long row, so this one is in fixed point, rounded at _POINT bits.
-    scaled = q.astype(np.float32 if isinstance(q, garray) else _DOUBLE) * 2.0**_POINT
+    scaled = q * 2.0**_POINT
     upper, lower = scaled.astype(INT64), (scaled % 1 * 2.0**_POINT).astype(INT64)
     fixed = n * upper + ((n * lower + (1 << _POINT - 1)) >> _POINT)
     return fixed >> _POINT, (fixed & (1 << _POINT) - 1).astype(np.float32) * 2.0**-_POINT
 
 
-def _position(method: str, n: Any, q: Any, double: bool) -> tuple[Any, Any]:
+def _position(method: str, n: Any, q: Any) -> tuple[Any, Any]:
     """The place in a sorted row, and how far beyond it to interpolate, or None."""
-    whole, part = _times(n - 1 if method in _FROM_FIRST_TO_LAST else n, q, double)
+    whole, part = _times(n - 1 if method in _FROM_FIRST_TO_LAST else n, q)
     odd = (whole & 1) == 1
     match method:
         case "linear":
@@ -133,7 +147,12 @@ def _position(method: str, n: Any, q: Any, double: bool) -> tuple[Any, Any]:
 
 
 def _interpolated(low: Value, high: Value, part: Value) -> Value:
-    return (part < 0.5).where(low + (high - low) * part, high - (high - low) * (1 - part))
+    """NumPy's two halves, made to meet so that the result never falls as `part` grows, even if the gap overflows."""
+    gap = high - low
+    rising, middle = low + gap * part, high - gap * 0.5
+    result = (part < 0.5).where((rising > middle).where(middle, rising), high - gap * (1 - part))
+    overflowed = gap.apply("isinf") & low.apply("isfinite") & high.apply("isfinite")
+    return overflowed.where(low * (1 - part) + high * part, result)
 
 
 _INTERPOLATED = Elementwise("interpolate", in_single(_interpolated))
@@ -142,9 +161,7 @@ _INTERPOLATED = Elementwise("interpolate", in_single(_interpolated))
 def _unweighted(rows: garray, q: Any, method: str, dtype: DType, skip_nan: bool) -> garray:
     ordered = routines.sort("sort", rows, 1)
     n = _count(ordered, skip_nan)
-    whole, part = _position(
-        method, n, q, _DOUBLE in (dtype, default_float()) or (type(q) is garray and q.dtype == _DOUBLE)
-    )
+    whole, part = _position(method, n, q)
     low = cast(_picked(ordered, whole.clip(0, n - 1)), dtype)
     if part is not None and dtype.kind == "f":
         loop = accumulator(dtype)
@@ -178,10 +195,7 @@ def _quantile(
     options: dict[str, Any] = {"method": method} | ({} if weights is None else {"weights": np.ones(1)})
     sample = (np.quantile if scale == 1 else np.percentile)(np.zeros(1, x.dtype), model, **options)
     dtype = narrowed(sample.dtype, [x.dtype, *([q.dtype] if isinstance(q, garray | np.ndarray) else [])])
-    q = q if isinstance(q, garray) else np.asarray(q)
-    lead, q = q.shape, q.reshape(-1, 1) / scale
-    if isinstance(q, garray):
-        q = _IN_RANGE(q, (q >= 0) & (q <= 1))
+    lead, q = (q.shape if isinstance(q, garray) else np.shape(q)), _shares(q, scale, x)
     rows = _as_rows(x, axis)
     shape = (len(q), len(rows))
     if not rows.shape[1]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -10,12 +11,14 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray, new_array, record
 from garray._array.coercion import as_arrays, asarray, from_host, tape_among
-from garray._array.dtypes import DType, as_dtype
+from garray._array.dtypes import DType, NotOursError, as_dtype
 from garray._array.elementwise import Elementwise, Signature, loops_of
 from garray._array.folds import Axes
 from garray._array.instructions import assign, axis_order, copy_as, fills_storage
 from garray._array.views import broadcast
 from garray._functions.arguments import CHOOSE, as_mask, require_out
+from garray._functions.rule.deciding import Rule
+from garray._functions.rule.front import PLAIN, ruled
 from garray._functions.ufuncs import ufunc_methods
 from garray._record.layout import new_layout
 from garray._record.program import Value
@@ -77,14 +80,32 @@ class ufunc(Generic[Result]):
     identity: Any
     signature = None
 
-    def __init__(self, name: str, nin: int, *parts: Callable[..., garray], doc: str, identity: Any = None) -> None:
-        """There is a part for each output, called as an `Elementwise` is."""
+    def __init__(
+        self,
+        name: str,
+        nin: int,
+        *parts: Callable[..., garray],
+        doc: str,
+        identity: Any = None,
+        model: np.ufunc | None = None,
+    ) -> None:
+        """There is a part for each output, called as an `Elementwise` is. `model` takes the calls that are not ours."""
         self.__name__, self.__doc__, self.nin, self.nout, self.identity = name, doc, nin, len(parts), identity
-        self._parts = parts
+        self._parts, self._model = parts, model
+        self._ruled = self._ours if model is None else ruled(Rule(name, self._ours, model, outs=slice(nin, None)))
 
     @property
     def nargs(self) -> int:
         return self.nin + self.nout
+
+    @property
+    def types(self) -> list[str]:
+        """NumPy's loops."""
+        return self._model.types if self._model else []
+
+    @property
+    def ntypes(self) -> int:
+        return len(self.types)
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
@@ -101,14 +122,20 @@ class ufunc(Generic[Result]):
             if not only_out or (result := replayed(self.__name__, args, options["out"])) is None:
                 result = self._call(args, options)
         elif len(args) == 1:
-            result = self._parts[0](args[0])
+            result = self._parts[0](args[0]) if type(args[0]) is garray else self._call(args, options)
         elif (result := replayed(self.__name__, args)) is None:
-            result = self._parts[0](*args)
+            result = self._call(args, options)
         return result
 
     def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        """A call with any arguments at all."""
+        return self._ruled(*args, **options)
+
+    def _ours(self, *args: Any, **options: Any) -> Any:
+        if not options and len(args) == self.nin and self.nout == 1:
+            return self._parts[0](*args)
         for unknown in options.keys() - _OPTIONS:
-            raise TypeError(f"{self.__name__}() got an unexpected keyword argument {unknown!r}")
+            raise NotOursError(f"{self.__name__}() got an unexpected keyword argument {unknown!r}")
         inputs = args[: self.nin]
         outs = self._outputs(args, options)
         where, order = options.get("where", True), options.get("order") or "K"
@@ -212,6 +239,18 @@ class ufunc(Generic[Result]):
         ufunc_methods.at(self, a, indices, b)
 
 
+def _by_model(method: str, f: ufunc[Any], /, *args: Any, **options: Any) -> Any:
+    if f._model is None:
+        raise TypeError(f"{f.__name__}.{method} takes only plain arrays of numbers")
+    return getattr(f._model, method)(*args, **options)
+
+
+PLAIN.add(ufunc)
+for _name in ("reduce", "accumulate", "reduceat", "outer", "at"):
+    _models = functools.partial(_by_model, _name)
+    setattr(ufunc, _name, ruled(Rule(f"ufunc.{_name}", getattr(ufunc, _name), _models, 1 if _name == "at" else None)))
+
+
 def numpy_ufunc(
     name: str, compute: Callable[..., Value] | None = None, signature: Signature | None = None
 ) -> ufunc[garray]:
@@ -223,7 +262,7 @@ def numpy_ufunc(
 def like_numpy(name: str, *parts: Callable[..., garray]) -> ufunc[Any]:
     model = getattr(np, name)
     doc = f"`numpy.{name}`, element by element, on the device."
-    return ufunc(name, model.nin, *parts, doc=doc, identity=model.identity)
+    return ufunc(name, model.nin, *parts, doc=doc, identity=model.identity, model=model)
 
 
 def in_single(compute: Callable[..., Value]) -> Callable[..., Value]:

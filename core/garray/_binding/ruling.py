@@ -1,0 +1,56 @@
+"""Putting the rule in front of the public functions and the array's methods."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from garray._functions.rule.deciding import Rule
+from garray._functions.rule.front import ruled
+
+WRITE_THEIR_FIRST = frozenset(("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"))
+_CONVERTERS = frozenset((
+    "array", "asarray", "asanyarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray", "from_dlpack",
+))  # fmt: skip
+_HOST_ALREADY = frozenset(("save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt"))
+_ONLY_LOOK = frozenset(("isscalar", "iterable", "shares_memory", "may_share_memory", "errstate", "seterr", "geterr"))
+_OF_THE_ARRAY_ALONE = frozenset((
+    "copy", "reshape", "transpose", "flatten", "ravel", "squeeze", "swapaxes", "diagonal", "nonzero", "conj",
+    "conjugate", "fill", "sort", "partition",
+))  # fmt: skip
+
+
+def _numpys(path: str, /, *args: Any, **options: Any) -> Any:
+    return operator.attrgetter(path)(np)(*args, **options)  # not before, since `numpy.fft` is imported on demand
+
+
+def _numpys_method(name: str, host: Any, /, *args: Any, **options: Any) -> Any:
+    return getattr(host, name)(*args, **options)
+
+
+def rule_functions(module: ModuleType) -> None:
+    """Replace each function that NumPy has too. Inside the core, functions call each other without the rule."""
+    prefix = f"{module.__name__}.".removeprefix("garray.")
+    fronts: dict[FunctionType, Callable[..., Any]] = {}
+    for name, ours in sorted(vars(module).items(), key=lambda item: item[0] != getattr(item[1], "__name__", "")):
+        if type(ours) is not FunctionType or name.startswith("_") or not (prefix or name in vars(np)):
+            continue
+        if ours.__module__.startswith("garray") and name not in _ONLY_LOOK:
+            if ours not in fronts:  # else an alias
+                target = 0 if name in WRITE_THEIR_FIRST else None
+                converts = name in _CONVERTERS or name in _HOST_ALREADY
+                numpys = functools.partial(_numpys, prefix + name)
+                fronts[ours] = ruled(Rule(prefix + name, ours, numpys, target, converts=converts))
+                fronts[ours].__module__ = module.__name__  # where pickles look for it
+            setattr(module, name, fronts[ours])
+
+
+def ruled_method(name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+    if name in _OF_THE_ARRAY_ALONE:
+        return ours
+    return ruled(Rule(f"ndarray.{name}", ours, functools.partial(_numpys_method, name), 0 if name == "put" else None))
