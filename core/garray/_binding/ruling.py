@@ -29,6 +29,11 @@ def _numpys(path: str, /, *args: Any, **options: Any) -> Any:
     return operator.attrgetter(path)(np)(*args, **options)  # not before, since `numpy.fft` is imported on demand
 
 
+def _numpys_clip(a: Any, *bounds_and_out: Any, **options: Any) -> Any:
+    """By place, NumPy takes both bounds or neither."""
+    return np.clip(a, **dict(zip(("min", "max", "out"), bounds_and_out)), **options)
+
+
 def _numpys_method(name: str, host: Any, /, *args: Any, **options: Any) -> Any:
     return getattr(host, name)(*args, **options)
 
@@ -44,7 +49,7 @@ def rule_functions(module: ModuleType) -> None:
             if ours not in fronts:  # else an alias
                 target = 0 if name in WRITE_THEIR_FIRST else None
                 converts = name in _CONVERTERS or name in _HOST_ALREADY
-                numpys = functools.partial(_numpys, prefix + name)
+                numpys = _numpys_clip if name == "clip" else functools.partial(_numpys, prefix + name)
                 fronts[ours] = ruled(Rule(prefix + name, ours, numpys, target, converts=converts))
                 fronts[ours].__module__ = module.__name__  # where pickles look for it
             setattr(module, name, fronts[ours])

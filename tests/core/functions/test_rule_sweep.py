@@ -24,6 +24,7 @@ NOT_OF_ARRAYS = {
 TAKE_LISTS_TOO = {"array2string", "array_str"}
 UNSET = {"empty", "empty_like"}
 TO_THE_DEVICE = {"array", "asarray", "asanyarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray"}
+TO_THE_DEVICE |= {"indices"}  # which takes a Series only for a shape
 FUNCTIONS = [
     (ours, numpys, name)
     for ours, numpys in ((ga, np), (ga.linalg, np.linalg), (ga.fft, np.fft))
@@ -65,6 +66,8 @@ def test_every_function_gives_numpys_result_or_exception(simulation, sample, sub
             assert getattr(ours, name)(make()) == getattr(numpys, name)(np.array(make()))
             continue
         for arguments in ([make], [make, make], [make, lambda: 1], [make, make, make]):
+            if name == "clip" and len(arguments) == 2:
+                arguments = [*arguments, lambda: None]  # NumPy refuses one bound by place, and the Array API takes it
             actual, expected = (outcome(getattr(m, name), [each() for each in arguments]) for m in (ours, numpys))
             try:
                 assert_alike(

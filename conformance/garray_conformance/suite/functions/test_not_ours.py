@@ -55,6 +55,13 @@ ON_THE_HOST = {
     "dates": lambda xp: xp.datetime64("2020-01-01") + xp.arange(3) * xp.timedelta64(1, "D"),
     "range of dates": lambda xp: xp.arange("2020-01", "2020-03", dtype="datetime64[M]"),
     "masked operand": lambda xp: xp.arange(3) * MASKED,
+    "masked with one bound": lambda xp: (
+        xp.clip(MASKED, min=2),
+        xp.clip(MASKED, None, 2),
+        xp.clip(MASKED, a_min=0, a_max=2),
+    ),
+    "masked by keyword": lambda xp: xp.sum(a=MASKED, keepdims=True),
+    "range of objects": lambda xp: xp.arange(3, dtype=object),
     "masked mean": lambda xp: xp.mean(MASKED),
     "masked in a list": lambda xp: xp.concatenate([xp.arange(2), MASKED]),
     "masked kept": lambda xp: xp.asanyarray(MASKED),

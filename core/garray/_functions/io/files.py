@@ -133,6 +133,6 @@ def fromfile(file: Any, dtype: DTypeLike | None = None, count: int = -1, sep: st
     )
 
 
-def fromstring(string: str | bytes, dtype: DTypeLike | None = None, count: int = -1, *, sep: str) -> garray:
+def fromstring(string: str | bytes, dtype: DTypeLike | None = None, count: int = -1, *, sep: str = "") -> garray:
     """Read a vector from text; by default, of the default float."""
     return asarray(np.fromstring(string, as_dtype(dtype), count, sep=sep))

@@ -53,13 +53,13 @@ class Rule:
     """Whether it is a way to the device, for a first argument that NumPy would make a plain array of."""
 
     @functools.cached_property
-    def _signature(self) -> inspect.Signature:
+    def signature(self) -> inspect.Signature:
         return inspect.signature(self.ours)
 
     @functools.cached_property
     def _places(self) -> list[str]:
         """The parameters that can be given by place."""
-        return [name for name, p in self._signature.parameters.items() if p.kind < p.VAR_POSITIONAL]
+        return [name for name, p in self.signature.parameters.items() if p.kind < p.VAR_POSITIONAL]
 
     def call(self, args: Args, options: Options) -> Any:
         """The result of a call with any arguments at all."""
@@ -80,10 +80,12 @@ class Rule:
             return False
         if isinstance(error, NotOursError) or (not self.converts and any(map(_is_text, (*args, *options.values())))):
             return True
+        if self._is_numpys(args, options):  # in a place where no array was looked for
+            return True
         if not isinstance(error, TypeError):
             return False
         try:
-            self._signature.bind(*args, **options)
+            self.signature.bind(*args, **options)
         except TypeError:
             return True
         return False
@@ -129,6 +131,8 @@ _TAKE_LIKE = frozenset((
     "fromfile", "fromfunction", "fromiter", "fromstring", "full", "genfromtxt", "identity", "loadtxt", "ones",
     "require", "tri", "zeros",
 ))  # fmt: skip
+TAKE_MORE = _TAKE_LIKE | {"matmul", "matvec", "vecmat", "vecdot"}
+"""The functions to which NumPy gives arguments that ours lack. The others are spared a dictionary at each call."""
 
 
 def _is_text(value: Any) -> bool:

@@ -1,56 +1,126 @@
-"""The rule's first look at a call. Every public function pays for it, so it trades elegance for nanoseconds."""
+"""The rule's first look at a call. Every public function pays for it, so it trades elegance for nanoseconds.
+
+A wrapper of `*args, **options` costs 300 to 600 ns. One with the function's own parameters costs about a quarter of
+that, so it is written out as source, as `dataclasses` writes `__init__`, when the function is first called:
+
+    def ptp(a, axis, out, keepdims):
+        if (_type(a) is _garray or ...) and (out is None or _type(out) is _garray or ...):
+            try:
+                return _ours(a, axis, out, keepdims)
+            except Exception as _error:
+                ...
+        return _rule.call(*_as_given(locals()))
+"""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from inspect import Parameter
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from garray._array.array import garray
-from garray._functions.rule.deciding import Rule
+from garray._functions.rule.deciding import TAKE_MORE, Args, Options, Rule
 from garray.backend import DTYPES
 
-PLAIN: set[type] = {garray, bool, int, float, complex, str, type, type(None), np.int64, np.float32, np.float64}
+_PLAIN = frozenset((
+    garray, bool, int, float, complex, str, type, object, type(None), np.int64, np.float32, np.float64,
+    *map(type, DTYPES),
+))  # fmt: skip
 """The types of arguments that leave a call ours, unless it then asks for a dtype or a case that we lack."""
-PLAIN.update(map(type, DTYPES))
+
+_FILE = f"{__file__} (written)"  # inside the package, so that warnings look past it for the caller
+_SOURCE = """\
+def function({parameters}):
+    if {plain}:
+        try:
+            return _ours({arguments})
+        except Exception as _error:
+            if not _rule.excuses(_error, *_as_given(locals())):
+                raise
+        return _rule.hand_over(*_as_given(locals()))
+    return _rule.call(*_as_given(locals()))
+"""
 
 
 def _is_plain_sequence(value: Any) -> bool:
-    kind = type(value)
-    if kind is not tuple and kind is not list:
+    if type(value) is not list and type(value) is not tuple:
         return False
     for item in value:
-        kind = type(item)
-        if kind is int or kind is float:  # data, and perhaps long
-            return True
-        if kind not in PLAIN:
-            return False
+        if type(item) is not garray:
+            return type(item) is int or type(item) is float or _PLAIN.issuperset(map(type, value))
     return True
 
 
+def _test(p: Parameter) -> str | None:
+    """Source that tells whether an argument is plain, or None if the parameter takes no arrays."""
+    name = p.name
+    if p.kind is p.VAR_KEYWORD:
+        return f"(not {name} or 'like' not in {name} and _PLAIN.issuperset(map(_type, {name}.values())))"
+    if p.kind is p.VAR_POSITIONAL:
+        return f"_PLAIN.issuperset(map(_type, {name}))"
+    if name != "out" and not str(p.annotation).startswith(("Any", "garray", "Sequence[Any]")):
+        return None
+    unset = f"{name} is {p.default} or " if p.default is None or p.default is True else ""
+    return f"({unset}_type({name}) is _garray or _type({name}) in _PLAIN or _is_plain_sequence({name}))"
+
+
+def _source(rule: Rule) -> str:
+    own = list(rule.signature.parameters.values())
+    spelled: dict[int, str] = {
+        Parameter.VAR_POSITIONAL: "*{0}",
+        Parameter.KEYWORD_ONLY: "{0}={0}",
+        Parameter.VAR_KEYWORD: "**{0}",
+    }
+    bare, tests = [p.replace(default=p.empty, annotation=p.empty) for p in own], [*map(_test, own)]
+    if rule.name in TAKE_MORE and own[-1].kind is not Parameter.VAR_KEYWORD:
+        bare.append(Parameter("_more", Parameter.VAR_KEYWORD))
+        tests.append("not _more")
+    return _SOURCE.format(
+        parameters=str(type(rule.signature)(bare))[1:-1],
+        plain=" and ".join(filter(None, tests)) or True,
+        arguments=", ".join(spelled.get(p.kind, "{0}").format(p.name) for p in own),
+    )
+
+
+def _as_given(rule: Rule, values: dict[str, Any]) -> tuple[Args, Options]:
+    """A call's arguments, from its parameters' values. Our defaults are left out, since NumPy's may differ."""
+    parameters = rule.signature.parameters.values()
+    args: list[Any] = []
+    options, by_place = dict(values.get("_more", ())), True
+    spare = next((values[p.name] for p in parameters if p.kind is p.VAR_POSITIONAL), ())
+    for p in parameters:
+        value = values[p.name]
+        if p.kind is p.VAR_KEYWORD:
+            options |= value
+        elif p.kind < p.VAR_POSITIONAL and (spare or (by_place and value is not p.default)):
+            args.append(value)
+        elif p.kind is not p.VAR_POSITIONAL:
+            by_place = False
+            options |= {} if value is p.default else {p.name: value}
+    return (*args, *spare), options
+
+
+def _unwritten(*args: Any, **options: Any) -> Any:
+    return globals()["_write"]()(*args, **options)
+
+
 def ruled(rule: Rule) -> Callable[..., Any]:
-    """`rule.ours`, with the rule in front."""
-    ours, plain, array = rule.ours, PLAIN, garray
+    """`rule.ours`, which is a Python function, with the rule in front."""
+    ours = rule.ours
+    scope = {"_ours": ours, "_rule": rule, "_type": type, "_garray": garray, "_PLAIN": _PLAIN, "__name__": __name__}
+    front = FunctionType(_unwritten.__code__, scope)
 
-    def function(*args: Any, **options: Any) -> Any:
-        for value in args:
-            if type(value) is not array and type(value) not in plain and not _is_plain_sequence(value):
-                return rule.call(args, options)
-        try:
-            if not options:
-                return ours(*args)
-            for name, value in options.items():
-                if name == "like" or (type(value) not in plain and not _is_plain_sequence(value)):
-                    break
-            else:
-                return ours(*args, **options)
-        except Exception as error:
-            if not rule.excuses(error, args, options):
-                raise
-        else:
-            return rule.call(args, options)
-        return rule.hand_over(args, options)
+    def write() -> FunctionType:
+        written: dict[str, FunctionType] = {}
+        scope.update(_is_plain_sequence=_is_plain_sequence, _as_given=functools.partial(_as_given, rule))
+        exec(compile(_source(rule), _FILE, "exec"), scope, written)
+        front.__defaults__, front.__kwdefaults__ = ours.__defaults__, ours.__kwdefaults__
+        front.__code__ = written["function"].__code__.replace(co_name=ours.__name__)
+        return front
 
-    return functools.update_wrapper(function, ours)
+    scope["_write"] = write
+    return functools.update_wrapper(front, ours)

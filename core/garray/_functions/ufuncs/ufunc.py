@@ -18,7 +18,7 @@ from garray._array.instructions import assign, axis_order, copy_as, fills_storag
 from garray._array.views import broadcast
 from garray._functions.arguments import CHOOSE, as_mask, require_out
 from garray._functions.rule.deciding import Rule
-from garray._functions.rule.front import PLAIN, ruled
+from garray._functions.rule.front import ruled
 from garray._functions.ufuncs import ufunc_methods
 from garray._record.layout import new_layout
 from garray._record.program import Value
@@ -28,6 +28,7 @@ __all__ = ["ufunc"]
 
 Result = TypeVar("Result", bound=garray | tuple[garray, garray])
 _INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
+_NUMERIC = frozenset((garray, bool, int, float, complex, np.int64, np.float32, np.float64))
 _OPTIONS = frozenset(("out", "where", "dtype", "casting", "order", "subok"))
 
 
@@ -92,7 +93,7 @@ class ufunc(Generic[Result]):
         """There is a part for each output, called as an `Elementwise` is. `model` takes the calls that are not ours."""
         self.__name__, self.__doc__, self.nin, self.nout, self.identity = name, doc, nin, len(parts), identity
         self._parts, self._model = parts, model
-        self._ruled = self._ours if model is None else ruled(Rule(name, self._ours, model, outs=slice(nin, None)))
+        self._rule = model and Rule(name, self._ours, model, outs=slice(nin, None))
 
     @property
     def nargs(self) -> int:
@@ -129,7 +130,9 @@ class ufunc(Generic[Result]):
 
     def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         """A call with any arguments at all."""
-        return self._ruled(*args, **options)
+        if not options and len(args) == self.nin and self.nout == 1 and _NUMERIC.issuperset(map(type, args)):
+            return self._parts[0](*args)
+        return self._rule.call(args, options) if self._rule else self._ours(*args, **options)
 
     def _ours(self, *args: Any, **options: Any) -> Any:
         if not options and len(args) == self.nin and self.nout == 1:
@@ -245,7 +248,6 @@ def _by_model(method: str, f: ufunc[Any], /, *args: Any, **options: Any) -> Any:
     return getattr(f._model, method)(*args, **options)
 
 
-PLAIN.add(ufunc)
 for _name in ("reduce", "accumulate", "reduceat", "outer", "at"):
     _models = functools.partial(_by_model, _name)
     setattr(ufunc, _name, ruled(Rule(f"ufunc.{_name}", getattr(ufunc, _name), _models, 1 if _name == "at" else None)))
