@@ -1,4 +1,4 @@
-"""What a script means by `np.ndarray`: an array of either kind."""
+"""What a script means by `np.ndarray`, and by `isinstance`: an array, or a scalar, of either kind."""
 
 from __future__ import annotations
 
@@ -63,3 +63,10 @@ class ndarray(metaclass=_Either):
 
 ndarray.register(np.ndarray)
 ndarray.register(ga.garray)
+
+
+def is_instance(value: Any, kinds: Any, /) -> bool:
+    """`isinstance`, to which a garray that stands for a scalar is that scalar: a `float`, and not iterable."""
+    if type(value) is ga.garray and kinds is not ga.garray and ga.isscalar(value):
+        value = value.dtype.type()
+    return isinstance(value, kinds)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import builtins
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
+from garray._scripts.either import is_instance
 from garray._scripts.ownership import is_users, is_users_namespace
-from garray._scripts.stand_ins import REPLACED, stand_in
+from garray._scripts.stand_ins import stand_in
 
 _import, _import_module = builtins.__import__, importlib.import_module
+after_users_import: Callable[[], None] = lambda: None  # noqa: E731
 
 
 def import_statement(
@@ -24,13 +26,21 @@ def import_statement(
     except BaseException as error:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next  # leave this frame out
         raise
-    if level or name.partition(".")[0] not in REPLACED:
+    if not isinstance(globals, dict) or "__name__" not in globals:
+        return _for_user(module) if is_users(sys._getframe().f_back) else module
+    if not is_users_namespace(globals):
         return module
-    named = isinstance(globals, dict) and "__name__" in globals
-    return stand_in(module) if (is_users_namespace(globals) if named else is_users(sys._getframe().f_back)) else module
+    if not level and name.partition(".")[0] == "numpy":
+        globals.setdefault("isinstance", is_instance)
+    return _for_user(module)
 
 
 def import_module(name: str, package: str | None = None) -> ModuleType:
     """In place of `importlib.import_module`."""
     module = _import_module(name, package)
-    return stand_in(module) if is_users(sys._getframe().f_back) else module
+    return _for_user(module) if is_users(sys._getframe().f_back) else module
+
+
+def _for_user(module: ModuleType) -> ModuleType:
+    after_users_import()
+    return stand_in(module) if type(module) is ModuleType else module

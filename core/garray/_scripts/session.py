@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import builtins
 import copyreg
-import functools
 import importlib
-import json
 import multiprocessing.spawn
 import os
 import warnings
@@ -14,12 +12,14 @@ from contextlib import ExitStack
 from typing import Any
 
 import garray as ga
+from garray._functions.rule.host import downloaded
 from garray._record import site
 from garray._runtime import devices
-from garray._scripts import draws, imports, ownership, workers
+from garray._scripts import draws, imports, libraries, ownership, workers
 from garray.backend import settings
 
 _undo = ExitStack()
+_adapted: set[Any] = set()
 
 
 def configure(device: str | None, precision: int | None) -> None:
@@ -46,10 +46,12 @@ def begin(root: str, fast_random: bool) -> None:
     _replace(draws, "fast", fast_random)
     _replace(builtins, "__import__", imports.import_statement)
     _replace(importlib, "import_module", imports.import_module)
+    _replace(imports, "after_users_import", _adapt_libraries)
+    _undo.callback(_adapted.clear)
+    _adapt_libraries()
     # What the program prints and saves is what it would under NumPy, and opens where there is no garray.
-    _replace(ga.garray, "__repr__", lambda array: repr(_numpys(array)))
-    _replace(json.JSONEncoder, "default", functools.partialmethod(_json_value, json.JSONEncoder.default))
-    copyreg.pickle(ga.garray, lambda array: _numpys(array).__reduce__())
+    _replace(ga.garray, "__repr__", lambda array: repr(downloaded(array)))
+    copyreg.pickle(ga.garray, lambda array: downloaded(array).__reduce__())
     _undo.callback(copyreg.dispatch_table.pop, ga.garray)
     warnings.filterwarnings("ignore", category=ga.HostFallbackWarning, append=True)
     _replace(workers, "enabled", True)
@@ -62,16 +64,10 @@ def end() -> None:
 
 
 def _replace(owner: Any, name: str, value: Any) -> None:
-    _undo.callback(setattr, owner, name, getattr(owner, name))
+    _undo.callback(setattr, owner, name, vars(owner)[name])
     setattr(owner, name, value)
 
 
-def _numpys(array: ga.garray) -> Any:
-    host = ga.asnumpy(array)
-    return host[()] if ga.isscalar(array) else host
-
-
-def _json_value(encoder: json.JSONEncoder, default: Any, value: Any) -> Any:
-    """NumPy's float64 scalar is a Python float, which `json` writes."""
-    is_float = isinstance(value, ga.garray) and ga.isscalar(value) and value.dtype.kind == "f"
-    return float(value) if is_float else default(encoder, value)
+def _adapt_libraries() -> None:
+    for change in list(libraries.changes(_adapted)):
+        _replace(*change)

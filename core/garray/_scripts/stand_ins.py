@@ -10,24 +10,21 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 import garray as ga
+from garray._functions.rule.host import downloaded
 from garray._scripts import draws
 from garray._scripts.either import ndarray
+from garray._scripts.fronts import UfuncFront, function_front
 
 REPLACED = frozenset(("numpy", "scipy", "time", "timeit"))
 
-_VIEWS = (
-    "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "asarray_chkfinite", "require", "reshape", "ravel",
-    "squeeze", "expand_dims", "atleast_1d", "atleast_2d", "atleast_3d", "transpose", "permute_dims", "matrix_transpose",
-    "swapaxes", "moveaxis", "rollaxis", "flip", "fliplr", "flipud", "rot90", "split", "array_split", "hsplit", "vsplit",
-    "dsplit", "unstack", "real", "imag", "diagonal", "broadcast_to", "trim_zeros", "lib.stride_tricks.as_strided",
-    "lib.stride_tricks.sliding_window_view",
-)  # fmt: skip
+_NUMPYS_OWN = frozenset(("numpy.finfo", "numpy.iinfo", "numpy.ufunc", "numpy.frombuffer"))
+"""These hold no array, or share memory that is not a device's."""
 _CLOCKS = [
     f"time.{name}{unit}" for name in ("time", "perf_counter", "monotonic", "process_time") for unit in ("", "_ns")
 ]
@@ -100,32 +97,27 @@ def _replacement(module: str, name: str, real: Any) -> Any:
         return stand_in(real)
     if path == "numpy.ndarray":
         return ndarray
-    if path == "numpy.frombuffer":  # it shares the buffer's memory, often with another process
+    if path in _NUMPYS_OWN:
         return real
     if module == "numpy.random":
         wrapper = draws.replacement(name, real)
     elif path in _CLOCKS or path == "timeit.default_timer":
         wrapper = _waiting(real)
+    elif path == "time.sleep":
+        wrapper = lambda seconds: real(downloaded(seconds))  # noqa: E731
     else:
         ours = getattr(_counterpart(module), name, real)
-        if path.removeprefix("numpy.") not in _VIEWS:
+        if ours is real or not module.startswith("numpy"):
             return ours
-        wrapper = _aliasing(real, ours)
+        if isinstance(real, np.ufunc):
+            return UfuncFront(real, ours)
+        if type(ours) is not FunctionType:
+            return ours
+        wrapper = function_front(name, real, ours)
     if wrapper is not real and not isinstance(wrapper, type):
         functools.update_wrapper(wrapper, real, updated=())
         wrapper.__module__, wrapper.__qualname__ = __name__, path
     return wrapper
-
-
-def _aliasing(real: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
-    """A view of a library's array stays a view, so that writes through it arrive. An upload would be a copy."""
-
-    def view(*args: Any, **kwargs: Any) -> Any:
-        if args and isinstance(args[0], np.ndarray | memoryview | bytearray):
-            return real(*args, **kwargs)
-        return ours(*args, **kwargs)
-
-    return view
 
 
 def _waiting(clock: Callable[[], Any]) -> Callable[[], Any]:

@@ -74,26 +74,22 @@ POOL = """
     def work(x):
         return np.random.default_rng(1).random(3) + x.sum(), type(np.ones(1)).__name__
 
-    if __name__ == "__main__":
+    for method in sys.argv[1:] if __name__ == "__main__" else ():
         x = np.arange(6.0).reshape(2, 3)
         print(x.sum())
-        with multiprocessing.get_context(sys.argv[1]).Pool(1) as pool:
+        with multiprocessing.get_context(method).Pool(1) as pool:
             for result, kind in pool.map(work, list(x)):
                 print(repr(result), kind)
             print(pool.map(np.ravel, [[1]]))
 """
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_workers_use_garray_too(folder, method):
+def test_workers_use_garray_too(folder):
     folder.write("main.py", POOL)
-    assert folder.output("main.py", method) == folder.python("main.py", method)[1].replace("ndarray", "garray")
-
-
-def test_forked_workers_leave_a_device_that_does_not_survive(folder):
-    folder.write("main.py", POOL)
-    code, out, _ = folder.garray("--device", "opencl", "main.py", "fork")
-    assert (code, out) == (0, folder.python("main.py", "fork")[1].replace("ndarray", "garray"))
+    expected = folder.python("main.py", "fork")[1].replace("ndarray", "garray")
+    methods = multiprocessing.get_all_start_methods()
+    assert folder.output("main.py", *methods) == expected * len(methods)
+    assert folder.garray("--device", "opencl", "main.py", "fork")[:2] == (0, expected)  # a driver that cannot fork
 
 
 def test_profile_names_the_scripts_lines_and_not_a_librarys(folder):

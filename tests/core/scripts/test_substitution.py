@@ -34,14 +34,16 @@ def test_every_form_of_import_gives_the_user_garray_and_libraries_numpy(folder):
             package.inner.made, importlib.import_module("numpy").ones(2), __import__("numpy").ones(2),
         ]
         print({type(x).__name__ for x in arrays}, type(library.made).__name__, stats, device)
+        print(type(np.exp(library.made.repeat(2**16))).__name__, type(np.array(library.made)).__name__)
         print(type(library.made + arrays[0]).__name__, type(sys.modules["numpy"].ones(1)).__name__)
         """,
     )
-    assert folder.output("main.py") == "{'garray'} ndarray mine mine\ngarray ndarray\n"
+    assert folder.output("main.py") == "{'garray'} ndarray mine mine\ngarray garray\ngarray ndarray\n"
 
 
 IDIOMS = """
-    import copy, functools, io, json, pickle, pickletools, sys
+    import copy, functools, io, json, pickle, sys, time
+    from collections import abc
     import numpy as np
     import numpy.typing as npt
 
@@ -63,13 +65,24 @@ IDIOMS = """
 
     print(repr(Tagged(2) + 1), isinstance(Tagged(2), np.ndarray), isinstance(x, Tagged))
 
+    s, k = x.sum(), x.argmax()
+    print([[isinstance(y, kind) for y in (s, k, x)] for kind in (float, int, np.integer, np.generic, abc.Iterable)])
+
+    # A few numbers on the host stay there.
+    print([type(y) for y in (np.sqrt(2), np.max([1, 2]), np.exp(host), np.zeros_like(host), np.vstack([host, host]))])
+    print(np.add.reduce(x), isinstance(np.sin, np.ufunc), {sys.modules["numpy"].add: 1}[np.add], time.sleep(s * 0))
+    print([f(0) for f in pickle.loads(pickle.dumps([np.cos, np.sum, np.random.rand]))])
+
     # Writes through a view of a library's array, or of a buffer, arrive.
     np.asarray(host)[0, 0] = 1
     np.ravel(host)[1] = 2
     np.split(host, 2)[1][...] = x[:1, :2]
+    np.array(host, copy=False)[1, 1] += 1
+    large = host.repeat(2**15)
+    np.asarray(large)[0] = 5
     buffer = bytearray(2)
     np.frombuffer(buffer, np.uint8)[:] = 65
-    print(host, buffer)
+    print(host, large, buffer)
 
     # What is saved needs no garray.
     saved = pickle.dumps([x, x.sum(), np.random.default_rng(0)])

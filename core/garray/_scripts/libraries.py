@@ -1,0 +1,82 @@
+"""Libraries that tell arrays and numbers by their class, and so are handed NumPy's.
+
+Most libraries call `asarray` on what they get, and need none of this. These would take a mask for a list of labels,
+make a column of objects out of scalars, or count a matrix's rows where they should count its columns.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+from garray._functions.rule.host import downloaded, replaced
+
+_ENTRANCES: dict[str, tuple[str, ...] | None] = {
+    "pandas": None,
+    "pandas.api.typing": None,
+    "pandas.core.indexing": ("_LocIndexer", "_iLocIndexer", "_AtIndexer", "_iAtIndexer"),
+    "matplotlib.axes": ("Axes",),
+    "matplotlib.colors": ("LightSource", "Normalize", "Colormap", "ListedColormap", "to_rgba", "to_rgb", "to_hex"),
+    "matplotlib.figure": ("Figure",),
+    "mpl_toolkits.mplot3d": ("Axes3D",),
+    "sklearn.model_selection": ("GridSearchCV", "RandomizedSearchCV"),
+    "statistics": None,
+    "json": ("JSONEncoder",),
+}
+"""For each module, the functions and classes to adapt; None for all that are public."""
+
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
+_SPECIAL = frozenset(
+    f"__{name}__"
+    for name in ("init", "new", "call", "getitem", "setitem", *(side + op for op in _ARITHMETIC for side in ("", "i")))
+)
+_READ_THEIR_CALLERS_VARIABLES = frozenset(("eval", "query"))
+_CALL_BACK = frozenset(("apply", "map", "agg", "aggregate", "transform", "filter", "pivot_table"))
+
+Change = tuple[Any, str, Any]
+
+
+def changes(done: set[Any]) -> Iterator[Change]:
+    """The attributes to replace in the libraries that are loaded and not yet in `done`, which this adds to."""
+    for path, names in _ENTRANCES.items():
+        if path in done or path not in sys.modules:
+            continue
+        done.add(path)
+        module, package = sys.modules[path], path.partition(".")[0]
+        for name in names or [name for name in vars(module) if not name.startswith("_")]:
+            found = getattr(module, name, None)
+            if not isinstance(found, type):
+                yield from _adapted(module, name, package)
+            elif names or package == "pandas":
+                for kind in {kind for kind in found.__mro__ if kind.__module__.startswith(package)} - done:
+                    done.add(kind)
+                    for method in list(vars(kind)):
+                        yield from _adapted(kind, method, package)
+
+
+def _adapted(owner: Any, name: str, package: str) -> Iterator[Change]:
+    found = vars(owner).get(name)
+    function = found.__func__ if isinstance(found, staticmethod | classmethod) else found
+    if type(function) is not FunctionType or not function.__module__.startswith(package):
+        return
+    if name not in _SPECIAL and (name.startswith(("_", "get_")) or name in _READ_THEIR_CALLERS_VARIABLES):
+        return
+    convert = _for_callbacks if package == "pandas" and name in _CALL_BACK else downloaded
+
+    @functools.wraps(function)
+    def given_numpys(*args: Any, **options: Any) -> Any:
+        return function(*convert(args), **(convert(options) if options else options))
+
+    yield owner, name, given_numpys if found is function else type(found)(given_numpys)
+
+
+def _for_callbacks(value: Any) -> Any:
+    return replaced(downloaded(value), FunctionType, _giving_numpys)
+
+
+def _giving_numpys(function: Callable[..., Any]) -> Callable[..., Any]:
+    """What a callback returns goes into a column."""
+    return functools.wraps(function)(lambda *args, **options: downloaded(function(*args, **options)))
