@@ -9,7 +9,7 @@ from garray import fft, linalg
 from garray._array.array import garray
 from garray._array.protocols import NUMBER_CLASSES
 from garray._binding import attributes, dispatch, methods, protocols, ruling
-from garray._interop.pandas_keys import teach_pandas
+from garray._interop.pandas_values import teach_pandas
 from garray.lib import stride_tricks
 
 _OLDER_STANDARDS = ("2021.12", "2022.12", "2023.12", "2024.12")

@@ -1,5 +1,7 @@
 """Functions composed from the primitives stay on the device, and fuse."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -55,3 +57,25 @@ def test_a_quantile_finds_its_element_in_a_row_longer_than_float32_counts(simula
     x = ga.where(ga.arange(n) < n - 3, 0.0, 1.0)
     q = (n - 3.25) / (n - 1)
     assert float(ga.nanquantile(x, q)) == pytest.approx(0.75, abs=1e-6)
+
+
+@pytest.fixture
+def without_doubles(simulation, monkeypatch):
+    device = simulation._implementation
+    doubles = {np.dtype(np.float64), np.dtype(np.complex128)}
+    monkeypatch.setattr(device, "info", dataclasses.replace(device.info, dtypes=device.info.dtypes - doubles))
+
+
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda xp: xp.percentile(xp.arange(101), xp.arange(101), method="lower"),
+        lambda xp: xp.nanpercentile(xp.arange(101.0), xp.array([25, 50])),
+        lambda xp: xp.interp(1700000007.5, xp.array([1700000000, 1700000060]), xp.array([0, 1])),
+        lambda xp: xp.interp(0.25, xp.arange(2), [0, 1]),
+        lambda xp: xp.isin(xp.array([2**24, 2**24 + 1]), [2**24 + 1, 0.5]),
+    ],
+)
+def test_integer_work_keeps_its_digits_without_float64(without_doubles, program):
+    np.testing.assert_array_equal(ga.asnumpy(program(ga)), program(np))

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import garray as ga
+import gnumpy
 
 
 @pytest.mark.parametrize("name", ["typing", "polynomial.chebyshev", "ma", "lib.recfunctions", "exceptions"])
@@ -92,3 +93,8 @@ def test_assigning_a_shape_reshapes_in_place_or_refuses(simulation):
     assert x.tolist() == [[1, 2, 3], [4, 5, 6]]
     with pytest.raises(AttributeError, match="in-place"):
         x.T.shape = 6
+
+
+@pytest.mark.filterwarnings("ignore::garray.ImplicitConversionWarning")
+def test_gnumpys_array_is_an_operand(simulation):
+    assert ga.add(gnumpy.ones(2), ga.arange(2)).get().tolist() == [1, 2]

@@ -51,6 +51,13 @@ PROGRAMS = {
     "name of a column": lambda xp: (TABLE.columns[xp.arange(2).argmax()], pd.RangeIndex(4)[xp.arange(2).argmax()]),
     "garray selects rows": lambda xp: (TABLE[xp.arange(3) > 0], TABLE.price[xp.arange(3) > 0]),
     "garray selects names": lambda xp: TABLE.columns[xp.arange(3) > 0],
+    "groups": lambda xp: TABLE["count"].groupby(xp.array([0, 0, 1])).sum(),
+    "column of scalars": lambda xp: (
+        pd.DataFrame({"total": [0, xp.arange(3).sum()], "top": list(xp.arange(2) > 0)}).dtypes
+    ),
+    "rows of scalars": lambda xp: pd.DataFrame([{"total": xp.arange(n).sum()} for n in (2, 3)]).describe(),
+    "function of each item": lambda xp: TABLE["count"].apply(lambda n: xp.arange(n).sum()),
+    "arrays as items": lambda xp: pd.Series([xp.arange(2), xp.arange(3)]).map(len),
     "list of positions": lambda xp: TABLE.iloc[list(xp.arange(2))],
 }
 

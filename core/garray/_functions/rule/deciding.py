@@ -22,7 +22,7 @@ _PROTOCOLS = ("__array_ufunc__", "__array_function__", "__array_wrap__")
 
 def _overrides_numpy(kind: type) -> bool:
     """Whether NumPy's functions let this class have its say. Other libraries' device arrays are only data to us."""
-    if kind is np.ndarray or issubclass(kind, garray | np.generic | np.memmap):
+    if kind is np.ndarray or issubclass(kind, garray | np.generic | np.memmap) or kind.__module__ == "gnumpy":
         return False
     return any(hasattr(kind, name) for name in _PROTOCOLS) and not hasattr(kind, "__cuda_array_interface__")
 

@@ -1,7 +1,7 @@
-"""garrays as pandas' labels, positions and masks.
+"""garrays as pandas' labels, positions and masks, and scalars as the items of its columns.
 
-pandas tells an integer or a mask by its C type, and has no protocol by which another type can say that it is one. So
-the places where keys come in are wrapped, to give it NumPy's value for a garray. No other key is touched.
+pandas tells a number or a mask by its C type, and has no protocol by which another type can say that it is one. So the
+places where they come in are wrapped, to give it NumPy's value for a garray. Nothing else is touched.
 """
 
 from __future__ import annotations
@@ -13,7 +13,11 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from garray._array.array import garray
+
+_SAMPLE = 16
 
 
 def _as_key(key: Any) -> Any:
@@ -30,20 +34,39 @@ def _as_key(key: Any) -> Any:
 def _taking_keys(function: Callable[..., Any], place: int) -> Callable[..., Any]:
     @functools.wraps(function)
     def converting(*args: Any, **options: Any) -> Any:
-        return function(*args[:place], _as_key(args[place]), *args[place + 1 :], **options)
+        return function(*args[:place], *map(_as_key, args[place : place + 1]), *args[place + 1 :], **options)
+
+    return converting
+
+
+def _inferring(function: Callable[..., Any], infer: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` makes a column. If it has left scalars among its first items as objects, they become NumPy's."""
+
+    @functools.wraps(function)
+    def converting(*args: Any, **options: Any) -> Any:
+        column = function(*args, **options)
+        if type(column) is not np.ndarray or column.dtype != object or garray not in map(type, column[:_SAMPLE]):
+            return column
+        items = (x.get()[()] if type(x) is garray and x._layout.is_scalar else x for x in column)
+        return infer(np.fromiter(items, object, len(column)))
 
     return converting
 
 
 def _adapt(pandas: ModuleType) -> None:
-    common, indexing = sys.modules.get("pandas.core.common"), sys.modules.get("pandas.core.indexing")
-    indexes = (pandas.Index, pandas.RangeIndex, pandas.MultiIndex)
-    # `[]`, `loc` and `iloc` pass every key through `apply_if_callable`. These are private, and so may be gone.
-    places = [(common, "apply_if_callable", 0)]
-    places += [(kind, "__getitem__", 1) for kind in (*indexes, getattr(indexing, "_ScalarAccessIndexer", None))]
-    for holder, name, place in places:
+    """Most of these are private, and so may be gone. `[]`, `loc` and `iloc` pass every key to the first."""
+    common, indexing, grouper = map(
+        sys.modules.get, ("pandas.core.common", "pandas.core.indexing", "pandas.core.groupby.grouper")
+    )
+    indexed = (pandas.Index, pandas.RangeIndex, pandas.MultiIndex, getattr(indexing, "_ScalarAccessIndexer", None))
+    places = [(common, "apply_if_callable", 0), (grouper, "_convert_grouper", 1)]
+    for holder, name, place in [*places, *((kind, "__getitem__", 1) for kind in indexed)]:
         if hasattr(holder, name):
             setattr(holder, name, _taking_keys(getattr(holder, name), place))
+    lib = sys.modules.get("pandas._libs.lib")
+    if (infer := getattr(lib, "maybe_convert_objects", None)) and hasattr(lib, "map_infer"):
+        for name in ("maybe_convert_objects", "map_infer"):
+            setattr(lib, name, _inferring(getattr(lib, name), infer))
 
 
 class _OnImport:
