@@ -5,7 +5,7 @@ from __future__ import annotations
 import garray as ga
 from garray._array.dtypes import DType as DType, Kind as Kind, narrowed as narrowed
 from garray._array.elementwise import Elementwise as Elementwise
-from garray._array.indexed import Selection, gather
+from garray._array.indexed import ScatterOp, Selection, gather, scatter
 from garray._array.transfer import count_fallback
 from garray._record.program import Value as Value
 
@@ -17,4 +17,12 @@ def count_trip(device: ga.Device, name: str) -> None:
 
 def pick(x: ga.garray, *indices: ga.garray, axis: int = 0) -> ga.garray:
     """`x` at indices for the axes from `axis` on. One that is past the end reads zero, and is no error."""
+    if not x.size:
+        places = ga.broadcast_shapes(*(index.shape for index in indices))
+        return ga.zeros((*x.shape[:axis], *places, *x.shape[axis + len(indices) :]), x.dtype, device=x.device)
     return gather(Selection(x, tuple(range(axis, axis + len(indices))), indices, axis))
+
+
+def combine_at(op: ScatterOp, table: ga.garray, slots: ga.garray, values: ga.garray, when: ga.garray | None) -> None:
+    """`ufunc.at` on a vector, for only the slots that are in range and where `when` is true."""
+    scatter(op, Selection(table, (0,), [slots], 0), values, when)

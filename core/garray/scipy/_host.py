@@ -80,12 +80,14 @@ def or_scipy(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     return public
 
 
-def through_host(name: str, function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def through_host(
+    name: str, function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any], owner: Twin | None = None
+) -> Any:
     """Call `function` on host copies. Whatever it writes to one is written back, and arrays that it returns come up.
 
-    A call with nothing on a device is no trip, and is left as it is.
+    A call with nothing on a device is no trip, and is left as it is. A method of an `owner` is always one.
     """
-    trip = _Trip()
+    trip = _Trip(owner)
     # `args=` is for the caller's own function, which is better served by the arrays where they are.
     kept = ("args",) if any(map(callable, (*args, *options.values()))) else ()
     options = {key: value if key in kept else trip.down(value) for key, value in options.items()}
@@ -98,12 +100,12 @@ def through_host(name: str, function: Callable[..., Any], args: tuple[Any, ...],
 
 
 class _Trip:
-    def __init__(self) -> None:
-        self.device: ga.Device | None = None
+    def __init__(self, owner: Twin | None) -> None:
+        self.device = None if owner is None else owner.device
         self._copies: dict[int, tuple[ga.garray, NDArray[Any], NDArray[Any]]] = {}
-        self._twin: Twin | None = None
+        self._twin = owner
         self._given: dict[int, object] = {}
-        self._dtypes: list[np.dtype[Any]] = []
+        self._dtypes: list[np.dtype[Any]] = [getattr(owner, "dtype", np.dtype(bool))]
 
     def down(self, value: Any) -> Any:
         if isinstance(value, OnHost):
@@ -135,7 +137,7 @@ class _Trip:
 
     def up(self, value: Any) -> Any:
         if type(value) is not np.ndarray:
-            return _each(self.up, self._twin._like(value) if self._twin else value)
+            return _each(self.up, value if self._twin is None else self._twin._like(value))
         for array, host, _ in self._copies.values():
             if value is host:
                 return array
