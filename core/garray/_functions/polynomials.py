@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, dtypes_among
-from garray._array.dtypes import default_float, inexact, narrowed, promote
+from garray._array.coercion import as_arrays, asarray, dtypes_among, first_array_in
+from garray._array.dtypes import default_float, inexact, is_held, narrowed, promote
 from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
 from garray._functions.arguments import cast, operand, unrounded
@@ -170,6 +170,13 @@ class poly1d:
     """A polynomial that can be called, added, multiplied, differentiated and integrated."""
 
     __module__ = "garray"
+
+    def __new__(cls, c_or_r: Any = 0, *args: Any, **options: Any) -> poly1d:
+        """With coefficients that no device holds, such as fractions, the polynomial is NumPy's."""
+        on_host = isinstance(c_or_r, list | tuple | np.ndarray) and first_array_in(c_or_r) is None
+        if cls is poly1d and on_host and not is_held(np.asarray(c_or_r).dtype):
+            return np.poly1d(c_or_r, *args, **options)  # type: ignore[return-value]
+        return super().__new__(cls)
 
     def __init__(self, c_or_r: Any, r: bool = False, variable: str = "x") -> None:
         given = atleast_1d(poly(c_or_r) if r else _coefficients(c_or_r))

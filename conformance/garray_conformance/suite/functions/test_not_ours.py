@@ -50,6 +50,8 @@ ON_THE_HOST = {
     "view as text": lambda xp: xp.arange(2).view("S8"),
     "objects": lambda xp: xp.full(2, None),
     "fractions": lambda xp: xp.sum([Fraction(1, 3), Fraction(1, 2)]),
+    "quantile at a fraction": lambda xp: xp.quantile([1, 2], Fraction(1, 3)),
+    "polynomial of fractions": lambda xp: xp.poly1d([Fraction(1, 3), 1]).deriv(),
     "huge integers": lambda xp: xp.prod([2**70, 3]),
     "long double": lambda xp: xp.arange(2).astype(xp.longdouble) if xp.dtype("g").itemsize > 8 else None,
     "dates": lambda xp: xp.datetime64("2020-01-01") + xp.arange(3) * xp.timedelta64(1, "D"),

@@ -102,7 +102,9 @@ def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> A
         if isinstance(step, garray) and step.ndim:
             if step.shape != (x.shape[a],):
                 raise ValueError("distances must be scalars, or 1d and as long as the corresponding dimension")
-            step = diff(cast(step, INT64) if step.dtype.kind in "biu" else step)
+            if step.dtype.kind in "biu":  # float32 would round them together, and int64 may wrap
+                step = cast(step, DOUBLE if float_for(step.dtype, x) == DOUBLE else INT64)
+            step = diff(step)
         if isinstance(step, garray):
             step = cast(step, float_for(step.dtype, x))
         results.append(moveaxis(_derivative(moveaxis(x, a, -1), step, edge_order), -1, a))

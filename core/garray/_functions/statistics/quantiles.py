@@ -10,7 +10,7 @@ import numpy as np
 from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import DType, default_float, inexact, narrowed
+from garray._array.dtypes import DType, default_float, held_as, inexact, narrowed
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, axes_of
 from garray._array.indexed import Selection, gather
@@ -192,6 +192,8 @@ def _quantile(
     x = operand(a, q, weights, out)
     # NumPy checks the method and any q from the host, and says what the dtype is.
     model = np.zeros((1,) * q.ndim, q.dtype) if isinstance(q, garray) else q
+    if not isinstance(q, garray):
+        held_as(np.asarray(q).dtype)  # fractions are NumPy's
     options: dict[str, Any] = {"method": method} | ({} if weights is None else {"weights": np.ones(1)})
     sample = (np.quantile if scale == 1 else np.percentile)(np.zeros(1, x.dtype), model, **options)
     dtype = narrowed(sample.dtype, [x.dtype, *([q.dtype] if isinstance(q, garray | np.ndarray) else [])])
