@@ -21,11 +21,12 @@ class Dialect:
     """Begins every source. It defines the types `i8` to `i64`, `u8` to `u64`, `f32` and `f64`, and these macros:
 
     - `INLINE` before a helper function, and `GLOBAL` before the type that a buffer pointer points to;
+    - if the language wants it, `PRIVATE` before the type that a pointer to a work item's own variable points to;
     - `UNROLL` before a loop of few, fixed turns, and `LANE_LOOP` before a loop that is best vectorised;
     - if `group_size` is above 1: `LOCAL` before an array that a group shares, `BARRIER()`, and `UNROLL_A_LITTLE`
       before a long loop with a short body.
 
-    `exp`, `fabs` and the rest of C's mathematics must take `f32` and `f64` alike, and `INFINITY` and `NAN` exist.
+    `INFINITY` and `NAN` exist, and the functions that `docs/writing-a-backend.md` lists take `f32` and `f64` alike.
     """
     entry: Callable[[int, int, str], str]
     """`entry(buffers, group_size, body)` gives the entry point, named `run`. The body does one work item's share.

@@ -51,7 +51,8 @@ _TEMPLATES = {
     "bitwise_xor": {"biu": "{0} ^ {1}"},
     "invert": {"b": "{0} ^ 1", "iu": "({T})~{0}"},
     "left_shift": {"iu": "({W}){1} <= {top} ? {wrap}(({W}){0} << {1}) : 0"},
-    "right_shift": {"u": "{1} <= {top} ? {0} >> {1} : 0", "i": "{0} >> (({W}){1} <= {top} ? {1} : {top})"},
+    # LLVM 19 never finishes compiling a vector of int8 shifted by a clamped count.
+    "right_shift": {"u": "{1} <= {top} ? {0} >> {1} : 0", "i": "({W}){1} <= {top} ? {0} >> {1} : -({0} < 0)"},
     "real": {"c": "{0}.re"},
     "imag": {"c": "{0}.im"},
     "complex": {"f": "make_c{double}({0}, {1})"},

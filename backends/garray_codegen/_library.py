@@ -74,7 +74,7 @@ def with_helpers(text: str, overrides: str) -> str:
     types = {
         "b8": "typedef u8 b8;",
         "f16": "typedef u16 f16;",
-        "c64": "typedef struct { f32 re, im; } c64;",
+        "c64": "#ifndef c64\ntypedef struct { f32 re, im; } c64;\n#endif",
         "c128": "typedef struct { f64 re, im; } c128;",
     }
     return "\n".join([*(line for name, line in types.items() if re.search(rf"\b{name}\b", text)), "", text])

@@ -17,6 +17,8 @@ from garray_codegen._reduction import ReductionWriter
 from garray_codegen._work_shape import TILE_ROWS, VARIES, WorkShape
 from garray_codegen._writer import Writer
 
+_PRIVATE = "#ifndef PRIVATE\n#define PRIVATE\n#endif\n"
+
 
 class Source(NamedTuple):
     text: str
@@ -29,7 +31,8 @@ class Source(NamedTuple):
 
 def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group_size: int) -> str:
     entry = dialect.entry(buffers, group_size, textwrap.indent(body, "  "))
-    return f"{dialect.prelude.strip()}\n\n{with_helpers(f'{declarations}{chr(10) * 2}{entry}', dialect.helpers)}\n"
+    text = with_helpers(f"{declarations}\n\n{entry}", dialect.helpers)
+    return f"{dialect.prelude.strip()}\n{_PRIVATE * ('PRIVATE' in text)}\n{text}\n"
 
 
 @functools.lru_cache(maxsize=1024)

@@ -9,8 +9,6 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from garray.backend import Kernel, Procedure, Routine, Statement
 from garray_codegen import _expressions as c
 from garray_codegen._dialect import Dialect
@@ -160,9 +158,6 @@ class _StatementWriter(Writer):
     def _add(self, dtype: c.DType, element: str, value: str) -> None:
         if not self.shape.atomic:
             self.line(f"{element} = {c.operation('add', dtype, [element, value])};")
-        elif dtype.kind == "c":
-            for part in ("re", "im"):
-                self._combine_atomically("add", np.finfo(dtype).dtype, f"&{element}.{part}", f"{value}.{part}")
         else:
             self._combine_atomically("add", dtype, f"&{element}", value)
 

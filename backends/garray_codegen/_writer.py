@@ -343,13 +343,15 @@ class Writer:
                     self.line(f"*target = {args[0]};")
                 elif not self.shape.atomic:
                     self.line(f"*target = {c.operation(effect.op, dtype, ['target[0]', args[0]])};")
-                elif dtype.kind == "c":
-                    for part in ("re", "im"):
-                        self._combine_atomically("add", np.finfo(dtype).dtype, f"&target->{part}", f"{args[0]}.{part}")
                 else:
                     self._combine_atomically(effect.op, dtype, "target", args[0])
 
     def _combine_atomically(self, op: str, dtype: c.DType, pointer: str, value: str) -> None:
+        if dtype.kind == "c":  # a sum, whose parts are independent
+            real = np.finfo(dtype).dtype
+            for place, part in enumerate(("re", "im")):
+                self._combine_atomically(op, real, f"(GLOBAL {type_name(real)}*){pointer} + {place}", f"{value}.{part}")
+            return
         name = type_name(dtype)
         if dtype.itemsize > self.dialect.atomic_bytes:
             self.line(f"add_in_halves_{name}({pointer}, {value});")

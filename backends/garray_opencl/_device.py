@@ -104,6 +104,7 @@ class OpenCLDevice(CompiledDevice):
         self._options = [
             "-cl-std=CL1.2",
             "-w",
+            *["-DRUSTICL"] * (device.platform.name == "rusticl"),
             *(fast if settings().fast_math else exact * ["-cl-fp32-correctly-rounded-divide-sqrt"]),
         ]
         self.compiler = " ".join([device.platform.version, *self._options])

@@ -3,7 +3,7 @@
 //: swap biuf
 // Replace the value at p if it is still *seen, and say whether it was; if not, update *seen. A narrow value is
 // swapped within its 32-bit word, which is inside the buffer because buffers come in multiples of 16 bytes.
-INLINE int swap_T(GLOBAL T* p, T* seen, T desired) {
+INLINE int swap_T(GLOBAL T* p, PRIVATE T* seen, T desired) {
   union { T value; U bits; } before, after;
   before.value = *seen;
   after.value = desired;

@@ -12,9 +12,12 @@ INLINE T make_T(R re, R im) {
 INLINE T add_T(T a, T b) { return make_T(a.re + b.re, a.im + b.im); }
 
 //: add_compensated c
-INLINE void add_compensated_T(T* total, T* carry, T term) {
-  add_compensated_R(&total->re, &carry->re, term.re);
-  add_compensated_R(&total->im, &carry->im, term.im);
+INLINE void add_compensated_T(PRIVATE T* total, PRIVATE T* carry, T term) {
+  R re = (*total).re, im = (*total).im, carry_re = (*carry).re, carry_im = (*carry).im;
+  add_compensated_R(&re, &carry_re, term.re);
+  add_compensated_R(&im, &carry_im, term.im);
+  *total = make_T(re, im);
+  *carry = make_T(carry_re, carry_im);
 }
 
 //: subtract c

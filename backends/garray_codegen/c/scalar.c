@@ -128,7 +128,7 @@ INLINE f16 to_half_T(T x) {
 
 //: add_compensated f
 // Kahan's summation. The carry is dropped once the total is no longer finite, or it would turn infinity into NaN.
-INLINE void add_compensated_T(T* total, T* carry, T term) {
+INLINE void add_compensated_T(PRIVATE T* total, PRIVATE T* carry, T term) {
   const T corrected = term - *carry, next = *total + corrected;
   *carry = fabs(next) < INFINITY ? (next - *total) - corrected : 0.0;
   *total = next;

@@ -1,6 +1,12 @@
 typedef char i8; typedef short i16; typedef int i32; typedef long i64;
 typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 typedef float f32;
+#ifdef RUSTICL  // Mesa 25.0 can lose a struct that a function returns into an array, but not a vector
+typedef float2 __attribute__((aligned(4))) pair_of_floats;
+#define c64 pair_of_floats
+#define re s0
+#define im s1
+#endif
 #define INLINE static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local
