@@ -27,6 +27,9 @@ def _add_arguments(parser: ArgumentParser) -> None:
     add("--quick", action="store_true", help="leave out the wider sweeps")
     add("--huge", action="store_true", help="add the tests that need more than 4 GiB on the device")
     add("--report", type=Path, action="append", default=[], metavar="FILE", help="write FILE.json or FILE.html")
+    add("--known", type=Path, metavar="FILE", help="a TOML file of failures that are known, with their reasons")
+    add("--compare", type=Path, nargs=2, metavar=("OLD", "NEW"), help="run nothing, and compare two JSON reports")
+    add("--evaluate", metavar="'OP DTYPE X ...'", help="run only one scalar op on these numbers")
     add("-k", dest="keywords", metavar="EXPRESSION", help="only the tests whose names match, as in pytest")
     add("-x", dest="stop", action="store_true", help="stop at the first failure")
     add(

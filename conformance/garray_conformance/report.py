@@ -12,7 +12,7 @@ from garray_conformance.results import COLUMNS, Summary
 
 _LEGEND = (
     "ok: passed; a number: passed, with this worst error in ULP (for sums, in eps * sum|x|); "
-    "FAIL: failed; -: not supported; *: in part not supported"
+    "FAIL: failed; known: a known failure; -: not supported; *: in part not supported"
 )
 _MOST_LISTED = 20
 _STYLE = """
@@ -21,19 +21,20 @@ table { border-collapse: collapse; margin: 1em 0 }
 th, td { padding: .15em .6em; border-bottom: 1px solid #ddd; text-align: left }
 thead th { position: sticky; top: 0; background: #fff }
 pre { overflow-x: auto; background: #f5f5f5; padding: 1em }
-.passed { background: #dff3df } .failed { background: #f8cccc } .not_supported, .incomplete { background: #eee }
+.passed { background: #dff3df } .failed { background: #f8cccc } .known { background: #fbeec1 }
+.not_supported, .incomplete { background: #eee }
 """
 
 
-def _status(cell: dict[str, Any]) -> str:
-    return next(status for status in ("failed", "passed", "not_supported") if cell[status])
+def status(cell: dict[str, Any]) -> str:
+    return next(kind for kind in ("failed", "known", "passed", "not_supported") if cell.get(kind))
 
 
-def _mark(cell: dict[str, Any] | None) -> str:
+def mark(cell: dict[str, Any] | None) -> str:
     if cell is None:
         return ""
-    if _status(cell) != "passed":
-        return "FAIL" if cell["failed"] else "-"
+    if status(cell) != "passed":
+        return {"failed": "FAIL", "known": "known", "not_supported": "-"}[status(cell)]
     return (f"{cell['worst_ulp']:.1f}" if cell["worst_ulp"] else "ok") + "*" * bool(cell["not_supported"])
 
 
@@ -42,18 +43,28 @@ def _columns(summary: Summary) -> list[str]:
 
 
 def _verdict(summary: Summary) -> str:
-    counts = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in summary["counts"].items())
+    counts = ", ".join(
+        f"{n:,} {kind.replace('_', ' ')}" for kind, n in summary["counts"].items() if n or kind != "known"
+    )
     return f"{summary['verdict'].upper()}: {summary['device']}, {summary['scope']}: {counts}"
+
+
+def _remarks(summary: Summary) -> list[str]:
+    known = [
+        f"Known ({len(entry['tests']):,}): {entry['test']}: {entry['reason']}" for entry in summary["known_failures"]
+    ]
+    return [*(f"Not supported ({n:,}): {reason}" for reason, n in sorted(summary["not_supported"].items())), *known]
 
 
 def as_text(summary: Summary) -> str:
     columns, width = _columns(summary), max(map(len, summary["table"]), default=0)
     grid = [["", *(re.sub(r"^([a-z])[a-z]+(?=\d)", r"\1", column) for column in columns)]]
-    grid += [[name, *(_mark(row.get(column)) for column in columns)] for name, row in summary["table"].items()]
-    lines = [f"{name:{width}}{''.join(f'{mark:>6}' for mark in marks)}".rstrip() for name, *marks in grid]
+    grid += [[name, *(mark(row.get(column)) for column in columns)] for name, row in summary["table"].items()]
+    lines = [f"{name:{width}}{''.join(f'{text:>6}' for text in marks)}".rstrip() for name, *marks in grid]
     lines += [_LEGEND, ""] if columns else []
-    lines += [f"Not supported ({n:,}): {reason}" for reason, n in sorted(summary["not_supported"].items())]
-    lines += [f"Failed: {failure['test']}" for failure in summary["failures"][:_MOST_LISTED]]
+    lines += _remarks(summary)
+    for failure in summary["failures"][:_MOST_LISTED]:
+        lines += [f"Failed: {failure['test']}", *(f"    {line[:200]}" for line in failure["message"].splitlines()[:1])]
     if len(summary["failures"]) > _MOST_LISTED:
         lines.append(f"and {len(summary['failures']) - _MOST_LISTED:,} more")
     hardware = "; ".join(filter(None, (summary["declares"]["name"], summary["declares"]["driver"])))
@@ -82,12 +93,12 @@ def as_html(summary: Summary) -> str:
         "<table>",
         *(f"<tr>{_tag('th', name.replace('_', ' '))}{_tag('td', value)}</tr>" for name, value in facts.items()),
         "</table>",
-        *(_tag("p", f"Not supported ({n:,}): {reason}") for reason, n in sorted(summary["not_supported"].items())),
+        *(_tag("p", remark) for remark in _remarks(summary)),
         _tag("p", _LEGEND),
         f"<table><thead><tr>{''.join(_tag('th', column) for column in ['', *columns])}</tr></thead>",
     ]
     for name, row in summary["table"].items():
-        cells = (_tag("td", _mark(cell), _status(cell) if cell else "") for cell in map(row.get, columns))
+        cells = (_tag("td", mark(cell), status(cell) if cell else "") for cell in map(row.get, columns))
         parts.append(f"<tr>{_tag('th', name)}{''.join(cells)}</tr>")
     parts.append("</table>")
     for failure in summary["failures"]:

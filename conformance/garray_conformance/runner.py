@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import sys
+import tempfile
 from argparse import Namespace
 from pathlib import Path
 
@@ -12,17 +13,32 @@ import pytest
 
 import garray as ga
 from garray.backend import settings
+from garray_conformance.compare import compare
+from garray_conformance.crashes import Crashes
+from garray_conformance.evaluate import evaluate
+from garray_conformance.known import read_known
 from garray_conformance.report import WRITERS, as_text
 from garray_conformance.results import Results
 
 SUITE = Path(__file__).with_name("suite")
+ISOLATED = (
+    *("-c", os.devnull, f"--rootdir={SUITE}", f"--confcutdir={SUITE}", "--import-mode=importlib"),
+    *("--disable-plugin-autoload", "-p", "no:cacheprovider", "--strict-markers"),
+)
+"""pytest's options, such that nothing of the current folder's, or of other installed plugins, can change the run."""
 
 
 def run(arguments: Namespace) -> int:
     """Returns 0 if the device passes, 1 if it fails, and 2 if the tests could not be run to their end."""
     try:
+        if arguments.compare:
+            return compare(*arguments.compare)
         _validate(arguments)
+        known = read_known(arguments.known) if arguments.known else []
         device = ga.device(arguments.device)
+        if arguments.evaluate is not None:
+            with device:
+                return evaluate(arguments.evaluate)
     except ValueError as error:
         print(f"garray: {error}", file=sys.stderr)
         return 2
@@ -35,8 +51,9 @@ def run(arguments: Namespace) -> int:
     scope = ["--quick"] * arguments.quick + ["--huge"] * arguments.huge + arguments.tests
     scope += ["-k", arguments.keywords] if arguments.keywords else []
     repeat = f"GARRAY_PRECISION={settings().precision} garray conformance --device {device}{' --huge' * arguments.huge}"
-    results = Results(repeat)
-    status = pytest.main(_pytest_arguments(arguments), plugins=[results])
+    with tempfile.TemporaryDirectory(prefix="garray-conformance-") as folder:
+        results = Results(repeat, known, Crashes(Path(folder)))
+        status = pytest.main([f"--crashes={folder}", *_pytest_arguments(arguments)], plugins=[results])
     finished = status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
     summary = results.summary(device, shlex.join(scope), finished)
     print(as_text(summary))
@@ -54,7 +71,7 @@ def _validate(arguments: Namespace) -> None:
     for test in arguments.tests:
         path = (SUITE / test.partition("::")[0]).resolve()
         if not path.exists() or not path.is_relative_to(SUITE.resolve()):
-            raise ValueError(f"the suite has no {test!r}. Its parts are ops, functions and programs.")
+            raise ValueError(f"the suite has no {test!r}. Its parts are ops, functions, programs and scipy.")
     if (arguments.workers or 0) < 0 or not arguments.timeout > 0:
         raise ValueError("-j cannot be negative, and --timeout must be positive.")
     if settings().fast_math:
@@ -64,10 +81,8 @@ def _validate(arguments: Namespace) -> None:
 def _pytest_arguments(arguments: Namespace) -> list[str]:
     workers = ["-n", "auto", "--maxprocesses=16"] if arguments.workers is None else ["-n", str(arguments.workers)]
     return [
-        # Nothing of the current folder's, or of other installed pytest plugins, may change the run.
-        *("-c", os.devnull, f"--rootdir={SUITE}", f"--confcutdir={SUITE}", "--import-mode=importlib"),
-        *("--disable-plugin-autoload", "-p", "xdist", "-p", "no:cacheprovider", "--strict-markers"),
-        *("-q", "--tb=short", "-rN"),
+        *ISOLATED,
+        *("-p", "xdist", "-q", "--tb=short", "-rN"),
         # Work stealing keeps neighbouring tests, which share kernels, in one worker.
         *(*workers, "--dist=worksteal", "--max-worker-restart=100"),
         # faulthandler's watchdog is a C thread, so it ends a worker that hangs in a driver while holding the GIL.

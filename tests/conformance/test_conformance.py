@@ -1,4 +1,8 @@
-"""The conformance suite on each backend that runs without a GPU. These are the long tests."""
+"""The conformance suite on each backend that runs without a GPU. These are the long tests.
+
+Each backend runs the parts that can tell it from the others. The simulation runs all the front-end's tests, `cpu` runs
+the generator under the front-end, and a backend that shares those two with them runs the op level.
+"""
 
 import os
 import subprocess
@@ -9,41 +13,64 @@ import pytest
 
 from garray._scaffold import write_backend
 from garray_conformance import suite_on
+from garray_conformance.runner import SUITE
 
-EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "garray-c"
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+THROUGH_THE_FRONT_END = (
+    "functions/test_exchange.py",
+    "programs/test_contention.py",
+    "programs/test_random_programs.py",
+)
+
+
+def passes(device, *options):
+    suite_on(device, "-j", "0", *options)()  # these tests are shared among the cores already
 
 
 @pytest.fixture
-def install_and_test(tmp_path, monkeypatch):
-    """Install a plugin where only this test sees it, and run its own tests, which run the quick suite."""
+def install(tmp_path, monkeypatch):
+    """Install a plugin where only this test sees it."""
 
     def run(project):
         site = tmp_path / "site"
         options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", site]
         subprocess.run([sys.executable, "-m", "pip", "install", *options, project], check=True)
         monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
-        subprocess.run([sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "tests"], cwd=project, check=True)
 
     return run
 
 
+def test_simulation_passes_the_op_level():
+    passes("numpy", "ops")
+
+
 @pytest.mark.parametrize("precision", ["32", "64"])
-def test_simulation_passes_the_whole_suite(precision, monkeypatch):
+def test_simulation_passes_the_rest(precision, monkeypatch):
+    """The op level names every dtype, so the precision cannot change it."""
     monkeypatch.setenv("GARRAY_PRECISION", precision)
-    suite_on("numpy")()
+    passes("numpy", *sorted({path.parent.name for path in SUITE.glob("*/test_*.py")} - {"ops"}))
 
 
 def test_cpu_passes():
-    suite_on("cpu", "--quick")()
+    passes("cpu", "--quick")
 
 
 def test_opencl_passes():
-    suite_on("opencl", "--quick")()
+    passes("opencl", "--quick", "ops", "programs/test_user_kernels.py", *THROUGH_THE_FRONT_END)
 
 
-def test_new_backend_passes_as_it_stands(tmp_path, install_and_test):
-    install_and_test(write_backend("fresh", tmp_path))
+def test_new_backend_passes_as_it_stands(tmp_path, install):
+    install(project := write_backend("fresh", tmp_path))
+    assert 'suite_on("fresh", "--quick")' in (project / "tests" / "test_conformance.py").read_text()
+    passes("fresh", "--quick", "ops", *THROUGH_THE_FRONT_END)
 
 
-def test_c_example_passes(install_and_test):
-    install_and_test(EXAMPLE)
+def test_c_example_passes(install):
+    """Its dialect is the generator's default, which `cpu` does not use."""
+    install(EXAMPLES / "garray-c")
+    passes("c", "--quick", "ops", "-k", "float32 or complex64 or uint64 or test_memory or test_procedure")
+
+
+def test_failing_run_fails_the_test_that_holds_it():
+    with pytest.raises(AssertionError, match="abacus does not pass"):
+        passes("abacus")

@@ -1,14 +1,14 @@
 """The suite's pytest settings."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
-
-_WITH_ROUTINES = ("test_fft.py", "test_linalg.py")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--huge", action="store_true", help="add the tests that need more than 4 GiB on the device")
+    parser.addoption("--crashes", type=Path, help="a folder in which workers note what they are running")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -27,12 +27,11 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _thin_out_functions(items: list[pytest.Item]) -> None:
-    """Leave `--quick` one case in three. Each costs a compilation, and is made of ops that have their own tests."""
+    """Leave `--quick` one case in four. Each costs a compilation, and is made of ops that have their own tests."""
     seen: Counter[str] = Counter()
     for item in items:
-        composed = item.path.parent.name == "functions" and item.path.name not in _WITH_ROUTINES
-        if composed and not item.get_closest_marker("thorough"):
+        if item.path.parent.name == "functions" and not item.get_closest_marker("thorough"):
             test = item.nodeid.partition("[")[0]
-            if seen[test] % 3:
+            if seen[test] % 4:
                 item.add_marker("thorough")
             seen[test] += 1

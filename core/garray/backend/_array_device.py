@@ -73,8 +73,11 @@ class ArrayDevice(Device):
         return algorithms.fold(self, op, dtype, rows)
 
     def scatter(self, op: str, dtype: DType, array: Array, places: Array, values: Array) -> None:
-        """Combine values into a 1-d array at places that may repeat. The default sorts them, then joins neighbours."""
-        algorithms.scatter(self, op, dtype, array, places, values)
+        """`Scatter` to a 1-d array, at places that may repeat. The default sorts them, then joins neighbours."""
+        if op == "write":
+            self.put(array, places, values)
+        else:
+            algorithms.scatter(self, op, dtype, array, places, values)
 
     def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
         return functools.partial(_run, self, self.composed(kernel), geometry)
@@ -157,10 +160,7 @@ class _Run:
                 chosen = algorithms.count_to(device, valid.shape[0])[valid]
                 places = self.position(effect.operand) + args[1]
                 places, value = (device.take(self.filled(x).reshape(-1), chosen) for x in (places, args[0]))
-                if effect.op == "write":
-                    device.put(target, places, value)
-                else:
-                    device.scatter(effect.op, self.kernel.operands[effect.operand].dtype, target, places, value)
+                device.scatter(effect.op, self.kernel.operands[effect.operand].dtype, target, places, value)
             case Check() if (~args[0]).any():
                 target[:1] = args[1].reshape(-1)[:1]
 

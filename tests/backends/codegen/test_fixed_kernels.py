@@ -142,7 +142,7 @@ def test_scans_compile_for_cuda(form, op, dtype):
 def test_sorts_compile_for_cuda(dtype, length):
     gpu = mock.Mock(dialect=cuda_dialect(100))
     _sort.prepare_sort(gpu, tensor(np.empty((2, length), dtype)), places=True)
-    assert Compiler(90).compile(gpu._loaded.call_args_list[0].args[0])
+    assert Compiler(90).compile(gpu._fitted.call_args_list[0].args[0])
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])

@@ -12,13 +12,10 @@ from pathlib import Path
 
 import pytest
 
-import garray as ga
 import garray_codegen
 from garray import backend
 from garray._command import main
 from garray.backend import _hooks
-from garray_conformance.report import as_html
-from garray_conformance.results import Results
 
 DOCS = Path(__file__).parents[3] / "docs"
 HEADER = """
@@ -145,26 +142,6 @@ def test_bad_options_are_refused_before_any_test_runs(arguments, message, capsys
     assert message in capsys.readouterr().err
 
 
-def outcome_of(status, longrepr):
-    results = Results("garray conformance")
-    results.pytest_runtest_logreport(pytest.TestReport("ops/test_x.py::y", ("", 0, ""), {}, status, longrepr, "call"))
-    return results
-
-
-def test_skip_that_the_device_did_not_declare_is_a_failure():
-    summary = outcome_of("skipped", ("", 0, "Skipped: too slow")).summary(ga.device("numpy"), "", True)
-    assert summary["verdict"] == "failed"
-
-
-def test_text_from_a_driver_stays_text_in_the_page():
-    markup = '<img src="x"> & Co'
-    summary = outcome_of("failed", markup).summary(ga.device("numpy"), "", True)
-    summary["declares"] |= {"name": markup, "driver": markup}
-    page = as_html(summary)
-    assert page.count("&lt;img src=&quot;x&quot;&gt; &amp; Co") == 3
-    assert not re.search("<(img|script|link)", page)
-
-
 @pytest.mark.parametrize("name", ["", "Metal", "2d", "a b", "a/b", "..", "a-", "a\n", "é", "auto", "numpy", "codegen"])
 def test_new_backend_refuses_a_bad_name(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -188,17 +165,18 @@ def test_guide_mentions_all_of_the_contract():
     names = {*backend.__all__, *garray_codegen.__all__, *(name for name in vars(_hooks) if name.startswith("garray_"))}
     for record in (backend.Backend, backend.Command, backend.DeviceInfo, garray_codegen.Dialect):
         names |= {field.name for field in dataclasses.fields(record)}
-    for base in (backend.Device, garray_codegen.CompiledDevice):
+    for base in (backend.Device, backend.ArrayDevice, garray_codegen.CompiledDevice):
         names |= {name for name in vars(base) if not name.startswith("_")}
     guide = (DOCS / "writing-a-backend.md").read_text()
     code = " ".join(re.findall(r"`([^`\n]+)`", guide))
     assert not names - set(re.findall(r"\w+", code))
 
 
-def test_c_example_is_short_and_uses_only_public_names():
-    sources = [path.read_text() for path in (DOCS / "examples" / "garray-c" / "garray_c").glob("*.py")]
-    assert 0 < sum(len(source.splitlines()) for source in sources) <= 300
+@pytest.mark.parametrize(("name", "limit"), [("c", 300), ("torch", 120)])
+def test_example_is_short_and_uses_only_public_names(name, limit):
+    sources = [path.read_text() for path in (DOCS / "examples" / f"garray-{name}" / f"garray_{name}").glob("*.py")]
+    assert 0 < sum(len(source.splitlines()) for source in sources) < limit
     public = {"garray.backend": backend.__all__, "garray_codegen": garray_codegen.__all__}
     for node in (node for source in sources for node in ast.walk(ast.parse(source))):
-        if isinstance(node, ast.ImportFrom) and re.match(r"garray(?!_c\b)", node.module):
+        if isinstance(node, ast.ImportFrom) and re.match(rf"garray(?!_{name}\b)", node.module):
             assert {alias.name for alias in node.names} <= set(public[node.module])

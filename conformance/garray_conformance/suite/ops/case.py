@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from garray.backend import (
     Apply,
     Constant,
     Device,
+    DeviceInfo,
     Effect,
     Fold,
     Geometry,
@@ -28,10 +28,11 @@ from garray.backend import (
     Store,
 )
 from garray_conformance.suite.ops.expected import Array, DType, Exactly, Expected
-from garray_conformance.suite.ops.memory import CONTIGUOUS, Layout, Region
+from garray_conformance.suite.ops.memory import CONTIGUOUS, TIGHT, Layout, Region
+from garray_conformance.suite.ops.samples import ordinary
 
 INT64 = np.dtype(np.int64)
-_MOST_OPERANDS = 20
+Shape = tuple[int, ...]
 
 
 def current_device() -> Device:
@@ -45,6 +46,10 @@ class Finding:
 
     problem: str | None = None
     ulp: float | None = None
+    only_stray: bool = False
+    """Whether the op's own results were right, and the problem is a write that any op of the kernel could have made."""
+    suspicion: str | None = None
+    """What went wrong in a kernel that it shared, though it is right alone."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Output:
     expected: Expected
     op: str = ""
     repeat: Callable[[tuple[int, ...]], str] | None = None
-    """Gives code that computes the element at an index alone."""
+    """Gives a command that computes the element at an index alone."""
 
     def examine(self, actual: Array) -> Finding:
         wrong, ulp = self.expected.judge(actual)
@@ -87,7 +92,7 @@ def launch_and_examine(
         own = [finding for name, finding in examined if name == op]
         problems = filter(None, [*(finding.problem for finding in own), *(stray for _, stray in results)])
         ulps = [finding.ulp for finding in own if finding.ulp is not None]
-        findings[op] = Finding("\n".join(problems) or None, max(ulps, default=None))
+        findings[op] = Finding("\n".join(problems) or None, max(ulps, default=None), not any(f.problem for f in own))
     return findings
 
 
@@ -172,6 +177,12 @@ class Case:
         words = len(self.regions) + len(self.operands) * (1 + rank) + 2 * rank + 8
         return 8 * words + sum(max(8, node.dtype.itemsize) for node in self.nodes if isinstance(node, Scalar))
 
+    def excess(self, info: DeviceInfo) -> str | None:
+        """What it has more of than the device takes."""
+        if (needed := self.argument_bytes()) > info.max_argument_bytes:
+            return f"{needed} bytes of arguments"
+        return f"{len(self.regions)} buffers" if len(self.regions) > info.max_buffers else None
+
     def kernel(self) -> Kernel:
         return Kernel(tuple(self.operands), tuple(self.nodes), tuple(self.effects))
 
@@ -193,45 +204,14 @@ class Case:
                 source = device.source(kernel, geometry)
                 text = str(kernel) if source == str(kernel) else f"{kernel}\n\n{source}"
                 context = f"{geometry}\noffsets {self.offsets}, scalars {self.scalars}\n{text}"
-                findings[op] = Finding(f"{finding.problem}\n\n{context}", finding.ulp)
+                findings[op] = replace(finding, problem=f"{finding.problem}\n\n{context}")
         return findings
 
 
-Build = Callable[..., Case]
-"""`build(device, ops, *arguments)` makes one kernel for all of `ops`, and labels each output with its op."""
-
-
-def run_packed(device: Device, build: Build, ops: tuple[str, ...], op: str, *arguments: Hashable) -> Finding | Case:
-    """Test `op` in a kernel that it shares with its neighbours in `ops`, because compiling is what takes time.
-
-    Returns the case itself if even alone it has more arguments than the device takes.
-    """
-    while len(ops) > 1 and (shared := _run_if_it_fits(device, build, ops, arguments)) is None:
-        half = len(ops) // 2
-        ops = ops[:half] if op in ops[:half] else ops[half:]
-    if len(ops) > 1 and isinstance(shared, dict) and not shared[op].problem:
-        return shared[op]
-    case = build(device, (op,), *arguments)
-    if case.argument_bytes() > device.info.max_argument_bytes:
-        return case
-    alone = case.run(device)[op]
-    if alone.problem or len(ops) == 1:
-        return alone
-    if isinstance(shared, dict):
-        return Finding(f"Right alone, but wrong in one kernel with other ops.\n{shared[op].problem}", shared[op].ulp)
-    return Finding(f"Right alone, but one kernel of {', '.join(ops)} raised: {shared}")
-
-
-@functools.lru_cache(maxsize=256)
-def _run_if_it_fits(
-    device: Device, build: Build, ops: tuple[str, ...], arguments: tuple[Hashable, ...]
-) -> dict[str, Finding] | Exception | None:
-    if len(ops) > _MOST_OPERANDS:
-        return None
-    case = build(device, ops, *arguments)
-    if len(case.operands) > _MOST_OPERANDS or case.argument_bytes() > device.info.max_argument_bytes:
-        return None
-    try:
-        return case.run(device)
-    except Exception as error:
-        return error.with_traceback(None)
+def choice(dtype: DType, shape: Shape, second_shape: Shape, source: Layout, target: Layout) -> Case:
+    """Selection, because every dtype has it. Its mask is of another width, as operands often are."""
+    a, b, mask = ordinary(dtype, shape, 1), ordinary(dtype, second_shape, 2), ordinary(np.dtype(bool), shape, 3)
+    case = Case(shape)
+    value = case.apply("where", case.load(mask, TIGHT), case.load(a, source), case.load(b, TIGHT))
+    case.store(value, np.where(mask, a, b), target)
+    return case

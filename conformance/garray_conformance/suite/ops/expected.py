@@ -57,7 +57,26 @@ class Within:
         return ~right & ~excused, float(np.max(error, where=np.isfinite(error) & ~excused, initial=0))
 
 
-Expected = Exactly | Within
+@dataclass(frozen=True)
+class Repeating:
+    """A 1-d expectation, again and again. A turn with the first one's bits is not judged anew, which is slow."""
+
+    first: Expected
+    values: Array
+
+    def judge(self, actual: Array) -> tuple[Array, float | None]:
+        period = self.first.values.size
+        start = actual[:period]
+        verdicts = [self.first.judge(start)]
+        for begin in range(period, actual.size, period):
+            turn = actual[begin : begin + period]
+            turn = np.concatenate([turn, start[turn.size :]])
+            verdicts.append(verdicts[0] if turn.tobytes() == start.tobytes() else self.first.judge(turn))
+        errors = [ulp for _, ulp in verdicts if ulp is not None]
+        return np.concatenate([wrong for wrong, _ in verdicts])[: actual.size], max(errors, default=None)
+
+
+Expected = Exactly | Within | Repeating
 
 
 def _same(actual: Array, wanted: Array, either_zero: bool) -> Array:

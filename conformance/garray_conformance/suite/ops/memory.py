@@ -74,12 +74,15 @@ class Region:
         """The array as the device has it now, and a complaint if any byte has changed that should not have."""
         image = np.empty_like(self.image)
         device.download(buffer, 0, image)
+        return self.examine(image, written)
+
+    def examine(self, image: Array, written: bool) -> tuple[Array, str | None]:
         values, allowed = self.view(image).copy(), self.image.copy()
         if written:
             self.view(allowed)[...] = values
-        stray = np.flatnonzero(image != allowed)
-        if not stray.size:
+        if np.array_equal(image.view(np.uint64), allowed.view(np.uint64)):
             return values, None
+        stray = np.flatnonzero(image != allowed)
         whose = "outside an output" if written else "of an input's buffer"
         return values, (
             f"{stray.size} bytes {whose} were overwritten, the first at position {stray[0] // self.dtype.itemsize} "

@@ -16,6 +16,12 @@ NAMES = tuple(dtype.name for dtype in DTYPES)
 COMPUTED = tuple(name for name in NAMES if name != "float16")
 """The dtypes that kernels do arithmetic in."""
 INEXACT = ("float32", "float64", "complex64", "complex128")
+WIDEST = ("bool", "int64", "uint64", "float64", "complex128")
+"""One dtype of each kind. `--quick` runs each op on these at a large size."""
+STRIDED_IF_QUICK = ("bool", "int16", "uint16", "float32", "complex64")
+"""One of each kind, which `--quick` runs each op on through a stride."""
+LONG = 66_029
+"""A prime above 2**16, where counters of 16 bits and some axes of a GPU's grid end."""
 
 
 def param(*values: Any, quick: bool = True) -> Any:
@@ -40,7 +46,7 @@ def specials(dtype: DType) -> Array:
         limits, bits = np.iinfo(dtype), 8 * dtype.itemsize
         sizes = [0, 1, 2, 3, 7, 12, bits - 1, bits, bits + 1, 31, 32, 64, 127, 255, 256, 2049, 65519, 65520, 2**24 + 1]
         # The last two round differently if they pass through a double on the way to a float.
-        sizes += [2**31, 2**32 + 1, 2**53 + 1, 2**60 + 2**36 + 1, 2**63 + 2**39 + 1]
+        sizes += [2**31, 2**32, 2**32 + 1, 2**53 + 1, 2**60 + 2**36 + 1, 2**63 + 2**39 + 1]
         edges = {limits.min, limits.min + 1, limits.max - 1, limits.max, *sizes, *(-n for n in sizes)}
         return np.array(sorted(n for n in edges if limits.min <= n <= limits.max), dtype)
     facts = np.finfo(dtype)
@@ -76,6 +82,13 @@ def whole(dtype: DType, shape: int | tuple[int, ...], seed: int = 0) -> Array:
     return join(real, imag, dtype) if dtype.kind == "c" else real.astype(dtype)
 
 
+def finer(values: Array, seed: int = 0) -> Array:
+    """In double precision, with parts added that a single would lose. Sums of `whole` numbers stay exact."""
+    if values.dtype not in (np.float64, np.complex128):
+        return values
+    return values + whole(values.dtype, values.shape, seed + 7) / 2**29
+
+
 def factors(dtype: DType, shape: tuple[int, ...]) -> Array:
     """Numbers whose products are exact in any order, and change if any one is left out."""
     if dtype.kind == "b":
@@ -85,6 +98,8 @@ def factors(dtype: DType, shape: tuple[int, ...]) -> Array:
     random = np.random.default_rng(1)
     values = random.choice(np.array([-1, 1j, -1j] if dtype.kind == "c" else [-1], dtype), shape)
     values.flat[random.integers(values.size, size=30)] *= random.choice([2, -0.5], 30).astype(dtype)
+    if np.finfo(dtype).bits == 64:
+        values.flat[0] *= 1 + 2**-40
     return values
 
 

@@ -7,24 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from garray.backend import SCALAR_OPS, DeviceInfo, ScalarOp, Store
-from garray_conformance.suite.ops.case import Case, current_device
+import garray as ga
+from garray.backend import SCALAR_OPS, DeviceInfo, ScalarOp
 from garray_conformance.suite.ops.expected import (
     Array,
     DType,
     Exactly,
     Expected,
+    Repeating,
     Within,
     last_place,
     subnormal,
     widened,
 )
-from garray_conformance.suite.ops.memory import Region
-from garray_conformance.suite.ops.samples import join
+from garray_conformance.suite.ops.memory import CONTIGUOUS, STRIDED
+from garray_conformance.suite.ops.samples import LONG, STRIDED_IF_QUICK, WIDEST, join
 
+FORMS = {"contiguous": (CONTIGUOUS, None), "strided": (STRIDED, None), "large": (CONTIGUOUS, LONG)}
+"""A layout and a size. A backend may have one form of an op for vectors and another for single elements."""
 _INEXACT_DIVISION = {"divide": 2.5, "sqrt": 3, "floor_divide": 3}
 """OpenCL's bounds, for a device that declares no `exact_division`."""
 _WORST_CONDITION = 8
+
+
+def is_quick(name: str, form: str) -> bool:
+    """Each layout of a dtype costs compilations, and a size does not."""
+    if form == "contiguous":
+        return name not in STRIDED_IF_QUICK or name in ("bool", "float32")
+    return name in (WIDEST if form == "large" else STRIDED_IF_QUICK)
 
 
 def ops_of(dtype: DType) -> tuple[str, ...]:
@@ -83,26 +93,19 @@ def expected_of_cast(x: Array, dtype: DType, info: DeviceInfo) -> Exactly:
     return Exactly(values, undefined=undefined)
 
 
-def evaluate(op: str, dtype: str, *values: Any, to: str | None = None) -> Any:
-    """One op of some numbers on the current device. A failure prints such a call for each wrong result."""
-    case = Case((64,))
-    kinds = ["bool" if op == "where" and not n else dtype for n in range(len(values))]
-    args = [case.load(np.full(case.shape, value, kind)) for value, kind in zip(values, kinds)]
-    value = case.cast(args[0], np.dtype(to)) if to else case.apply(op, *args)
-    result = Region(case.nodes[value].dtype, case.shape)
-    case.effects.append(Store(case.walk(result), (value,)))
-    return case.contents(current_device(), result)[0]
-
-
-def call_of(op: str, args: Sequence[Array], place: tuple[int, ...], to: str | None = None) -> str:
-    """The call of `evaluate` for one element."""
-    texts = [repr(op), repr(args[-1].dtype.name), *(_literal(x[place].item()) for x in args)]
-    return f"{__name__}.evaluate({', '.join(texts)}{f', to={to!r}' if to else ''})"
+def command_for(op: str, args: Sequence[Array], place: tuple[int, ...]) -> str:
+    """The command that computes one element alone. A cast's op is `to_` and the target."""
+    words = " ".join([op, args[-1].dtype.name, *(_literal(x[place].item()) for x in args)])
+    return f"garray conformance --device {ga.device()} --evaluate '{words}'"
 
 
 def _literal(value: Any) -> str:
+    """As `float` and `complex` read it, with the signs of zeros and NaNs."""
     if isinstance(value, complex):
-        return f"complex({_literal(value.real)}, {_literal(value.imag)})"
-    if isinstance(value, float) and not np.isfinite(value):
-        return f"float('{'-' if np.signbit(value) else ''}{abs(value)}')"
-    return repr(value)
+        return f"{_literal(value.real)}{'' if np.signbit(value.imag) else '+'}{_literal(value.imag)}j"
+    return f"{'-' if np.signbit(value) else ''}{abs(value)!r}" if isinstance(value, float) else repr(value)
+
+
+def repeated(expected: Expected, size: int) -> Expected:
+    """What is expected of 1-d arguments that `numpy.resize` has lengthened."""
+    return Repeating(expected, np.resize(expected.values, size))

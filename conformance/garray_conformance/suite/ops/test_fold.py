@@ -19,7 +19,19 @@ from garray_conformance.suite.ops.memory import (
     Layout,
     Region,
 )
-from garray_conformance.suite.ops.samples import COMPUTED, INEXACT, dtypes, factors, ordinary, param, whole
+from garray_conformance.suite.ops.samples import (
+    COMPUTED,
+    INEXACT,
+    LONG,
+    STRIDED_IF_QUICK,
+    WIDEST,
+    dtypes,
+    factors,
+    finer,
+    ordinary,
+    param,
+    whole,
+)
 
 FOLDS = ("sum", "prod", "min", "max", "argmin", "argmax")
 
@@ -38,6 +50,7 @@ SPACES = {
     "two_folded_axes_transposed": ((5, 13, 37), 2, TRANSPOSED),
     "two_kept_axes": ((5, 7, 67), 1, PADDED),
     "all_of_three_axes": ((1, 23, 19, 29), 3, Layout(transposed=True, backwards=(2,))),
+    "long_rows": ((6, LONG), 1, TIGHT),
     "large_row": ((1, 2**20 + 7), 1, TIGHT),
     "large_columns": ((5, 100_003), 1, TRANSPOSED),
     "large_number_of_rows": ((66_001, 35), 1, TIGHT),
@@ -54,7 +67,9 @@ def with_extremes(dtype, rows, length):
     """Rows whose extremes come first, last or twice, so that a lost end or a late tie shows."""
     x, random = whole(dtype, (rows, length)), np.random.default_rng(3)
     if dtype.kind == "b":
-        return (np.arange(length) >= random.integers(length + 1, size=(rows, 1))) ^ ordinary(dtype, (rows, 1))
+        changes = random.integers(length + 1, size=(rows, 1))
+        changes[::3], changes[1::3] = length - 1, length
+        return (np.arange(length) >= changes) ^ (np.arange(rows)[:, None] % 2 == 1)
     if dtype.kind == "u":
         x += 10
     low, high = (1, np.iinfo(dtype).max - 1) if dtype.kind == "u" else (-9, 9)
@@ -62,7 +77,12 @@ def with_extremes(dtype, rows, length):
         chosen = np.arange(kind, rows, 3)
         x[chosen[:, None], random.integers(length, size=(chosen.size, 2))] = other
         x[chosen, -1 if kind == 0 else 0] = extreme
+    x[2::3, -1], x[2::6, 0] = low, high
     return x
+
+
+def with_fine_parts(dtype, rows, length):
+    return finer(whole(dtype, (rows, length)))
 
 
 def with_specials(dtype, rows, length):
@@ -93,18 +113,28 @@ def build(device, ops, dtype, shape, reduced, layout, fill):
     return case
 
 
+def is_quick(name, space):
+    """Each space of a dtype costs compilations, but that of long rows is the same kernel as that of short ones."""
+    if name == "float32":
+        return space != "long_rows"
+    if space == "rows":
+        return name not in STRIDED_IF_QUICK
+    return name in {"strided": STRIDED_IF_QUICK, "long_rows": WIDEST, "columns": ["int8"], "all": ["complex128"]}[space]
+
+
 @pytest.mark.parametrize(
     ("op", "dtype", "space"),
     [
-        param(op, name, space, quick=name == "float32" or space == "rows" or name in ("int8", "complex128"))
+        param(op, name, space, quick=is_quick(name, space))
         for name in COMPUTED
-        for space in (SPACES if name == "float32" else ["rows", "columns", "all"])
+        for space in (SPACES if name == "float32" else ["rows", "columns", "all", "strided", "long_rows"])
         for op in folds_of(name)
     ],
     indirect=["dtype"],
 )
 def test_fold(check, op, dtype, space):
-    for fill in (with_extremes, with_specials):
+    fills = [with_extremes, with_specials, *[with_fine_parts] * (dtype.char in "dD")]
+    for fill in fills[:1] if space == "long_rows" else fills:
         check.packed(build, folds_of(dtype), op, dtype, *SPACES[space], fill)
 
 

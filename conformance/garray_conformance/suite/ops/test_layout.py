@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from garray.backend import Load, Store
-from garray_conformance.suite.ops.case import Case
+from garray_conformance.suite.ops.case import Case, choice
 from garray_conformance.suite.ops.memory import (
     BACKWARDS,
     CONTIGUOUS,
@@ -18,35 +18,7 @@ from garray_conformance.suite.ops.memory import (
 )
 from garray_conformance.suite.ops.samples import NAMES, dtypes, ordinary, param
 
-SIZES = [
-    1,
-    2,
-    3,
-    4,
-    5,
-    7,
-    8,
-    9,
-    15,
-    16,
-    17,
-    31,
-    32,
-    33,
-    63,
-    64,
-    65,
-    127,
-    128,
-    129,
-    255,
-    256,
-    257,
-    1023,
-    1024,
-    1025,
-    4099,
-]
+SIZES = [1, 2, 3, 4, 5, *(2**bits + step for bits in (3, 4, 5, 6, 7, 8, 10) for step in (-1, 0, 1)), 4099]
 
 # The shape, the second input's shape, and the layouts of the first input and of the output.
 WALKS = {
@@ -71,15 +43,6 @@ WALKS = {
 }
 EVERY_WIDTH = ("unaligned_input", "padded_rows")
 WIDTHS = ("int8", "float16", "float32", "int64", "complex128")
-
-
-def choice(dtype, shape, second_shape, source, target):
-    """Selection, because every dtype has it. Its mask is of another width, as operands often are."""
-    a, b, mask = ordinary(dtype, shape, 1), ordinary(dtype, second_shape, 2), ordinary(np.dtype(bool), shape, 3)
-    case = Case(shape)
-    value = case.apply("where", case.load(mask, TIGHT), case.load(a, source), case.load(b, TIGHT))
-    case.store(value, np.where(mask, a, b), target)
-    return case
 
 
 @pytest.mark.parametrize(
@@ -170,7 +133,7 @@ def test_fill_reads_nothing(check, dtype):
 
 @dtypes(["int32"])
 def test_as_many_operands_as_the_device_declares_room_for(check, backend, dtype):
-    count = min(30, (backend.info.max_argument_bytes - 104) // 32)
+    count = min(30, backend.info.max_buffers - 1, (backend.info.max_argument_bytes - 104) // 32)
     arrays = [ordinary(dtype, 67, seed) for seed in range(count)]
     case = Case((67,))
     total = case.constant(0, dtype)

@@ -1,100 +1,111 @@
-"""The optional ops that a device declares: scan, sort, argsort and matmul. `functions` tests linalg and fft."""
+"""The optional ops that a device declares: scan, sort, argsort and matmul."""
 
 import itertools
 
 import numpy as np
 import pytest
 
-from garray.backend import Routine, Tensor
-from garray_conformance.suite.ops.case import Finding, Output, launch_and_examine
+from garray.backend import Tensor
 from garray_conformance.suite.ops.expected import SUM_BOUND, Exactly, subnormal, summed, widened
-from garray_conformance.suite.ops.memory import FRESH, UNALIGNED, Layout, Region
-from garray_conformance.suite.ops.samples import COMPUTED, INEXACT, factors, ordinary, param, specials, whole
+from garray_conformance.suite.ops.memory import Layout, Region
+from garray_conformance.suite.ops.samples import (
+    COMPUTED,
+    INEXACT,
+    LONG,
+    WIDEST,
+    factors,
+    finer,
+    ordinary,
+    param,
+    specials,
+    whole,
+)
 
 SCANS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
 
 
-@pytest.fixture
-def call(backend, check):
-    def call(name, inputs, dtype, expected, *options):
-        """`inputs` are pairs of a region and the tensor that describes it."""
-        if not backend.has_routine(name, inputs[0][1].dtype):
-            pytest.skip(f"not supported: the device declares no {name} routine for some dtypes")
-        result = Region(dtype, expected.values.shape, FRESH)
-        routine = Routine(name, (dense(result),), tuple(tensor for _, tensor in inputs), options)
-        regions = [result, *(region for region, _ in inputs)]
-        launch, offsets = backend.prepare_routine(routine), [region.offset for region in regions]
-        found = launch_and_examine(backend, launch, regions, offsets, [], [Output(0, expected, name)])[name]
-        check.findings(Finding(found.problem and f"{found.problem}\n\n{routine}\noffsets {offsets}", found.ulp))
-
-    return call
+LINES = [*((1, n, 1) for n in (2, 33, 256, 257, 1025, 4097, LONG)), (301, 3, 1), (5, 1031, 1)]
+SCANNED = {"lines": LINES, "columns": [(1, 301, 37), (3, 1031, 2), (7, 5, 67)]}
 
 
-def dense(region):
-    return Tensor(region.dtype, region.shape, np.empty(region.shape, np.uint8).strides)
-
-
-def one_input(x):
-    region = Region.of(x, UNALIGNED)
-    return [(region, dense(region))]
+def terms(op, dtype, shape):
+    if op in ("sum", "prod"):
+        make = factors if op == "prod" else whole if dtype.kind in "fc" else ordinary
+        return finer(make(dtype, shape)) if op == "sum" else make(dtype, shape)
+    x = ordinary(dtype, shape)
+    if dtype.kind == "b":
+        x[:] = (np.arange(shape[1])[:, None] >= shape[1] * 0.999) == (op == "max")
+    elif dtype.kind in "iu":
+        x[:, -1] = getattr(np.iinfo(dtype), op)
+    elif shape[1] != LONG:
+        x[::2, -shape[1] // 4, ::2] = np.nan
+    return x
 
 
 @pytest.mark.parametrize(
-    ("op", "dtype"),
+    ("op", "dtype", "shapes"),
     [
-        param(f"scan_{op}", name, quick=name == "float32" or (op == "sum" and name in ("int64", "complex64")))
+        param(
+            f"scan_{op}", name, shapes, quick=name in WIDEST if shapes == "lines" else (op, name) == ("sum", "float32")
+        )
         for name in COMPUTED
         for op in SCANS
+        for shapes in SCANNED
         if name != "bool" or op in ("min", "max")
     ],
     indirect=["dtype"],
 )
-def test_scan(call, op, dtype):
+def test_scan(routines, op, dtype, shapes):
     op = op.removeprefix("scan_")
-    lines = [(1, n, 1) for n in (2, 33, 256, 257, 1025, 4097, 20_011)]
-    for shape in [*lines, (301, 3, 1), (5, 1031, 1), (1, 301, 37), (3, 1031, 2), (7, 5, 67)]:
-        x = {"sum": whole, "prod": factors}.get(op, ordinary)(dtype, shape)
-        if op in ("min", "max") and dtype.kind in "fc":
-            x[::2, -shape[1] // 4, ::2] = np.nan
-        call("scan", one_input(x), dtype, Exactly(SCANS[op].accumulate(x, 1, dtype), either_zero=True), op)
+    for shape in SCANNED[shapes]:
+        x = terms(op, dtype, shape)
+        routines.expect("scan", [x], dtype, Exactly(SCANS[op].accumulate(x, 1, dtype), either_zero=True), op)
 
 
 @pytest.mark.parametrize(
     ("op", "dtype"), [param("scan_sum", name, quick=name == "float32") for name in INEXACT], indirect=["dtype"]
 )
 @pytest.mark.parametrize("shape", [(1, 2**20 + 7, 1), (2, 50_003, 3)], ids=["line", "columns"])
-def test_large_scan_keeps_its_bound(call, op, dtype, shape):
+def test_large_scan_keeps_its_bound(routines, op, dtype, shape):
     x = np.full(shape, 0.1, dtype)
     truth = widened(x) * np.arange(1, shape[1] + 1)[:, None]
-    call("scan", one_input(x), dtype, summed(truth, abs(truth), dtype), "sum")
+    routines.expect("scan", [x], dtype, summed(truth, abs(truth), dtype), "sum")
 
 
-def sort_and_compare(call, op, x):
+def sort_and_compare(routines, op, x):
     order = np.argsort(x, axis=1, stable=True)
     expected = order if op == "argsort" else np.take_along_axis(x, order, 1)
-    call(op, one_input(x), expected.dtype, Exactly(expected))
+    routines.expect(op, [x], expected.dtype, Exactly(expected))
 
 
 @pytest.mark.parametrize(
     ("op", "dtype"),
-    [
-        param(op, name, quick=name in ("float32", "int64") or (op, name) == ("argsort", "uint8"))
-        for name in COMPUTED
-        for op in ("sort", "argsort")
-    ],
+    [param(op, name, quick=name in (*WIDEST, "float32", "uint8")) for name in COMPUTED for op in ("sort", "argsort")],
     indirect=["dtype"],
 )
-def test_sort_is_stable_with_nan_last(call, backend, op, dtype):
-    pool = np.concatenate([specials(dtype), ordinary(dtype, 200)])
+def test_sort_is_stable_with_nan_last(routines, backend, op, dtype):
+    pool = np.concatenate([specials(dtype), ordinary(dtype, 200), finer(whole(dtype, 50))])
     pool = pool[backend.info.subnormals | ~subnormal(pool)]
-    for shape in [(1, 1), (3, 1), (1, 2), (301, 3), (7, 33), (1, 256), (3, 257), (2, 1025), (1, 2048), (2, 4099)]:
-        sort_and_compare(call, op, np.random.default_rng(0).choice(pool, shape))
+    for shape in [
+        (1, 1),
+        (3, 1),
+        (1, 2),
+        (301, 3),
+        (7, 33),
+        (1, 256),
+        (3, 257),
+        (2, 1025),
+        (1, 2048),
+        (2, 4099),
+        (1, LONG),
+    ]:
+        sort_and_compare(routines, op, np.random.default_rng(0).choice(pool, shape))
 
 
 @pytest.mark.parametrize(("op", "dtype"), [("sort", "float32"), ("argsort", "float32")], indirect=["dtype"])
-def test_large_sort(call, op, dtype):
+def test_large_sort(routines, op, dtype):
     for shape in [(1, 200_003), (66_001, 4)]:
-        sort_and_compare(call, op, ordinary(dtype, shape).round(2))
+        sort_and_compare(routines, op, ordinary(dtype, shape).round(2))
 
 
 def matrices(x, column_major, padding, shared):
@@ -109,42 +120,50 @@ def matrices(x, column_major, padding, shared):
     return Region.of(padded, Layout(before=padding)), Tensor(x.dtype, x.shape, (batch_stride, *strides))
 
 
-def multiply_and_compare(call, dtype, sizes, orders=(False, False), padding=0, shared=False):
+def multiply_and_compare(routines, dtype, sizes, orders=(False, False), padding=0, shared=False):
     batch, m, k, n = sizes
     a, b = ordinary(dtype, (batch, m, k), 1), ordinary(dtype, (batch, k, n), 2)
+    if dtype.kind == "b":  # or every result would be true
+        a &= np.random.default_rng(3).random(a.shape) < 3 / k
     b[:] = b[:1] if shared else b
     if dtype.kind in "fc":
         expected = summed(widened(a) @ widened(b), abs(a).astype(float) @ abs(b), dtype, max(k, SUM_BOUND))
     else:
         expected = Exactly(a @ b)
-    call("matmul", [matrices(a, orders[0], padding, False), matrices(b, orders[1], padding, shared)], dtype, expected)
+    routines.expect(
+        "matmul", [matrices(a, orders[0], padding, False), matrices(b, orders[1], padding, shared)], dtype, expected
+    )
 
 
 @pytest.mark.parametrize(
     ("op", "dtype"),
-    [param("matmul", name, quick=name in ("float32", "int32")) for name in COMPUTED],
+    [param("matmul", name, quick=name in (*WIDEST, "float32", "int32")) for name in COMPUTED],
     indirect=["dtype"],
 )
-def test_matmul(call, op, dtype):
+def test_matmul(routines, op, dtype):
     for sizes in [(1, 2, 2, 2), (1, 1, 37, 19), (1, 19, 37, 1), (1, 33, 65, 17), (1, 64, 64, 64), (5, 7, 9, 11)]:
-        multiply_and_compare(call, dtype, sizes)
-    multiply_and_compare(call, dtype, (1, 3, 2053, 2))
+        multiply_and_compare(routines, dtype, sizes)
+    for sizes in [(1, 3, 2053, 2), (1, 263, 9, 257), (1, 2, LONG, 3)]:
+        multiply_and_compare(routines, dtype, sizes)
+    multiply_and_compare(routines, dtype, (2, 19, 37, 23), (True, False), padding=3)
 
 
 @pytest.mark.parametrize(
     ("op", "dtype"), [param("matmul", name, quick=name == "float32") for name in INEXACT], indirect=["dtype"]
 )
-def test_matmul_of_thin_matrices(call, op, dtype):
+def test_matmul_of_thin_matrices(routines, op, dtype):
     for orders in [(False, False), (True, True)]:
         for sizes in [(1, 301, 3, 3), (1, 4, 4, 301), (301, 3, 3, 1), (3, 33, 4099, 9), (1, 1, 9001, 5)]:
-            multiply_and_compare(call, dtype, sizes, orders, padding=1)
+            multiply_and_compare(routines, dtype, sizes, orders, padding=1)
 
 
 @pytest.mark.parametrize(
-    ("op", "dtype"), [param("matmul", name, quick=name == "float32") for name in INEXACT], indirect=["dtype"]
+    ("op", "dtype"),
+    [param("matmul", name, quick=name in ("float32", "complex64")) for name in INEXACT],
+    indirect=["dtype"],
 )
-def test_matmul_in_any_layout(call, op, dtype):
+def test_matmul_in_any_layout(routines, op, dtype):
     for orders in itertools.product([False, True], repeat=2):
         for sizes in [(1, 19, 37, 23), (1, 1, 37, 23), (1, 19, 37, 1), (3, 19, 5, 23)]:
-            multiply_and_compare(call, dtype, sizes, orders, padding=3)
-        multiply_and_compare(call, dtype, (3, 19, 5, 23), orders, shared=True)
+            multiply_and_compare(routines, dtype, sizes, orders, padding=3)
+        multiply_and_compare(routines, dtype, (3, 19, 5, 23), orders, shared=True)

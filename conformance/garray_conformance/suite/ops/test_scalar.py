@@ -5,43 +5,42 @@ import functools
 import numpy as np
 import pytest
 
-from garray.backend import DTYPES, SCALAR_OPS
+from garray.backend import SCALAR_OPS
 from garray_conformance.suite.ops.case import Case
 from garray_conformance.suite.ops.expected import Exactly
-from garray_conformance.suite.ops.memory import CONTIGUOUS, STRIDED
-from garray_conformance.suite.ops.samples import INEXACT, dtypes, ordinary, pairs, param, specials
-from garray_conformance.suite.ops.scalars import call_of, expected_of, ops_of
-
-# A backend may have one form of an op for vectors and another for single elements.
-LAYOUTS = {"contiguous": CONTIGUOUS, "strided": STRIDED}
+from garray_conformance.suite.ops.samples import INEXACT, NAMES, dtypes, ordinary, pairs, param, specials
+from garray_conformance.suite.ops.scalars import FORMS, command_for, expected_of, is_quick, ops_of, repeated
 
 
-def build(device, ops, dtype, layout):
+def build(device, ops, dtype, layout, size):
     x, y = pairs(dtype)
-    case = Case(x.shape)
+    short = ordinary(np.dtype(bool), x.shape, 5), x, y
+    long = [np.resize(arg, size or x.size) for arg in short]
+    case = Case(long[0].shape)
     for name in ops:
         op = SCALAR_OPS[name]
-        args = (ordinary(np.dtype(bool), x.shape, 5), x, y) if name == "where" else (x, y)[: op.arity]
-        value = case.apply(name, *(case.load(arg, layout) for arg in args))
-        case.store(value, expected_of(op, args, device.info), op=name, repeat=functools.partial(call_of, name, args))
+        chosen = slice(None) if name == "where" else slice(1, 1 + op.arity)
+        value = case.apply(name, *(case.load(arg, layout) for arg in long[chosen]))
+        expected = repeated(expected_of(op, short[chosen], device.info), long[0].size)
+        case.store(value, expected, op=name, repeat=functools.partial(command_for, name, long[chosen]))
     return case
 
 
 @pytest.mark.parametrize(
-    ("op", "dtype", "layout"),
+    ("op", "dtype", "form"),
     [
-        param(op, dtype.name, layout, quick=layout == "contiguous" or dtype in (np.float32, np.int32))
-        for dtype in DTYPES
-        for layout in LAYOUTS
-        for op in ops_of(dtype)
+        param(op, name, form, quick=is_quick(name, form))
+        for name in NAMES
+        for form in FORMS
+        for op in ops_of(np.dtype(name))
     ],
     indirect=["dtype"],
 )
-def test_scalar_op(check, backend, op, dtype, layout):
+def test_scalar_op(check, backend, op, dtype, form):
     ops = tuple(name for name in ops_of(dtype) if SCALAR_OPS[name].result_dtype(dtype) in backend.info.dtypes)
     if op not in ops:
         pytest.skip(f"not supported: the device declares no {SCALAR_OPS[op].result_dtype(dtype)}")
-    check.packed(build, ops, op, dtype, LAYOUTS[layout])
+    check.packed(build, ops, op, dtype, *FORMS[form])
 
 
 @dtypes(INEXACT[:2])

@@ -6,13 +6,25 @@ import pytest
 from garray.backend import Check, Scatter
 from garray_conformance.suite.ops.case import INT64, Case
 from garray_conformance.suite.ops.expected import Exactly
-from garray_conformance.suite.ops.memory import FRESH, PADDED, UNALIGNED, Region
-from garray_conformance.suite.ops.samples import NAMES, dtypes, factors, ordinary, whole
+from garray_conformance.suite.ops.memory import CONTIGUOUS, FRESH, PADDED, STRIDED, UNALIGNED, Region
+from garray_conformance.suite.ops.samples import (
+    LONG,
+    NAMES,
+    STRIDED_IF_QUICK,
+    WIDEST,
+    dtypes,
+    factors,
+    finer,
+    ordinary,
+    param,
+    whole,
+)
 
 OPS = ("write", "add", "multiply", "minimum", "maximum")
 BOOL, INT32 = np.dtype(bool), np.dtype(np.int32)
 # How many values go to how many places. An odd count of narrow elements leaves a word that is shared with the guard.
 CROWDS = [(3, 9), (301, 211), (2053, 7)]
+FORMS = {"contiguous": (CONTIGUOUS, CROWDS), "strided": (STRIDED, CROWDS), "large": (CONTIGUOUS, [(2 * LONG, LONG)])}
 
 
 def ops_of(dtype):
@@ -27,14 +39,14 @@ def operands(op, dtype, places, size):
         return whole(dtype, size), factors(dtype, places.shape)
     if op == "add":
         make = whole if dtype.kind in "fc" else ordinary
-        return make(dtype, size, 1), make(dtype, places.shape, 2)
+        return make(dtype, size, 1), finer(make(dtype, places.shape, 2))
     start, values = ordinary(dtype, size, 1), ordinary(dtype, places.shape, 2)
     if dtype.kind in "fc":
         start[::7], values[1::1000], values[2::1500], values[3::1500] = np.nan, np.nan, np.inf, -np.inf
     return start, values
 
 
-def build(device, ops, dtype, count, size):
+def build(device, ops, dtype, layout, count, size):
     random = np.random.default_rng(count)
     places, valid = random.integers(size, size=count), random.random(count) < 0.9
     places[-1], valid[-1] = size - 1, True
@@ -44,16 +56,25 @@ def build(device, ops, dtype, count, size):
         start, values = operands(op, dtype, places, size)
         expected = start.copy()
         (np.put if op == "write" else getattr(np, op).at)(expected, places[valid], values[valid])
-        args = case.load(values), case.load(jumps), case.load(valid)
+        args = case.load(values, layout), case.load(jumps), case.load(valid)
         target = case.walk(Region.of(start, UNALIGNED), (0,), start=2)
         case.expect(Scatter(target, op, args), Exactly(expected, either_zero=op != "write"), op=op)
     return case
 
 
-@pytest.mark.parametrize(("op", "dtype"), [(op, name) for name in NAMES for op in ops_of(name)], indirect=["dtype"])
-def test_scatter(check, op, dtype):
-    for count, size in CROWDS:
-        check.packed(build, ops_of(dtype), op, dtype, count, size)
+def is_quick(name, form):
+    return name in WIDEST if form == "large" else (form == "strided") == (name in STRIDED_IF_QUICK)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "form"),
+    [param(op, name, form, quick=is_quick(name, form)) for name in NAMES for form in FORMS for op in ops_of(name)],
+    indirect=["dtype"],
+)
+def test_scatter(check, op, dtype, form):
+    layout, crowds = FORMS[form]
+    for count, size in crowds:
+        check.packed(build, ops_of(dtype), op, dtype, layout, count, size)
 
 
 @dtypes(["float32", "int64"])
