@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import shlex
@@ -9,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -44,11 +45,22 @@ def zig() -> list[str] | None:
     return [str(Path(package.origin).with_name("zig")), "cc"] if package and package.origin else None
 
 
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="garray-") as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise CompilationError(f"a temporary folder could not be written to: {error}. {_NO_ROOM}") from None
+
+
 class Compiler:
     def __init__(self, command: Sequence[str], features: Sequence[str], system: str = sys.platform) -> None:
         """Raises `CompilationError` if the command does not run."""
-        self.command = list(command)
-        banner = self._run(["--version"])
+        found = shutil.which(command[0])
+        self.command = [os.path.abspath(found) if found else command[0], *command[1:]]
+        with _scratch() as folder:
+            banner = self._run(["--version"], folder)
         self.version = banner.strip().partition("\n")[0]
         self._is_gcc = "Free Software Foundation" in banner
         self.options = [
@@ -70,38 +82,26 @@ class Compiler:
         `plain` says that the source has only the generator's loops, which gcc's -O2 is slow to make no faster.
         """
         level = "-O1" if plain and self._is_gcc else "-O2"
-        try:
-            with tempfile.TemporaryDirectory(prefix="garray-") as folder:
-                text, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
-                text.write_text(source, encoding="utf-8")
-                self._run(
-                    [
-                        level,
-                        f"-ffp-contract={'fast' if contract else 'off'}",
-                        *self.options,
-                        str(text),
-                        "-o",
-                        str(library),
-                    ],
-                    cache=folder,
-                )
-                if not library.exists():
-                    raise CompilationError(f"{shlex.join(self.command)} made no library.")
-                return library.read_bytes()
-        except OSError as error:
-            raise CompilationError(
-                f"a kernel could not be written to a temporary folder: {error}. {_NO_ROOM}"
-            ) from None
+        contraction = f"-ffp-contract={'fast' if contract else 'off'}"
+        with _scratch() as folder:
+            (folder / "kernel.c").write_text(source, encoding="utf-8")
+            self._run([level, contraction, *self.options, "kernel.c", "-o", "kernel.so"], folder)
+            if not (folder / "kernel.so").exists():
+                raise CompilationError(f"{shlex.join(self.command)} made no library.")
+            return (folder / "kernel.so").read_bytes()
 
-    def _run(self, arguments: Sequence[str], cache: str | None = None) -> str:
+    def _run(self, arguments: Sequence[str], folder: Path) -> str:
+        """In a folder of its own, since a compiler may leave files where it runs."""
         # Zig would keep every kernel for ever, in the home folder. It may keep a C library that it has to build.
-        caches = ("ZIG_LOCAL_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR")[: 2 if "-nostdlib" in arguments else 1]
+        links_libc = "-shared" in arguments and "-nostdlib" not in arguments
+        caches = ["ZIG_LOCAL_CACHE_DIR"] if links_libc else ["ZIG_LOCAL_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR"]
         try:
             result = subprocess.run(
                 [*self.command, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                env={**os.environ, "LC_ALL": "C", **(dict.fromkeys(caches, cache) if cache else {})},
+                env={**os.environ, "LC_ALL": "C", **dict.fromkeys(caches, str(folder))},
+                cwd=folder,
                 text=True,
                 errors="replace",
                 check=False,

@@ -25,7 +25,7 @@ def python(program, tmp_path, **environment):
     # No GPU is to be chosen first.
     program = f"import sys; sys.modules['pyopencl'] = sys.modules['cupy'] = None; {program}"
     environment = inherited | {"GARRAY_CACHE_DIR": str(tmp_path / "cache")} | environment
-    return subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-c", program], env=environment, cwd=tmp_path, capture_output=True, text=True)
 
 
 def fake_compiler(folder, otherwise):
@@ -52,6 +52,7 @@ def test_the_extra_stands_in_for_a_system_compiler_that_is_broken(tmp_path):
     fake_compiler(tmp_path, "exit 1")
     done = python(SUM, tmp_path, PATH=str(tmp_path), HOME=str(tmp_path / "home"))
     assert (done.stdout.split()[:3], done.stderr) == (["1048576.0", "cpu", "clang"], "")
+    assert {path.name for path in tmp_path.iterdir()} == {"cc", "cache"}, "nothing is left here, or in the home folder"
 
 
 def test_broken_compiler_is_a_warning_for_the_default_and_a_line_of_garray_devices(tmp_path):
