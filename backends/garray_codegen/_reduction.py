@@ -226,7 +226,7 @@ class ReductionWriter:
             all_live("LANE")
 
     def _merge_lanes(self, accumulators: Sequence[_Accumulator]) -> None:
-        """On a CPU: fold the lanes into one vector's worth, and those into the first. A tree is much more code."""
+        """On a CPU: fold the lanes into one vector's worth, and those into the first lane."""
         out, few = self.out, _VECTOR_BYTES // max(4, min(8, *(a.dtype.itemsize for a in accumulators)))
 
         def merge(into: str, other: str) -> None:
@@ -234,13 +234,14 @@ class ReductionWriter:
                 names = [f"{array}{a.number}[{lane}]" for lane in (into, other) for array in ("total", "place")]
                 out.line(a.merge(names[0], names[1], names[2], names[3], branch=False))
 
-        with (
-            out.block(f"for (int k = {few}; k < {self.shape.width}; k += {few})"),
-            out.block(f"LANE_LOOP for (int l = 0; l < {few}; l++)"),
-        ):
-            merge("l", "k + l")
-        with out.block(f"for (int k = 1; k < {few}; k++)"):
-            merge("0", "k")
+        def tree(count: int, lane: str) -> None:
+            while count := count // 2:
+                for k in range(count):
+                    merge(lane.format(k), lane.format(k + count))
+
+        with out.block(f"LANE_LOOP for (int l = 0; l < {few}; l++)"):
+            tree(self.shape.width // few, f"l + {few} * {{}}")
+        tree(few, "{}")
 
     def _finish(self, a: _Accumulator) -> None:
         out, shape, lane = self.out, self.shape, self.lane

@@ -49,13 +49,17 @@ def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: froze
     shared = _write_reduction(out) if shape.kept < shape.rank else _write_map(out)
     macros = out.lane_macros()
     if out.on_cpu:
-        macros.append(f"#define WORK {out.number('work').removeprefix('a.')}")
+        macros.append(work_macro(out))
 
     scalars = {node.number: node.dtype for node in kernel.nodes if isinstance(node, Scalar)}
     declarations = "\n".join([args_struct(out, len(kernel.operands), scalars), *macros])
     buffers = 1 + max(operand.buffer for operand in kernel.operands if operand.buffer is not None)
     text = assemble(dialect, declarations, "\n".join(shared + out.lines), buffers, shape.group_size)
     return Source(text, buffers, tuple(out.numbers), tuple(map(scalars.get, range(max(scalars, default=-1) + 1))))
+
+
+def work_macro(out: Writer) -> str:
+    return f"#define WORK {out.number('work').removeprefix('a.')}"
 
 
 def args_struct(out: Writer, operands: int, scalars: dict[int, np.dtype[Any]]) -> str:

@@ -14,7 +14,7 @@ from garray_codegen import _expressions as c
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import write_indices
 from garray_codegen._library import type_name
-from garray_codegen._source import Source, args_struct, assemble, item_loop
+from garray_codegen._source import Source, args_struct, assemble, item_loop, work_macro
 from garray_codegen._work_shape import Work, WorkShape, has_atomic
 from garray_codegen._writer import Writer
 
@@ -36,6 +36,7 @@ def user_kernel(routine: Routine, dialect: Dialect) -> tuple[Source, Work]:
     alone = not all(has_atomic("add", dtype, dialect) for dtype in added)
     group_size = 1 if alone else dialect.group_size
     numbers["stretch"] = -(-items // (1 if alone else dialect.units * _GROUPS_PER_CORE))
+    numbers["work"] = min(items * sum(1 for _ in _all(procedure.body)), 2**30)
     shape = WorkShape(
         walks=((0,) * len(space),),
         walk_of=(0,) * len(arrays),
@@ -82,7 +83,9 @@ def _generate(
         with out.block(""):  # C++ lets no jump pass a definition that is in scope at its label
             out.write(procedure.body)
         out.line("done:;")
-    declarations = args_struct(out, len(dtypes), dict(enumerate(procedure.scalars)))
+    bounded = out.on_cpu and not any(step.op == "loop" for step in _all(procedure.body))
+    macros = [work_macro(out)] if bounded else []
+    declarations = "\n".join([args_struct(out, len(dtypes), dict(enumerate(procedure.scalars))), *macros])
     text = assemble(dialect, declarations, "\n".join(out.lines), len(buffers), shape.group_size)
     return Source(text, len(buffers), tuple(out.numbers), procedure.scalars)
 

@@ -36,6 +36,7 @@ _TOO_ROUGH = {
 }
 _MENDED = {
     **{(op, bits): ("within_one", op) for op in ("sin", "cos") for bits in (32, 64)},
+    ("exp", 32): ("vanishing", "exp"),
     ("exp", 64): ("through_exp2", "exp2"),
 }
 """The loop that makes up for a weakness, and the function that it calls."""

@@ -16,48 +16,46 @@ EACH(f64, erfc, erfc)
 #define VECTOR_BYTES 32
 #endif
 
-// `data` is a function of two vectors, or of one if there is no third array. The last vector is filled out with a live
-// value, so that the tail meets the same code as the rest.
-#define ON_VECTORS(T) \
-  LOOP(T, on_vectors) { \
+// `data` is a function of two vectors, or of one if there is no third array, and CALL is how to call it. The last vector
+// is filled out with a live value, so that the tail meets the same code as the rest.
+#define ON_VECTORS(T, name, CALL) \
+  LOOP(T, name) { \
     typedef T Vector __attribute__((vector_size(VECTOR_BYTES))); \
     typedef T Unaligned __attribute__((vector_size(VECTOR_BYTES), aligned(1))); \
+    typedef __typeof__((Vector){0} < 0) Mask; \
     Vector (*function)(Vector, Vector) = data; \
     const T *x = arrays[0], *y = arrays[2] ? arrays[1] : x; \
     T* out = arrays[2] ? arrays[2] : arrays[1]; \
     const size_t n = *count, width = VECTOR_BYTES / sizeof(T); \
     size_t i = 0; \
     for (; i + width <= n; i += width) { \
-      *(Unaligned*)(out + i) = function(*(const Unaligned*)(x + i), *(const Unaligned*)(y + i)); \
+      const Vector a = *(const Unaligned*)(x + i), b = *(const Unaligned*)(y + i); \
+      *(Unaligned*)(out + i) = CALL; \
     } \
     if (i == n) return; \
     Vector a = x[i] - (Vector){0}, b = y[i] - (Vector){0}; \
-    if (i + 1 == n) { out[i] = function(a, b)[0]; return; } \
+    if (i + 1 == n) { out[i] = (CALL)[0]; return; } \
     for (size_t k = 1; i + k < n; k++) a[k] = x[i + k], b[k] = y[i + k]; \
-    a = function(a, b); \
+    a = CALL; \
     for (size_t k = 0; i + k < n; k++) out[i + k] = a[k]; \
   }
-ON_VECTORS(f32)
-ON_VECTORS(f64)
+ON_VECTORS(f32, on_vectors, function(a, b))
+ON_VECTORS(f64, on_vectors, function(a, b))
 
-// libmvec's sine and cosine can pass 1 by a rounding, and then arccos of them, or sqrt(1 - c * c), is NaN.
-#define WITHIN_ONE(T) \
-  LOOP(T, within_one) { \
-    on_vectors_##T(arrays, count, steps, data); \
-    T* out = arrays[1]; \
-    for (size_t i = 0, n = *count; i < n; i++) { \
-      const T capped = 1 < out[i] ? 1 : out[i]; \
-      out[i] = -1 > capped ? -1 : capped; \
-    } \
-  }
-WITHIN_ONE(f32)
-WITHIN_ONE(f64)
+// libmvec's sine and cosine can pass 1 by a rounding, and then arccos of them, or sqrt(1 - c * c), is NaN. Such a value
+// has the sign and the exponent of the right one, so it is enough to clear the last few bits.
+#define WITHIN_ONE ({ const Vector r = function(a, a); (Vector)((Mask)r & ~((Mask)(r * r > 1) & 0xFF)); })
+ON_VECTORS(f32, within_one, WITHIN_ONE)
+ON_VECTORS(f64, within_one, WITHIN_ONE)
+
+// libmvec's exp takes twenty times as long where it underflows, as it does in a Gaussian's tails or a masked softmax.
+ON_VECTORS(f32, vanishing, ({ const Mask live = ~(a < -104); (Vector)((Mask)function((Vector)((Mask)a & live), a) & live); }))
 
 // libmvec's exp of a double errs by over 3 ULP, and its exp2, which is `data`, by half of that. So this is exp2 of
 // x / ln 2, corrected for what the rounding of that lost. Results near the ends of the range are the C library's.
 LOOP(f64, through_exp2) {
   const f64 log2e = 0x1.71547652b82fep0, log2e_rest = 0x1.777d0ffda0d24p-56, ln2 = 0x1.62e42fefa39efp-1;
-  const f64 ordinary = 700, vanishing = -746;
+  const f64 ordinary = 708, vanishing = -746;
   const f64* restrict x = arrays[0];
   f64* out = arrays[1];
   const size_t n = *count;

@@ -25,7 +25,9 @@ def python(program, tmp_path, **environment):
     # No GPU is to be chosen first.
     program = f"import sys; sys.modules['pyopencl'] = sys.modules['cupy'] = None; {program}"
     environment = inherited | {"GARRAY_CACHE_DIR": str(tmp_path / "cache")} | environment
-    return subprocess.run([sys.executable, "-c", program], env=environment, cwd=tmp_path, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-c", program], env=environment, cwd=tmp_path, capture_output=True, text=True
+    )
 
 
 def fake_compiler(folder, otherwise):
