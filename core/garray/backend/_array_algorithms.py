@@ -2,25 +2,43 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from garray.backend._kernel import Apply, Constant
 from garray.backend._scalar_ops import SCALAR_OPS
 
 if TYPE_CHECKING:
-    from garray.backend._array_device import Array, ArrayDevice, DType
+    from garray.backend._compose import Composer
+
+Array = Any
+DType = np.dtype[Any]
 
 _COMBINE = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
 _INT64 = np.dtype(np.int64)
 
 
-def count_to(device: ArrayDevice, n: int) -> Array:
+class Library(Protocol):
+    """What these algorithms need of an `ArrayDevice`."""
+
+    xp: Any
+    place: Any
+
+    @property
+    def _composer(self) -> Composer: ...
+    def constant(self, value: NDArray[Any]) -> Array: ...
+    def apply(self, op: str, dtype: DType, *args: Array) -> Array: ...
+    def take(self, array: Array, places: Array) -> Array: ...
+    def put(self, array: Array, places: Array, values: Array) -> None: ...
+
+
+def count_to(device: Library, n: int) -> Array:
     return device.xp.arange(n, dtype=device.xp.int64, device=device.place)
 
 
-def _compute(device: ArrayDevice, op: str, dtype: DType, *args: Array) -> Array:
+def _compute(device: Library, op: str, dtype: DType, *args: Array) -> Array:
     """An op on arguments of this dtype, composed if need be."""
     formula = device._composer.formula(op, dtype)
     if formula is None:
@@ -34,14 +52,14 @@ def _compute(device: ArrayDevice, op: str, dtype: DType, *args: Array) -> Array:
     return values[formula.result]
 
 
-def gather(device: ArrayDevice, dtype: DType, array: Array, places: Array, valid: Array) -> Array:
+def gather(device: Library, dtype: DType, array: Array, places: Array, valid: Array) -> Array:
     zero, first = device.constant(np.zeros(1, dtype)), device.constant(np.zeros(1, _INT64))
     return device.apply(
         "where", dtype, valid, device.take(array, device.apply("where", _INT64, valid, places, first)), zero
     )
 
 
-def fold(device: ArrayDevice, op: str, dtype: DType, rows: Array) -> Array:
+def fold(device: Library, op: str, dtype: DType, rows: Array) -> Array:
     """Neighbours are joined in pairs, which bounds a sum's error and lets the first of a tie win."""
     carried = [rows]
     if op not in _COMBINE:
@@ -57,14 +75,14 @@ def fold(device: ArrayDevice, op: str, dtype: DType, rows: Array) -> Array:
     return carried[-1]
 
 
-def _beats(device: ArrayDevice, op: str, dtype: DType, later: Array, earlier: Array) -> Array:
+def _beats(device: Library, op: str, dtype: DType, later: Array, earlier: Array) -> Array:
     further = _compute(device, "less", dtype, *((later, earlier) if op == "argmin" else (earlier, later)))
     if dtype.kind not in "fc":
         return further
     return (further | _compute(device, "isnan", dtype, later)) & ~_compute(device, "isnan", dtype, earlier)
 
 
-def scatter(device: ArrayDevice, op: str, dtype: DType, array: Array, places: Array, values: Array) -> None:
+def scatter(device: Library, op: str, dtype: DType, array: Array, places: Array, values: Array) -> None:
     """Each round doubles how many of a place's values its last entry has taken in."""
     xp, order = device.xp, device.xp.argsort(places, stable=True)
     places, values, reach = places[order], device.take(values, order), 1
@@ -77,7 +95,7 @@ def scatter(device: ArrayDevice, op: str, dtype: DType, array: Array, places: Ar
     device.put(array, places, _compute(device, op, dtype, device.take(array, places), device.take(values, last)))
 
 
-def search(device: ArrayDevice, side: str, dtype: DType, array: Array, value: Array, start: Array, count: Any) -> Array:
+def search(device: Library, side: str, dtype: DType, array: Array, value: Array, start: Array, count: Any) -> Array:
     """A binary search at every index at once."""
     low, high = count * 0, count
     while (unsettled := low < high).any():
@@ -90,7 +108,7 @@ def search(device: ArrayDevice, side: str, dtype: DType, array: Array, value: Ar
     return low
 
 
-def _sorts_before(device: ArrayDevice, dtype: DType, a: Array, b: Array) -> Array:
+def _sorts_before(device: Library, dtype: DType, a: Array, b: Array) -> Array:
     """NaN goes last. Among complex numbers, a NaN in the real part counts for more than one in the other."""
     if dtype.kind not in "fc":
         return _compute(device, "less", dtype, a, b)
