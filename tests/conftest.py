@@ -1,7 +1,7 @@
 """`device` runs a test on each device named in GARRAY_TEST_DEVICES.
 
 A device that does not work is a failure. The exception is OpenCL outside CI, unless that variable names it: then the
-tests that need it are skipped, with the reason. They have `opencl` in their path, name or parameters, or as a mark.
+tests that need it are skipped, with the reason. They have `opencl` in their id, or use `working_opencl`.
 """
 
 import functools
@@ -28,15 +28,20 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job sta
 _fault_of = functools.cache(fault_of)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "opencl: needs a working OpenCL device")
+def _require_opencl():
+    if not OPENCL_IS_REQUIRED and (fault := _fault_of("opencl")):
+        pytest.skip(f"OpenCL does not work here: {fault}")
+
+
+@pytest.fixture(scope="session")
+def working_opencl():
+    _require_opencl()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    needs_opencl = "opencl" in item.nodeid or item.get_closest_marker("opencl")
-    if needs_opencl and not OPENCL_IS_REQUIRED and (fault := _fault_of("opencl")):
-        pytest.skip(f"OpenCL does not work here: {fault}")
+    if "opencl" in item.nodeid:
+        _require_opencl()
 
 
 def pytest_terminal_summary(terminalreporter):

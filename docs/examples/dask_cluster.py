@@ -23,7 +23,7 @@ def load(block_id: tuple[int, int], rows: int) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="opencl")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--mib", type=int, default=32, help="each worker's GARRAY_MEMORY_LIMIT")
     options = parser.parse_args()
     ga.set_device(options.device)

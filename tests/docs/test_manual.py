@@ -47,7 +47,9 @@ def check(program, promised, folder):
         for number, program in enumerate(programs(page.read_text()))
     ],
 )
-def test_code_runs_and_prints_what_the_page_says(program, promised, tmp_path):
+def test_code_runs_and_prints_what_the_page_says(program, promised, tmp_path, request):
+    if "import pyopencl" in program:
+        request.getfixturevalue("working_opencl")
     check(program, promised, tmp_path)
 
 

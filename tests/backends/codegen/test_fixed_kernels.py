@@ -24,7 +24,7 @@ SCANS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximu
 
 
 @pytest.fixture(scope="module")
-def gpu():
+def gpu(working_opencl):
     device = OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False)
     device.start()
     return device

@@ -10,7 +10,7 @@ from garray_opencl._device import OpenCLDevice, find_devices
 
 
 @pytest.fixture(scope="module", autouse=True)
-def gpu_shapes():
+def gpu_shapes(working_opencl):
     with ga.Device("gpu-shapes", OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False)):
         yield
     del devices.started["gpu-shapes"]

@@ -91,7 +91,7 @@ def use(request):
     return use
 
 
-def test_compiled_device_composes_in_kernels_and_in_users_kernels(use):
+def test_compiled_device_composes_in_kernels_and_in_users_kernels(use, working_opencl):
     class Lacking(OpenCLDevice):
         def has_op(self, op, dtype):
             return op != "log1p"

@@ -23,7 +23,7 @@ def flags(x, **request):
 
 
 @pytest.fixture(scope="module")
-def gpu():
+def gpu(working_opencl):
     yield ga.Device("as-gpu", OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False))
     devices.started.pop("as-gpu", None)
 

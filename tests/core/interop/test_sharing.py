@@ -27,7 +27,7 @@ def on_host(request):
 
 
 @pytest.fixture(scope="module")
-def _as_a_gpu():
+def _as_a_gpu(working_opencl):
     return ga.Device("opencl:as-gpu", OpenCLDevice(_opencl_cpu()._implementation.cl_device, cpu_shapes=False))
 
 
@@ -307,7 +307,7 @@ def test_staged_uploads_copy_at_the_call_and_spare_buffers_in_use(like_a_gpu):
     assert ga.stats(like_a_gpu).bytes_cached == 0
 
 
-def test_moving_between_backends(simulation):
+def test_moving_between_backends(simulation, working_opencl):
     host = floats(12).reshape(3, 4)
     there = ga.asarray(host).T.to_device("opencl")
     assert there.device.backend == "opencl"

@@ -89,7 +89,12 @@ def test_workers_use_garray_too(folder):
     expected = folder.python("main.py", "fork")[1].replace("ndarray", "garray")
     methods = multiprocessing.get_all_start_methods()
     assert folder.output("main.py", *methods) == expected * len(methods)
-    assert folder.garray("--device", "opencl", "main.py", "fork")[:2] == (0, expected)  # a driver that cannot fork
+
+
+def test_workers_fork_from_a_driver_that_cannot(folder, working_opencl):
+    folder.write("main.py", POOL)
+    expected = folder.python("main.py", "fork")[1].replace("ndarray", "garray")
+    assert folder.garray("--device", "opencl", "main.py", "fork")[:2] == (0, expected)
 
 
 def test_profile_names_the_scripts_lines_and_not_a_librarys(folder):
