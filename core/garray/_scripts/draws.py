@@ -34,7 +34,8 @@ def replacement(name: str, real: Any) -> Any:
 
 def _draw(kind: type, generator: Any, name: str, args: Any, kwargs: Any, caller: FrameType) -> Any:
     method = getattr(kind, name).__get__(generator)
-    if not is_users(caller):  # a library that was handed the generator, or NumPy in the course of another draw
+    # The caller may be a library that was handed the generator, or NumPy in the course of another draw.
+    if not is_users(caller) and ga.garray not in map(type, (*args, *kwargs.values())):
         return method(*args, **kwargs)
     if fast and _count(kind.__name__, name, args, kwargs) >= _LARGE:
         seed = int.from_bytes(kind.bytes(generator, 16), "little")  # type: ignore[attr-defined]

@@ -99,6 +99,7 @@ def test_idioms_print_the_same(folder):
 
 DRAWS = """
     import pickle, sys
+    from concurrent.futures import ThreadPoolExecutor
     import numpy as np
 
     numpys = sys.modules["numpy"].random
@@ -112,6 +113,8 @@ DRAWS = """
         rng.shuffle(names)
         print(x, names, rng.permutation(x), rng.choice(x, 3, p=x / x.sum()), rng.poisson(x.sum(), x.argmax()))
         print(pickle.loads(pickle.dumps(rng)).beta(1, 2, 2) if rng is not np.random else rng.bytes(2))
+    rows = np.arange(8).reshape(4, 2)
+    print(ThreadPoolExecutor().submit(rng.shuffle, rows).result(), rows)
     rng, out = np.random.default_rng([4, 5]), np.zeros(3, np.float32)
     print(rng.random(dtype=np.float32, out=out) is out, out, rng.spawn(1)[0].integers(9, size=2))
     print(np.random.default_rng(rng) is rng, isinstance(rng, numpys.Generator))
