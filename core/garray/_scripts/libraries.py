@@ -12,7 +12,9 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
+from garray import garray
 from garray._functions.rule.host import downloaded, replaced
+from garray.scipy._host import Twin
 
 _ENTRANCES: dict[str, tuple[str, ...] | None] = {
     "pandas": None,
@@ -22,11 +24,12 @@ _ENTRANCES: dict[str, tuple[str, ...] | None] = {
     "matplotlib.colors": ("LightSource", "Normalize", "Colormap", "ListedColormap", "to_rgba", "to_rgb", "to_hex"),
     "matplotlib.figure": ("Figure",),
     "mpl_toolkits.mplot3d": ("Axes3D",),
-    "sklearn.model_selection": ("GridSearchCV", "RandomizedSearchCV"),
+    "sklearn.metrics.pairwise": None,
+    "sklearn.feature_extraction.text": None,
     "statistics": None,
     "json": ("JSONEncoder",),
 }
-"""For each module, the functions and classes to adapt; None for all that are public."""
+"""For each module, the functions and classes to adapt; None for all that are public, as in scikit-learn."""
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
 _SPECIAL = frozenset(
@@ -36,12 +39,15 @@ _SPECIAL = frozenset(
 _READ_THEIR_CALLERS_VARIABLES = frozenset(("eval", "query"))
 _CALL_BACK = frozenset(("apply", "map", "agg", "aggregate", "transform", "filter", "pivot_table"))
 
+_OURS = (garray, Twin)
+
 Change = tuple[Any, str, Any]
 
 
 def changes(done: set[Any]) -> Iterator[Change]:
     """The attributes to replace in the libraries that are loaded and not yet in `done`, which this adds to."""
-    for path, names in _ENTRANCES.items():
+    sections = [f"sklearn.{name}" for name in getattr(sys.modules.get("sklearn"), "__all__", ())]
+    for path, names in (dict.fromkeys(sections) | _ENTRANCES).items():
         if path in done or path not in sys.modules:
             continue
         done.add(path)
@@ -50,7 +56,7 @@ def changes(done: set[Any]) -> Iterator[Change]:
             found = getattr(module, name, None)
             if not isinstance(found, type):
                 yield from _adapted(module, name, package)
-            elif names or package == "pandas":
+            elif names or package != "statistics":
                 for kind in {kind for kind in found.__mro__ if kind.__module__.startswith(package)} - done:
                     done.add(kind)
                     for method in list(vars(kind)):
@@ -64,19 +70,25 @@ def _adapted(owner: Any, name: str, package: str) -> Iterator[Change]:
         return
     if name not in _SPECIAL and (name.startswith(("_", "get_")) or name in _READ_THEIR_CALLERS_VARIABLES):
         return
-    convert = _for_callbacks if package == "pandas" and name in _CALL_BACK else downloaded
+    convert = _for_callbacks if package == "pandas" and name in _CALL_BACK else _on_host
 
     @functools.wraps(function)
     def given_numpys(*args: Any, **options: Any) -> Any:
         return function(*convert(args), **(convert(options) if options else options))
 
+    if not isinstance(owner, type):
+        given_numpys.__module__ = owner.__name__  # where a pickle will find it
     yield owner, name, given_numpys if found is function else type(found)(given_numpys)
 
 
+def _on_host(value: Any) -> Any:
+    return replaced(value, _OURS, lambda x: downloaded(x) if isinstance(x, garray) else x.to_scipy())
+
+
 def _for_callbacks(value: Any) -> Any:
-    return replaced(downloaded(value), FunctionType, _giving_numpys)
+    return replaced(_on_host(value), FunctionType, _giving_numpys)
 
 
 def _giving_numpys(function: Callable[..., Any]) -> Callable[..., Any]:
     """What a callback returns goes into a column."""
-    return functools.wraps(function)(lambda *args, **options: downloaded(function(*args, **options)))
+    return functools.wraps(function)(lambda *args, **options: _on_host(function(*args, **options)))

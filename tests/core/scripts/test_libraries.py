@@ -1,11 +1,12 @@
 """Under `garray run`, libraries treat the script's arrays as they would NumPy's."""
 
 PROGRAM = """
-    import json, statistics
+    import json, pickle, statistics
     import matplotlib.colors, matplotlib.figure, numpy as np, pandas as pd, scipy.integrate, scipy.optimize
-    from scipy import stats
+    from scipy import sparse, stats
     from sklearn.linear_model import Ridge
-    from sklearn.model_selection import GridSearchCV
+    from sklearn.model_selection import GridSearchCV, train_test_split
+    from sklearn.preprocessing import OneHotEncoder
 
     x, i, rng = np.arange(12.0).reshape(3, 4) / 8, np.array([2, 0, 1]), np.random.default_rng(0)
     s, k = x.sum(), i.sum()
@@ -27,6 +28,10 @@ PROGRAM = """
     print(scipy.integrate.solve_ivp(lambda t, y: np.array([-y[0]]), (0, 1), np.ones(1)).y.round(9))
     print(stats.bootstrap((x[0],), np.mean, rng=rng, n_resamples=9).standard_error, stats.norm.rvs(random_state=rng))
     print(GridSearchCV(Ridge(), {"alpha": x[1]}, cv=2).fit(x.T, x[0]).best_params_)
+    print(Ridge().fit(sparse.csr_matrix(x), i).coef_.round(3))
+    coded = OneHotEncoder().fit_transform(i[:, None])
+    print(isinstance(coded, (list, sparse.csr_matrix)), isinstance(coded, sparse.coo_matrix))
+    print(pickle.loads(pickle.dumps(train_test_split))(i, random_state=0))
 """
 
 SCIPYS = """
