@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from garray_conformance.bench.scipy_tasks import TASKS
 from garray_conformance.bench.workloads import (
     WORKLOADS,
     Array,
@@ -91,4 +93,5 @@ CATALOGUE: dict[str, Workload] = {
     "elements_10x": Workload("growth", lambda r, s: (normal(r, 81_920 * s, 4096),), softmax),
     "steps_1x": _relaxation(1_000),
     "steps_10x": _relaxation(10_000),
+    **(TASKS if find_spec("scipy") else {}),
 }

@@ -22,7 +22,11 @@ from garray_conformance.bench.workloads import Workload
 
 _GPU_PRIORITY = 100
 _EAGER_GROUPS = ("fused", "small", "single", "variants", "host")
-_COMPILED_GROUPS = {"torch.compile": ("fused", "variants"), "jax.jit": ("fused", "single", "variants")}
+_PEER_GROUPS = {
+    **dict.fromkeys(("numpy", "cupy"), (*_EAGER_GROUPS, "scipy")),
+    "torch.compile": ("fused", "variants"),
+    "jax.jit": ("fused", "single", "variants"),
+}
 
 
 @dataclass
@@ -117,6 +121,6 @@ def peer_columns(names: Sequence[str] | None, beside: ga.Device) -> list[Contend
         names = [name for name in PEERS if name != left_out and find_spec(name.partition(".")[0])]
     environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     return [
-        Contender(name, name, _COMPILED_GROUPS.get(name, _EAGER_GROUPS), gpu=gpu, environment=environment)
+        Contender(name, name, _PEER_GROUPS.get(name, _EAGER_GROUPS), gpu=gpu, environment=environment)
         for name in dict.fromkeys(names)
     ]
