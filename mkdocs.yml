@@ -30,6 +30,7 @@ nav:
       - deferral.md
       - debugging.md
       - kernels.md
+      - scipy.md
       - interop.md
       - scaling.md
   - Reference:

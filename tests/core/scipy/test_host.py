@@ -79,7 +79,8 @@ def test_what_scipy_writes_is_written_back(by_keyword):
         special.spence(x, out=ga.broadcast_to(ga.zeros(1), 3))
 
 
-def test_arguments_that_the_device_declines():
+def test_arguments_that_the_device_declines(monkeypatch):
+    monkeypatch.setattr("garray.scipy.special._incomplete._MOST_TERMS", 16)
     before, z, host = trips(), X * np.complex64(1j), np.zeros(3, np.float32)
     np.testing.assert_array_equal(ga.asnumpy(special.erf(ga.asarray(z))), scipy.special.erf(z), strict=True)
     assert special.erf(ga.asarray(X), out=host) is host

@@ -25,10 +25,12 @@ def test_several_axes(name):
 
 
 @pytest.mark.parametrize("kind", [1, 2, 3, 4])
-@pytest.mark.parametrize("name", ["dct", "idct", "dst", "idst"])
-def test_cosines_and_sines(name, kind):
+@pytest.mark.parametrize(
+    "names", [("dct", "dctn"), ("idct", "idctn"), ("dst", "dstn"), ("idst", "idstn")], ids="-".join
+)
+def test_cosines_and_sines(names, kind):
     def program(m, x):
-        f, many = getattr(m, name), getattr(m, name + "n")
+        f, many = (getattr(m, name) for name in names)
         return f(x, kind), f(x, kind, 9), f(x, kind, 4, norm="forward"), f(x[:0], kind), many(x, kind, norm="ortho")
 
     same("fft", program, sample((4, 7)))

@@ -97,6 +97,20 @@ def test_product_of_rows_of_very_different_lengths(format):
     same("sparse", program, abs(sample(40_000)), rows, columns, x, eps=128)
 
 
+@pytest.mark.parametrize("shape", [(2000, 2000), (1900, 2500), (2500, 1900)])
+def test_product_of_a_banded_matrix(shape):
+    x = sample((2500, 2))
+    x[1000] = np.inf
+
+    def program(m, line, x):
+        a = m.diags_array(
+            [line, 2, line * (line > 0)], offsets=[-30, 0, 700], shape=shape, dtype=line.dtype, format="csr"
+        )
+        return a @ x[: shape[1], 0], a.T @ x[: shape[0]], a.sum(1)
+
+    same("sparse", program, sample(2500), x)
+
+
 def test_product_sees_writes_to_the_data():
     def program(m, dense, x):
         a = m.csr_array(dense)

@@ -9,7 +9,7 @@ import numpy as np
 
 import garray as ga
 from garray.scipy._arguments import array, floating, integer
-from garray.scipy._core import pick
+from garray.scipy._core import Elementwise
 from garray.scipy._host import accept, or_scipy
 from garray.scipy._stencils import extended
 from garray.scipy.fft._fourier import lengths_and_axes
@@ -17,6 +17,7 @@ from garray.scipy.fft._fourier import lengths_and_axes
 __all__ = ["dct", "idct", "dst", "idst", "dctn", "idctn", "dstn", "idstn"]
 
 Array = ga.garray
+_COMPLEX = Elementwise("complex from parts", lambda real, imag: real.apply("complex", imag))
 
 
 def _places(n: int) -> Array:
@@ -29,10 +30,6 @@ def _turned(steps: Array, n: int, like: Array) -> tuple[Array, Array]:
     return ga.cos(angle), ga.sin(angle)
 
 
-def _last(x: Array, places: Array) -> Array:
-    return pick(x, places, axis=x.ndim - 1)
-
-
 def _ends_scaled(x: Array, factor: float, both: bool) -> Array:
     k = _places(x.shape[-1])
     return ga.where((k == 0) | (k == x.shape[-1] - 1) if both else k == 0, x * factor, x)
@@ -41,18 +38,23 @@ def _ends_scaled(x: Array, factor: float, both: bool) -> Array:
 def _cosine(x: Array, kind: int, orthogonal: bool) -> Array:
     """The unscaled transform of real lines along the last axis."""
     n, k = x.shape[-1], _places(x.shape[-1])
+    half, evens = n // 2 + 1, (n + 1) // 2
     if orthogonal and kind in (1, 3):
         x = _ends_scaled(x, math.sqrt(2), both=kind == 1)
     if kind == 1:
         y = ga.fft.rfft(ga.concatenate([x, x[..., -2:0:-1]], -1)).real
     elif kind == 2:
-        spectrum = ga.fft.rfft(_last(x, ga.where(2 * k < n, 2 * k, 2 * (n - k) - 1)))
-        z, (cosine, sine) = _last(spectrum, ga.minimum(k, n - k)), _turned(k, n, x)
-        y = z.real * (2 * cosine) + z.imag * ga.where(2 * k <= n, 2 * sine, -2 * sine)
+        mixed, y = ga.empty(x.shape, x.dtype), ga.empty(x.shape, x.dtype)
+        mixed[..., :evens], mixed[..., evens:] = x[..., ::2], x[..., 1::2][..., ::-1]
+        z, (cosine, sine) = ga.fft.rfft(mixed), _turned(k[:half], n, x)
+        y[..., :half] = 2 * (z.real * cosine + z.imag * sine)
+        y[..., : half - 1 : -1] = (2 * (z.real * sine - z.imag * cosine))[..., 1:evens]
     elif kind == 3:
-        cosine, sine = _turned(k[: n // 2 + 1], n, x)
-        spectrum = (x[..., : n // 2 + 1] - 1j * _last(x, n - k[: n // 2 + 1])) * (cosine + 1j * sine)
-        y = _last(ga.fft.irfft(spectrum, n, norm="forward"), ga.where(k % 2, n - 1 - k // 2, k // 2))
+        z, y = ga.empty((*x.shape[:-1], half), np.result_type(x.dtype, np.complex64)), ga.empty(x.shape, x.dtype)
+        low, high, (cosine, sine) = x[..., 1:half], x[..., ::-1][..., : half - 1], _turned(k[1:half], n, x)
+        z[..., 0], z[..., 1:] = x[..., 0], _COMPLEX(low * cosine + high * sine, low * sine - high * cosine)
+        mixed = ga.fft.irfft(z, n, norm="forward")
+        y[..., ::2], y[..., 1::2] = mixed[..., :evens], mixed[..., : evens - 1 : -1]
     else:
         (c, s), (cosine, sine) = _turned(k, n, x), _turned(2 * k + 1, 2 * n, x)
         z = ga.fft.fft(x * (c - 1j * s), 2 * n)[..., :n]
@@ -76,11 +78,9 @@ def _transform(name: str, x: Any, type: int, s: Any, axes: Any, norm: Any, worke
     accept(1 <= kind <= 4 and norm in (None, "backward", "ortho", "forward") and workers != 0, "those options")
     if data.dtype.kind == "c":
         accept(orthogonalize is None, "orthogonalize and complex data")
-        result = ga.empty_like(
-            real := _transform(name, data.real, type, s, axes, norm, workers, orthogonalize), data.dtype
+        return _COMPLEX(
+            *(_transform(name, part, type, s, axes, norm, workers, None) for part in (data.real, data.imag))
         )
-        result.real, result.imag = real, _transform(name, data.imag, type, s, axes, norm, workers, orthogonalize)
-        return result
     lengths, chosen = lengths_and_axes(data, s, axes)
     kind = {2: 3, 3: 2}.get(kind, kind) if inverse else kind
     orthogonal, points = norm == "ortho" if orthogonalize is None else bool(orthogonalize), 1

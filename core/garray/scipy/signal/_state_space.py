@@ -17,7 +17,7 @@ from garray.scipy._arguments import DOUBLE, constant, held
 from garray.scipy._host import accept
 
 Array = ga.garray
-_BLOCK = 64
+_MOST_STATES = 64
 _MOST_GROWTH = 2e3
 """The error is about `eps` times the square of how far a state can grow, where a plain loop's has the first power."""
 _FADED = 1e-30
@@ -37,14 +37,15 @@ class System:
             step[first : first + order] = np.outer(b[1:], fed) - np.outer(a[1:], output)
             step[first : first + order - 1] += np.eye(order - 1, size + 1, first + 1)
         self.A, self.B, self.C, self.D = step[:, :-1], step[:, -1], output[:-1], output[-1]
+        self._block = block = 32 if size <= 16 else _MOST_STATES
         self.dtype = np.dtype(np.complex128) if wide.kind == "c" else DOUBLE
 
         with np.errstate(all="ignore"):
-            self._powers = np.array([*_powers(self.A, _BLOCK)])
+            self._powers = np.array([*_powers(self.A, block)])
             self._observed = self.C @ self._powers[:-1]
             self._scales = np.maximum(abs(self._observed).max(0), np.finfo(float).tiny ** 0.5)
             response = np.r_[self.D, self._observed[:-1] @ self.B]
-            self._within = np.triu(response[np.arange(_BLOCK) - np.arange(_BLOCK)[:, None]])
+            self._within = np.triu(response[np.arange(block) - np.arange(block)[:, None]])
             self._fed = self._powers[-2::-1] @ self.B
             self._leaps = [self._powers[-1]]
             while len(self._leaps) < 48 and _FADED < self._growth(self._leaps[-1]) <= _MOST_GROWTH:
@@ -64,18 +65,18 @@ class System:
 
     def run(self, x: Array, start: Array | None, final: bool) -> tuple[Array, Array | None]:
         """The output for each row of `x`, from the state in each row of `start`, and if asked the last states."""
-        rows, n = x.shape
+        (rows, n), block = x.shape, self._block
         dtype = held(np.result_type(self.dtype, x.dtype, DOUBLE if start is None else start.dtype))
-        count = -(-n // _BLOCK)
+        count = -(-n // block)
         leaps = list(zip(self._leaps, self._growths))[: (count - 1).bit_length()]
         accept(self._is_tame and all(growth <= _MOST_GROWTH for _, growth in leaps), "an ill-conditioned filter")
 
         def times(rows: Array, matrix: NDArray[Any]) -> Array:
             return (rows.reshape(-1, len(matrix)) @ constant(matrix, dtype)).reshape(*rows.shape[:-1], -1)
 
-        blocks = ga.empty((rows, count * _BLOCK), dtype)
+        blocks = ga.empty((rows, count * block), dtype)
         blocks[:, :n], blocks[:, n:] = x, 0
-        blocks = blocks.reshape(rows, count, _BLOCK)
+        blocks = blocks.reshape(rows, count, block)
         fed = times(blocks, self._fed)
         accept(ga.isfinite(fed).all(), "NaN or infinity")  # which a product would spread to earlier samples
         states = ga.empty_like(fed)
@@ -86,7 +87,7 @@ class System:
         y = (times(blocks, self._within) + times(states, self._observed.T)).reshape(rows, -1)[:, :n]
         if not final:
             return y, None
-        last = n - (count - 1) * _BLOCK
+        last = n - (count - 1) * block
         return y, times(states[:, -1], self._powers[last].T) + times(blocks[:, -1, :last], self._fed[-last:])
 
 
@@ -104,5 +105,5 @@ def _kept(sections: Any, is_complex: bool) -> System:
 
 def system_of(sections: NDArray[Any]) -> System:
     """For an array of (section, numerator or denominator, coefficient)."""
-    accept(np.isfinite(sections).all() and len(sections) * (sections.shape[2] - 1) <= _BLOCK, "so long a filter")
+    accept(np.isfinite(sections).all() and len(sections) * (sections.shape[2] - 1) <= _MOST_STATES, "so long a filter")
     return _kept(tuple((tuple(b), tuple(a)) for b, a in sections.tolist()), sections.dtype.kind == "c")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import sys
+from abc import ABCMeta
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast as typed
 
@@ -12,9 +13,11 @@ import numpy as np
 
 import garray as ga
 from garray.scipy._arguments import array, held, integer, on_host
+from garray.scipy._core import count_trip
 from garray.scipy._host import Declined, Twin, accept, scipy_function, through_host
 from garray.scipy._stencils import cast
 from garray.scipy.sparse._entries import Entries
+from garray.scipy.sparse._handover import hand_over, is_issparse
 
 Array = ga.garray
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -27,7 +30,8 @@ _MUTATORS = frozenset(
 
 
 def is_scipys(x: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(x)
+    theirs = sys.modules.get("scipy.sparse")
+    return theirs is not None and Stored not in type(x).__mro__ and theirs.issparse(x)
 
 
 def or_on_host(method: Method) -> Method:
@@ -79,7 +83,13 @@ def entries_of(value: Any) -> Entries:
     return Entries.of(value.shape, ga.asarray(coo.row), ga.asarray(coo.col), ga.asarray(coo.data), major, canonical)
 
 
-class Stored(Twin):
+class _OrScipys(ABCMeta):
+    def __instancecheck__(cls, x: Any) -> bool:
+        """SciPy's matrices, which libraries return, count as instances of our classes of the same names."""
+        return cls in type(x).__mro__ or (is_scipys(x) and cls.__name__ in [kind.__name__ for kind in x.__class__.__mro__])
+
+
+class Stored(Twin, metaclass=_OrScipys):
     """The entries are on the device, or, after SciPy has changed them, on the host until they are next needed."""
 
     format: ClassVar[str]
@@ -218,6 +228,14 @@ class Stored(Twin):
             return lambda *args, **options: self._on_host(name, args, options)
         value = self._on_host("__getattribute__", (name,), {}, name)
         return ga.broadcast_to(value, value.shape) if isinstance(value, ga.garray) else value  # a write would be lost
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        if not is_issparse(sys._getframe(1).f_back):  # the frame between is `ABCMeta.__instancecheck__`
+            return type(self)
+        count_trip(self.device, f"a {type(self).__name__} that is given to another library")
+        hand_over(self, theirs := self.to_scipy())
+        return type(theirs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         entries = self._entries

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import garray as ga
 from garray.scipy._arguments import array
-from garray.scipy.sparse._base import MAJOR, Stored, is_scipys
+from garray.scipy.sparse._base import MAJOR
 from garray.scipy.sparse._operations import Sparse, is_sparse
 
 __all__ = [
     *("csr_array", "csc_array", "coo_array", "dia_array", "csr_matrix", "csc_matrix", "coo_matrix", "dia_matrix"),
-    *("issparse", "isspmatrix", "isspmatrix_csr", "isspmatrix_csc", "isspmatrix_coo", "isspmatrix_dia"),
+    *(
+        "sparray",
+        "spmatrix",
+        "issparse",
+        "isspmatrix",
+        "isspmatrix_csr",
+        "isspmatrix_csc",
+        "isspmatrix_coo",
+        "isspmatrix_dia",
+    ),
 ]
 
 Array = ga.garray
@@ -64,35 +72,43 @@ class _Coordinates(_Listed):
         return _read_only(self._entries.coords[1])
 
 
-class csr_array(_Compressed, format="csr"):
+class sparray(Sparse):
+    """The base of the `_array` classes."""
+
+
+class spmatrix(Sparse):
+    """The base of the `_matrix` classes."""
+
+
+class csr_array(_Compressed, sparray, format="csr"):
     """A sparse array with its entries in order of rows."""
 
 
-class csc_array(_Compressed, format="csc"):
+class csc_array(_Compressed, sparray, format="csc"):
     """A sparse array with its entries in order of columns."""
 
 
-class coo_array(_Coordinates, format="coo"):
+class coo_array(_Coordinates, sparray, format="coo"):
     """A sparse array with its entries in any order, and perhaps repeated."""
 
 
-class dia_array(Sparse, format="dia"):
+class dia_array(sparray, format="dia"):
     """A sparse array of whole diagonals, as `diags_array` and `eye_array` give."""
 
 
-class csr_matrix(_Compressed, format="csr", matrix=True):
+class csr_matrix(_Compressed, spmatrix, format="csr", matrix=True):
     """A `csr_array` whose `*` is the product of matrices."""
 
 
-class csc_matrix(_Compressed, format="csc", matrix=True):
+class csc_matrix(_Compressed, spmatrix, format="csc", matrix=True):
     """A `csc_array` whose `*` is the product of matrices."""
 
 
-class coo_matrix(_Coordinates, format="coo", matrix=True):
+class coo_matrix(_Coordinates, spmatrix, format="coo", matrix=True):
     """A `coo_array` whose `*` is the product of matrices."""
 
 
-class dia_matrix(Sparse, format="dia", matrix=True):
+class dia_matrix(spmatrix, format="dia", matrix=True):
     """A `dia_array` whose `*` is the product of matrices."""
 
 
@@ -103,7 +119,7 @@ def issparse(x: Any) -> bool:
 
 def isspmatrix(x: Any) -> bool:
     """Whether this is of a `_matrix` class, ours or SciPy's."""
-    return x._is_matrix if isinstance(x, Stored) else is_scipys(x) and sys.modules["scipy.sparse"].isspmatrix(x)
+    return isinstance(x, spmatrix)
 
 
 def isspmatrix_csr(x: Any) -> bool:

@@ -12,7 +12,7 @@ import garray as ga
 from garray.scipy._core import DType, pick
 from garray.scipy._host import accept
 from garray.scipy._stencils import cast
-from garray.scipy.sparse._product import Product
+from garray.scipy.sparse._product import Product, counts_of, order_of, product_for
 
 Array = ga.garray
 
@@ -87,11 +87,11 @@ class Entries:
             return dataclasses.replace(self, major=major, canonical=True)
         first, second = self.coords[major], self.coords[1 - major]
         if self.canonical:
-            return self._taken(ga.argsort(first), major, True)
-        fits = self.shape[0] * self.shape[1] < 2**63
-        order = (
-            ga.argsort(first.astype(np.int64) * self.shape[1 - major] + second) if fits else ga.lexsort((second, first))
-        )
+            return self._taken(order_of(first, self.shape[major]), major, True)
+        if (cells := self.shape[0] * self.shape[1]) < 2**63:
+            order = order_of(first.astype(np.int64) * self.shape[1 - major] + second, cells)
+        else:
+            order = ga.lexsort((second, first))
         ordered = self._taken(order, major, True)
         is_new = ga.ones(len(order), bool)
         is_new[1:] = ga.logical_or(*(x[1:] != x[:-1] for x in ordered.coords))
@@ -104,8 +104,8 @@ class Entries:
 
     def pointers(self, major: int) -> Array:
         """Where each row or column starts, among entries that are in order."""
-        places = self.coords[major]
-        return ga.searchsorted(places, ga.arange(self.shape[major] + 1, dtype=places.dtype)).astype(places.dtype)
+        counts = counts_of(self.coords[major], self.shape[major])
+        return ga.cumulative_sum(counts, dtype=counts.dtype, include_initial=True)
 
     def dense(self) -> Array:
         result = ga.zeros(self.shape, self.data.dtype)
@@ -118,7 +118,7 @@ class Entries:
             return ga.zeros((self.shape[0], *x.shape[1:]), dtype)
         shared, key = self.shared, self.flipped
         if key not in shared.products:
-            shared.products[key] = Product(self.shape, *self.coords, self.data, self.major == 0, shared.exposed)
+            shared.products[key] = product_for(self.shape, *self.coords, self.data, self.major == 0, shared.exposed)
         return shared.products[key](x, dtype)
 
     def composed(self, other: Entries, dtype: DType) -> Entries:

@@ -23,7 +23,7 @@ from garray.scipy.special._ufunc import Special, log, log1p, prefers_double, pre
 __all__ = ["gammainc", "gammaincc", "betainc", "betaincc"]
 
 Array = ga.garray
-_TERMS_A_ROUND, _MOST_TERMS = 8, 4096
+_TERMS_A_ROUND, _MOST_TERMS = 8, 1024
 
 
 def _stirling_gap(a: Value) -> Value:
