@@ -86,7 +86,9 @@ def entries_of(value: Any) -> Entries:
 class _OrScipys(ABCMeta):
     def __instancecheck__(cls, x: Any) -> bool:
         """SciPy's matrices, which libraries return, count as instances of our classes of the same names."""
-        return cls in type(x).__mro__ or (is_scipys(x) and cls.__name__ in [kind.__name__ for kind in x.__class__.__mro__])
+        return cls in type(x).__mro__ or (
+            is_scipys(x) and cls.__name__ in [kind.__name__ for kind in x.__class__.__mro__]
+        )
 
 
 class Stored(Twin, metaclass=_OrScipys):
