@@ -19,6 +19,9 @@ from garray_codegen._writer import Writer
 
 _PRIVATE = "#ifndef PRIVATE\n#define PRIVATE\n#endif\n"
 
+_MAX_TILES = 4
+"""Each takes tens of kilobytes of the stack."""
+
 
 class Source(NamedTuple):
     text: str
@@ -103,11 +106,12 @@ def _transposed_loads(out: Writer) -> dict[int, Load]:
     if not out.on_cpu or shape.tile_axis is None:
         return {}
     loads = {number: node for number, node in enumerate(out.kernel.nodes) if isinstance(node, Load)}
-    return {
-        number: load
+    transposed = [
+        (number, load)
         for number, load in loads.items()
         if shape.strides[load.operand][shape.tile_axis] == 1 and shape.strides[load.operand][shape.lane_axis] == VARIES
-    }
+    ]
+    return dict(transposed[:_MAX_TILES])
 
 
 def _fill_tiles(out: Writer, loads: dict[int, Load]) -> None:

@@ -298,7 +298,8 @@ class Writer:
 
     def _suits_vectors(self, effect: Effect) -> bool:
         if self.on_cpu and isinstance(effect, Scatter):  # of whole rows, whose lanes cannot meet
-            return self.moves_across_lanes(effect.operand) and self.laned.isdisjoint(effect.args[1:])
+            alone = sum(other.operand == effect.operand for other in self.kernel.effects) == 1
+            return alone and self.moves_across_lanes(effect.operand) and self.laned.isdisjoint(effect.args[1:])
         return isinstance(effect, Store)
 
     def _perform_on_lanes(self, laned: Sequence[Effect]) -> None:

@@ -48,7 +48,7 @@ class CpuDevice(HostMemory, CompiledDevice):
             cure = "Correct CC, or unset it." if os.environ.get("CC") else CURE
             raise BackendUnavailableError(f"no C compiler works: {' '.join(self._failures)}\n{cure}")
         self._compiler = compiler
-        self.compiler = " ".join([platform.system(), platform.machine(), *platform.libc_ver(), str(compiler)])
+        self.compiler = " ".join([platform.system(), platform.machine(), str(compiler)])
         self.info = DeviceInfo(
             name=_processor.name(),
             driver=compiler.version,

@@ -31,9 +31,10 @@ def features() -> list[str]:
 
 
 def name() -> str:
-    for line in _text(Path("/proc/cpuinfo")).splitlines():
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
+    with contextlib.suppress(OSError), open("/proc/cpuinfo", errors="replace") as lines:  # all of it is slow to read
+        for line in lines:
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
     return f"{platform.machine()} processor"
 
 
