@@ -7,11 +7,15 @@ tests that need it are skipped, with the reason. They have `opencl` in their id,
 import functools
 import os
 import signal
+from collections import OrderedDict
 
 import pytest
 
 import garray as ga
+from garray._record.tapes import tape_of
 from garray._runtime.trial import fault_of
+from garray_codegen._cache import DiskCache
+from garray_conformance.suite.programs.harness import conditions, forget_jobs
 
 # PoCL would compile each kernel a second time, for its launch's shape, and compiling is most of the tests' time.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
@@ -54,6 +58,22 @@ def pytest_terminal_summary(terminalreporter):
 def device(request):
     ga.flush()
     with ga.device(request.param) as chosen:
+        yield chosen
+
+
+@pytest.fixture(params=[name for name in DEVICES if name != "numpy"])
+def cold_device(request, tmp_path, monkeypatch):
+    """A device that compiles every kernel that it meets, and has none yet: there, a count of compilations can fail."""
+    ga.flush()
+    with ga.device(request.param) as chosen, conditions(earned=0):
+        tape = tape_of(chosen)
+        for name, empty in {
+            "_disk": DiskCache(tmp_path / "kernels"),
+            "_handles": OrderedDict(),
+            "_compiling": {},
+        }.items():
+            monkeypatch.setattr(tape.device, name, empty)
+        forget_jobs(tape)
         yield chosen
 
 

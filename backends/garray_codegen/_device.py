@@ -5,57 +5,35 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import struct
+import os
 from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
-from garray.backend import Buffer, CompilationError, Device, Geometry, Kernel, Launch, Routine, settings
+from garray.backend import Buffer, CompilationError, Device, Geometry, Job, Kernel, Launch, Routine, Start, settings
 from garray_codegen._cache import DiskCache
+from garray_codegen._calls import Calls, GridLauncher, Offset
 from garray_codegen._dialect import Dialect
-from garray_codegen._indices import number_value
-from garray_codegen._scan import prepare_scan
-from garray_codegen._source import Source, generate
-from garray_codegen._split import split_reduction
+from garray_codegen._generated import add_source, kernel_calls
+from garray_codegen._scan import add_scan
 from garray_codegen._user_kernel import buffers_of, user_kernel
-from garray_codegen._work_shape import Work, share_out
 
 Launcher = Callable[[Sequence[Buffer], bytes], None]
 """`launcher(buffers, args)` queues one run of a loaded kernel. `args` is the `Args` struct, laid out as C does."""
 
 _MAX_LOADED = 1024
+_MAX_COMPILERS = 8
 
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-class _GroupsNarrowedError(CompilationError):
-    """A kernel could not run in groups as large as the dialect's, which are now smaller."""
-
-
-def refitting(prepare: Callable[P, T]) -> Callable[P, T]:
-    """Prepare the same work again whenever the dialect's groups have had to shrink."""
-
-    @functools.wraps(prepare)
-    def refitted(*args: P.args, **kwargs: P.kwargs) -> T:
-        while True:
-            with contextlib.suppress(_GroupsNarrowedError):
-                return prepare(*args, **kwargs)
-
-    return refitted
-
-
-class _Stages(NamedTuple):
-    """The one or two sources that run a kernel, and the scratch memory between two."""
-
-    stages: list[tuple[Source, Work]]
-    scratch_bytes: int = 0
-    scratch_offsets: tuple[int, ...] = ()
+@functools.cache
+def _compilers(process: int) -> ThreadPoolExecutor:
+    """By process, since a child has none of its parent's threads."""
+    return ThreadPoolExecutor(min(_MAX_COMPILERS, os.cpu_count() or 1), "garray-compiler")
 
 
 class CompiledDevice(Device):
@@ -65,6 +43,8 @@ class CompiledDevice(Device):
     dialect: Dialect
     compiler: str = ""
     """The compiler's version and options, and all else beside `info` that decides a binary. It keys the disk cache."""
+    compiles_in_threads: bool = False
+    """Whether `compile` may be called from several threads at once. Such a device cannot have a `largest_group`."""
 
     @abstractmethod
     def compile(self, source: str) -> bytes:
@@ -74,141 +54,148 @@ class CompiledDevice(Device):
     def load(self, binary: bytes) -> Any:
         """Return a handle to the binary's `run`."""
 
-    @abstractmethod
     def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
-        """Return a function that launches a handle in this shape."""
+        """Return a function that launches a handle in this shape. A subclass has this, or else `grid_launcher`."""
+        raise NotImplementedError(f"{type(self).__name__} has neither launcher nor grid_launcher")
+
+    def grid_launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+        """As `launcher`, but the function takes the number of groups first, so that one serves every size."""
+        sized = functools.lru_cache(64)(lambda groups: self.launcher(handle, groups, group_size, buffers, args_bytes))
+        return lambda groups, memory, args: sized(groups)(memory, args)
 
     def largest_group(self, handle: Any) -> int | None:
         """The most work items in a group of this kernel, if its registers or local memory can set a limit."""
         return None
 
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        kernel = self.composed(kernel)
-        work = share_out(kernel, geometry, self.dialect, aligned=True)
-        packed, mask = tuple(work.shape.packed), work.shape.width - 1
-        if not packed:
-            return self._launch(kernel, geometry, aligned=True)
-        launches: dict[bool, Launch] = {}
+    # Jobs
 
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-            aligned = not any(offsets) or not any(offsets[operand] & mask for operand in packed)
-            if aligned not in launches:
-                launches[aligned] = self._launch(kernel, geometry, aligned)
-            launches[aligned](buffers, offsets, scalars)
+    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        return self._job(lambda: kernel_calls(self.composed(kernel), geometry, self.dialect, aligned))
 
-        return launch
+    def routine_job(self, routine: Routine, aligned: bool) -> Job:
+        return self._job(lambda: self._routine_calls(routine, aligned))
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return name == "scan" and dtype != np.float16
 
-    @refitting
+    def _routine_calls(self, routine: Routine, aligned: bool) -> Calls:
+        operands = len(routine.outputs) + len(routine.inputs)
+        calls = Calls(operands + (routine.name == "procedure"), operands)
+        self._add_routine(calls, routine, aligned)
+        return calls
+
+    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        if routine.name == "scan":
+            (x,), (op,) = routine.inputs, routine.options
+            add_scan(calls, self.dialect, op, x.dtype, x.shape, (0, Offset(0)), (1, Offset(1)))
+            return
+        procedure, space = routine.options
+        source, work = user_kernel(
+            dataclasses.replace(routine, options=(self.composed(procedure), space)), self.dialect
+        )
+        operands = len(routine.outputs) + len(routine.inputs)
+        buffers = [place % (operands + 1) for place in buffers_of(procedure)]
+        add_source(calls, source, work, buffers, [*map(Offset, range(operands))])
+
+    def _job(self, describe: Callable[[], Calls]) -> Job:
+        """The work is described again whenever a kernel shows that the dialect's groups have to shrink."""
+        while True:
+            calls = describe()
+            if self.compiles_in_threads or all(self._fits(*kernel) for kernel in calls.kernels.items()):
+                return calls.job(self)
+
+    def _fits(self, source: str, group_size: int) -> bool:
+        largest = self.largest_group(self._loaded(source))
+        if largest is None or group_size <= largest:
+            return True
+        if largest < 2:  # groups of one are a CPU's, with another prelude
+            raise CompilationError(
+                f"{self.info.name} runs this kernel in groups of up to {largest}, not {group_size}.\n\n{source}"
+            )
+        self.dialect = dataclasses.replace(self.dialect, group_size=1 << (largest.bit_length() - 1))
+        return False
+
+    # The same work for one set of sizes
+
+    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
+        return self._launch_of(functools.partial(CompiledDevice.kernel_job, self, kernel, geometry))
+
     def prepare_routine(self, routine: Routine) -> Launch:
-        (x,), (op,) = routine.inputs, routine.options
-        return prepare_scan(self, op, x.dtype, x.shape)
+        return self._launch_of(functools.partial(CompiledDevice.routine_job, self, routine))
+
+    def prepare_procedure(self, routine: Routine) -> Launch:
+        return self._launch_of(functools.partial(CompiledDevice.routine_job, self, routine))
+
+    def _launch_of(self, describe: Callable[[bool], Job]) -> Launch:
+        jobs = {True: describe(True)}
+        starts: dict[bool, Start] = {}
+
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+            aligned = not any(offsets[operand] % jobs[True].alignment for operand in jobs[True].packed)
+            if aligned not in starts:
+                starts[aligned] = jobs.setdefault(aligned, jobs.get(aligned) or describe(aligned)).load()
+            scratch = [self.allocate(-(-nbytes // 16) * 16) for nbytes in jobs[aligned].scratch]
+            starts[aligned]([*buffers, *scratch], offsets, scalars, jobs[aligned].numbers)
+
+        return launch
 
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
-        kernel = self.composed(kernel)
-        stages = self._stages(kernel, geometry, share_out(kernel, geometry, self.dialect, aligned=True)).stages
-        return "\n".join(source.text for source, _ in stages)
-
-    @refitting
-    def prepare_procedure(self, routine: Routine) -> Launch:
-        run, places = self._stage_launch(*self._user_kernel(routine)), buffers_of(routine.options[0])
-        return lambda buffers, offsets, scalars: run([buffers[place] for place in places], offsets, scalars)
+        return "\n".join(kernel_calls(self.composed(kernel), geometry, self.dialect, True).kernels)
 
     def routine_source(self, routine: Routine) -> str:
-        return self._user_kernel(routine)[0].text if routine.name == "procedure" else repr(routine)
+        return "\n".join(self._routine_calls(routine, True).kernels) if routine.name == "procedure" else repr(routine)
 
-    def _user_kernel(self, routine: Routine) -> tuple[Source, Work]:
-        procedure, space = routine.options
-        return user_kernel(dataclasses.replace(routine, options=(self.composed(procedure), space)), self.dialect)
+    # Compiling
 
-    def _stages(self, kernel: Kernel, geometry: Geometry, work: Work) -> _Stages:
-        dialect = self.dialect
-        if not work.shape.split:
-            return _Stages([(generate(kernel, work.shape, dialect, frozenset()), work)])
-        split = split_reduction(kernel, geometry, work.numbers["splits"], work.shape.by_rows)
-        first = work.with_operands(split.first_geometry)
-        first.numbers["split_stride"] = split.split_stride
-        second = share_out(split.second, split.second_geometry, dialect, aligned=False, may_split=False)
-        partials = frozenset(range(len(kernel.operands), len(split.first.operands)))
-        stages = [
-            (generate(split.first, first.shape, dialect, partials), first),
-            (generate(split.second, second.shape, dialect, frozenset()), second),
-        ]
-        return _Stages(stages, split.scratch_bytes, split.offsets)
+    def _launcher_for(self, source: str, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+        return self.grid_launcher(self._loaded(source), group_size, buffers, args_bytes)
 
-    @refitting
-    def _launch(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Launch:
-        work = share_out(kernel, geometry, self.dialect, aligned)
-        stages, scratch_bytes, scratch_offsets = self._stages(kernel, geometry, work)
-        launches = [self._stage_launch(source, work) for source, work in stages]
-        if not scratch_bytes:
-            return launches[0]
+    def _begin_compiling(self, source: str) -> None:
+        """Start on a source in another thread, unless it is at hand."""
+        if not self.compiles_in_threads or source in self._handles or source in self._compiling:
+            return
+        if self._from_disk(source) is None and len(self._compiling) < _MAX_LOADED:
+            with contextlib.suppress(RuntimeError):  # Python is shutting down, and starts no thread
+                self._compiling[source] = os.getpid(), _compilers(os.getpid()).submit(self._compiled, source)
+                self.compilations += 1
 
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-            buffers, offsets = [*buffers, self.allocate(scratch_bytes)], [*offsets, *scratch_offsets]
-            for stage in launches:
-                stage(buffers, offsets, scalars)
-
-        return launch
-
-    def _stage_launch(self, source: Source, work: Work) -> Launch:
-        values = [number_value(work.numbers, name) for name in source.numbers]
-        numbers = struct.pack(f"{len(values)}{'q' if work.shape.wide else 'i'}", *values)
-        dtypes = {number: dtype for number, dtype in enumerate(source.scalars) if dtype is not None}
-        codes = "".join(
-            2 * dtype.char.lower() if dtype.kind == "c" else _CODES[dtype.str[1:]] for dtype in dtypes.values()
-        )
-        layout = struct.Struct(f"{len(numbers)}s{len(work.shape.walk_of)}q{codes}0q")
-        handle = self._fitted(source.text, work.shape.group_size)
-        run = self.launcher(handle, work.groups, work.shape.group_size, source.buffers, layout.size)
-        pack = layout.pack
-        plain = len(source.scalars) if len(codes) == len(dtypes) == len(source.scalars) else -1
-
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-            if len(scalars) != plain:
-                scalars = [
-                    part
-                    for number, dtype in dtypes.items()
-                    for part in (
-                        (scalars[number].real, scalars[number].imag) if dtype.kind == "c" else (scalars[number],)
-                    )
-                ]
-            run(buffers, pack(numbers, *offsets, *scalars))
-
-        return launch
-
-    def _fitted(self, source: str, group_size: int) -> Any:
-        """The loaded kernel, if it can run in groups of this size. Call it under `refitting`."""
-        handle = self._loaded(source)
-        largest = self.largest_group(handle)
-        if largest is None or group_size <= largest:
-            return handle
-        message = f"{self.info.name} runs this kernel in groups of up to {largest}, not {group_size}.\n\n{source}"
-        if largest < 2:  # groups of one are a CPU's, with another prelude
-            raise CompilationError(message)
-        self.dialect = dataclasses.replace(self.dialect, group_size=1 << (largest.bit_length() - 1))
-        raise _GroupsNarrowedError(message)
+    def _is_compiling(self, source: str) -> bool:
+        process, future = self._compiling.get(source, (None, None))
+        return future is not None and process == os.getpid() and not future.done()
 
     def _loaded(self, source: str) -> Any:
-        handles = self._handles
-        if source in handles:
-            handles.move_to_end(source)
-            return handles[source]
-        key = "\0".join((self.info.name, self.info.driver, self.compiler, str(settings().fast_math), source))
-        handle = None
-        if (binary := self._disk.get(key)) is not None:
-            with contextlib.suppress(Exception):  # a driver may refuse its own old binary; any real fault recurs below
-                handle = self.load(binary)
-        if handle is None:
-            binary = self.compile(source)
+        if source in self._handles:
+            self._handles.move_to_end(source)
+            return self._handles[source]
+        process, future = self._compiling.get(source, (None, None))
+        # A compiler that failed gets another chance, since Ctrl-C at a terminal reaches it too.
+        binary = future.result() if future and process == os.getpid() and not future.exception() else None
+        self._compiling.pop(source, None)
+        if binary is None:
+            if (handle := self._from_disk(source)) is not None:
+                return handle
+            binary = self._compiled(source)
             self.compilations += 1
-            self._disk.put(key, binary)
-            handle = self.load(binary)
-        handles[source] = handle
-        if len(handles) > _MAX_LOADED:
-            handles.popitem(last=False)
+        return self._keep(source, self.load(binary))
+
+    def _key(self, source: str) -> str:
+        return "\0".join((self.info.name, self.info.driver, self.compiler, str(settings().fast_math), source))
+
+    def _compiled(self, source: str) -> bytes:
+        binary = self.compile(source)
+        self._disk.put(self._key(source), binary)
+        return binary
+
+    def _from_disk(self, source: str) -> Any:
+        if (binary := self._disk.get(self._key(source))) is not None:
+            with contextlib.suppress(Exception):  # a driver may refuse its own old binary; any real fault recurs
+                return self._keep(source, self.load(binary))
+        return None
+
+    def _keep(self, source: str, handle: Any) -> Any:
+        self._handles[source] = handle
+        if len(self._handles) > _MAX_LOADED:
+            self._handles.popitem(last=False)
         return handle
 
     @cached_property
@@ -216,8 +203,10 @@ class CompiledDevice(Device):
         return OrderedDict()
 
     @cached_property
+    def _compiling(self) -> dict[str, tuple[int, Future[bytes]]]:
+        """For each source that was begun and is not yet loaded: the process that began it, and the binary to come."""
+        return {}
+
+    @cached_property
     def _disk(self) -> DiskCache:
         return DiskCache(settings().cache_dir / "kernels")
-
-
-_CODES = dict(zip(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"), "?bhiqBHIQefd"))

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import Buffer
+from garray_codegen._calls import Calls, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._library import instantiate
 from garray_codegen._source import assemble
-
-if TYPE_CHECKING:
-    from garray_codegen._device import CompiledDevice
 
 
 class FixedKernel(NamedTuple):
@@ -32,24 +29,18 @@ class FixedKernel(NamedTuple):
         lines += [f"typedef struct {{ i64 {', '.join(fields)}; }} Args;", declarations]
         return assemble(dialect, "\n".join(lines), body, self.buffers, self.group_size)
 
-    def prepare(
-        self, device: CompiledDevice, groups: int, numbers: Mapping[str, int], late: Sequence[str]
-    ) -> Callable[..., None]:
-        """Return `launch(buffers, *values)`. `Args` holds `numbers`, and those values under the names in `late`."""
-        fields, values = [*numbers, *late], tuple(numbers.values())
-        layout = struct.Struct(f"{len(fields)}q")
-        handle = device._fitted(self.source(device.dialect, fields), self.group_size)
-        run = device.launcher(handle, groups, self.group_size, self.buffers, layout.size)
+    def add(
+        self, calls: Calls, dialect: Dialect, groups: int, buffers: Sequence[int], numbers: Mapping[str, int | Offset]
+    ) -> None:
+        """Add a call whose `Args` holds these numbers."""
+        source = _source(self._replace(macros=()), tuple(self.macros.items()), dialect, tuple(numbers))  # type: ignore[arg-type]
+        calls.kernel(source, (groups, self.group_size), buffers, "q" * len(numbers), [*numbers.values()])
 
-        def launch(buffers: Sequence[Buffer], *late_values: int) -> None:
-            run(buffers, layout.pack(*values, *late_values))
 
-        return launch
+@functools.lru_cache(maxsize=256)
+def _source(kernel: FixedKernel, macros: Any, dialect: Dialect, fields: tuple[str, ...]) -> str:
+    return kernel._replace(macros=dict(macros)).source(dialect, fields)
 
 
 def ceil_div(count: int, size: int) -> int:
     return -(-count // size)
-
-
-def scratch(device: CompiledDevice, count: int, dtype: np.dtype[Any]) -> Buffer:
-    return device.allocate(16 * ceil_div(count * dtype.itemsize, 16))

@@ -49,5 +49,5 @@ def number_value(numbers: dict[str, int], name: str) -> int:
         return numbers[name]
     divisor, _, part = name.rpartition("_")
     shift = (numbers[divisor] - 1).bit_length()
-    magic = 2**32 * (2**shift - numbers[divisor]) // numbers[divisor] + 1
-    return shift if part == "shift" else magic - 2**32 * (magic >= 2**31)
+    magic = 2**32 * ((1 << shift) - numbers[divisor]) // numbers[divisor] + 1
+    return shift if part == "shift" else (magic + 2**31) % 2**32 - 2**31

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import Buffer, Launch
+from garray_codegen._calls import Calls
 from garray_codegen._dialect import Dialect
 from garray_codegen._expressions import COMBINE, identity, literal, operation
-from garray_codegen._fixed import FixedKernel, ceil_div, scratch
+from garray_codegen._fixed import FixedKernel, ceil_div
+from garray_codegen._generated import Place
 from garray_codegen._library import read, type_name
-
-if TYPE_CHECKING:
-    from garray_codegen._device import CompiledDevice
 
 _PER_ITEM = {1: 15, 2: 15, 4: 15, 8: 7, 16: 3}
 """A work item's share of a tile, by itemsize. Odd, so that neighbouring items use different banks of local memory."""
@@ -32,23 +30,23 @@ class _Form(NamedTuple):
     numbers: dict[str, int]
 
 
-def prepare_scan(device: CompiledDevice, op: str, dtype: np.dtype[Any], shape: Sequence[int]) -> Launch:
+def add_scan(
+    calls: Calls, dialect: Dialect, op: str, dtype: np.dtype[Any], shape: Sequence[int], out: Place, x: Place
+) -> None:
     outer, n, inner = shape
-    choose = _in_tiles if inner == 1 and device.dialect.group_size > 1 else _in_series
-    kernel, groups, chunks, numbers = choose(device.dialect, _macros(op, dtype), dtype, outer, n, inner)
-    run = kernel.prepare(device, groups, {"n": n, "chunks": chunks, **numbers}, ("to", "from", "totals_only"))
-    scan_totals = prepare_scan(device, op, dtype, (outer, chunks, inner)) if chunks > 1 else None
+    choose = _in_tiles if inner == 1 and dialect.group_size > 1 else _in_series
+    kernel, groups, chunks, numbers = choose(dialect, _macros(op, dtype), dtype, outer, n, inner)
 
-    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-        out, x = buffers
-        seeds = x  # not read
-        if scan_totals:
-            totals, seeds = (scratch(device, outer * chunks * inner, dtype) for _ in range(2))
-            run([totals, x, x], 0, offsets[1], True)
-            scan_totals([seeds, totals], (0, 0), ())
-        run([out, x, seeds], *offsets, False)
+    def add(to: Place, seeds: int, totals_only: bool) -> None:
+        places = {"to": to[1], "from": x[1], "totals_only": int(totals_only)}
+        kernel.add(calls, dialect, groups, (to[0], x[0], seeds), {"n": n, "chunks": chunks, **numbers, **places})
 
-    return launch
+    seeds = x[0]  # not read
+    if chunks > 1:
+        totals, seeds = (calls.scratch(outer * chunks * inner, dtype) for _ in range(2))
+        add((totals, 0), x[0], True)
+        add_scan(calls, dialect, op, dtype, (outer, chunks, inner), (seeds, 0), (totals, 0))
+    add(out, seeds, False)
 
 
 def _macros(op: str, dtype: np.dtype[Any]) -> dict[str, object]:

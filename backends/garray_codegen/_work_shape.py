@@ -93,7 +93,7 @@ class Work(NamedTuple):
 def _walks(geometry: Geometry) -> tuple[tuple[tuple[int, ...], ...], tuple[int, ...], dict[str, int]]:
     distinct = list(dict.fromkeys(geometry.strides))
     return (
-        tuple(tuple(stride if stride in (0, 1) else VARIES for stride in strides) for strides in distinct),
+        tuple(tuple(int(stride) if stride in (0, 1) else VARIES for stride in strides) for strides in distinct),
         tuple(map(distinct.index, geometry.strides)),
         {f"s{walk}_{axis}": stride for walk, strides in enumerate(distinct) for axis, stride in enumerate(strides)},
     )

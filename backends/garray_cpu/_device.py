@@ -6,28 +6,45 @@ import contextlib
 import functools
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from garray.backend import BackendUnavailableError, Buffer, CompilationError, DeviceInfo, Launch, Routine, settings
-from garray_codegen import CompiledDevice, Launcher
-from garray_cpu import _loader, _processor, _runtime
+from garray.backend import (
+    BackendUnavailableError,
+    CompilationError,
+    DeviceInfo,
+    Geometry,
+    Job,
+    Kernel,
+    Routine,
+    settings,
+)
+from garray_codegen import CompiledDevice
+from garray_codegen._calls import Calls, GridLauncher
+from garray_codegen._generated import kernel_calls
+from garray_cpu import _earning, _loader, _processor, _runtime
 from garray_cpu._compiler import CURE, Compiler, commands
 from garray_cpu._dialect import cpu_dialect
 from garray_cpu._memory import Pool
 from garray_numpy._host import HostMemory
-from garray_numpy._routines import has_routine, prepare_routine
+from garray_numpy._interpreter import interpreted
+from garray_numpy._routines import has_routine, routine_job
 
 _MOST_CACHED = 2**30
+_STORE_COST = 9
+"""A division or a square root among other work, or any elementary function, costs more than a trip to the cache."""
 
 
 class CpuDevice(HostMemory, CompiledDevice):
+    compiles_in_threads = True
+
     def __init__(self) -> None:
         self.dialect = cpu_dialect()
         self.threads = min(settings().threads or _processor.cores(), _runtime.MAX_THREADS)
         self._failures: list[str] = []
+        self._accounts = _earning.Accounts(self)
         self._compilers = self._find_compilers()
         self._take_next_compiler()
         self._pool = Pool(min(_MOST_CACHED, (self.info.memory or 16 * _MOST_CACHED) // 16))
@@ -55,6 +72,7 @@ class CpuDevice(HostMemory, CompiledDevice):
             priority=50,
             memory=_processor.memory(),
             max_row_length=2**15,
+            store_cost=_STORE_COST,
             survives_fork=True,
         )
 
@@ -92,22 +110,23 @@ class CpuDevice(HostMemory, CompiledDevice):
     def load(self, binary: bytes) -> _runtime.Code:
         return self._runtime.load(binary)
 
-    def launcher(self, handle: _runtime.Code, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
-        """`launch(handle, groups, buffers, args)` is the native entry; it takes any number of groups at each call."""
-        return functools.partial(self._runtime.launch, handle, groups)
+    def grid_launcher(self, handle: _runtime.Code, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+        return functools.partial(self._runtime.launch, handle)
+
+    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        calls = kernel_calls(kernel, geometry, self.dialect, aligned)
+        if settings().fast_math or not _earning.same_in_numpy(kernel):
+            return calls.job(self)
+        by_numpy = interpreted(kernel, geometry, self._runtime.meaning)
+        return self._accounts.job(calls.job(self), calls.kernels, by_numpy, _earning.nanoseconds(kernel, geometry))
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return super().has_routine(name, dtype) if name == "scan" else has_routine(name)
 
-    def prepare_routine(self, routine: Routine) -> Launch:
-        if routine.name == "scan":
-            return super().prepare_routine(routine)
-        run, rest = prepare_routine(routine), self._runtime.rest
-        if not routine.name.startswith(("matmul", "linalg")):
-            return run
-
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-            rest()  # BLAS has threads of its own
-            run(buffers, offsets, scalars)
-
-        return launch
+    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        if routine.name in ("scan", "procedure"):
+            super()._add_routine(calls, routine, aligned)
+            return
+        if routine.name.startswith(("matmul", "linalg")):
+            calls.library(lambda *_: self._runtime.rest(), (), ())  # BLAS has threads of its own
+        calls.whole(routine_job(routine, self.admit))

@@ -11,6 +11,9 @@ from __future__ import annotations
 
 import ctypes
 import platform
+import struct
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +45,7 @@ _MENDED = {
 """The loop that makes up for a weakness, and the function that it calls."""
 _SCALAR_IN_NUMPY = ("sin", "cos", "hypot", "erf", "erfc")
 """With AVX-512, NumPy has vector loops for all the others. They are wider, and give NumPy's own bits."""
+_LOOP = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p)
 
 
 class _Ufunc(ctypes.Structure):
@@ -72,6 +76,21 @@ def table(runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None) -> ctypes.Array[cty
         for bits in (32, 64)
     ]
     return (ctypes.c_void_p * (2 * len(entries)))(*(address for entry in entries for address in entry))
+
+
+def on_arrays(functions: ctypes.Array[ctypes.c_void_p], op: str, dtype: np.dtype[Any]) -> Callable[..., Any]:
+    """A function of the table, for NumPy arrays."""
+    place = 2 * (2 * list(FUNCTIONS).index(op) + (dtype.itemsize == 8))
+    loop, data = _LOOP(functions[place] or 0), functions[place + 1]
+
+    def call(*args: Any) -> Any:
+        inputs = [np.asarray(x, order="C") for x in (np.broadcast_arrays(*args) if args[1:] else args)]
+        out = np.empty(inputs[0].size + 1, dtype)[1:]  # set apart, since NumPy takes another path for arrays that touch
+        pointers = struct.pack("3P", *[x.ctypes.data for x in (*inputs, out)], *[0] * (2 - len(inputs)))
+        loop(pointers, struct.pack("N", out.size), struct.pack("3N", *[dtype.itemsize] * 3), data)
+        return out.reshape(inputs[0].shape)
+
+    return call
 
 
 def _from_libmvec(op: str, bits: int, runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None) -> tuple[int, int] | None:

@@ -7,9 +7,11 @@ import os
 import struct
 import weakref
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from garray.backend import SCALAR_OPS
 from garray_cpu import _loader, _mathematics
 from garray_cpu._dialect import read
 from garray_cpu._loader import address_of
@@ -55,6 +57,12 @@ class Runtime:
         self.launch, self.rest = _builtin(library, "launch"), _builtin(library, "rest")
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=_builtin(library, "dismiss"), after_in_child=_builtin(library, "forget"))
+
+    def meaning(self, op: str, dtype: np.dtype[Any]) -> Callable[..., Any]:
+        """An op on NumPy arrays, with the bits that it has in a kernel."""
+        if op in _mathematics.FUNCTIONS and dtype.kind == "f":
+            return _mathematics.on_arrays(self.functions, op, dtype)
+        return SCALAR_OPS[op].meaning
 
     def load(self, binary: bytes) -> Code:
         library = _loader.load(binary)

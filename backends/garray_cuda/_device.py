@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import operator
 import os
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -15,15 +16,17 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from numpy.typing import NDArray
 
-from garray.backend import BackendUnavailableError, Buffer, Device, DeviceInfo, Foreign, Launch, Routine, Tensor
-from garray_codegen import CompiledDevice, Launcher
-from garray_cuda import _routines, _sharing
+from garray.backend import BackendUnavailableError, Buffer, Device, DeviceInfo, Foreign, Routine, Tensor
+from garray_codegen import CompiledDevice
+from garray_codegen._calls import Calls, GridLauncher
+from garray_cuda import _fft, _routines, _sharing
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_cuda._uploads import CudaUploads
 
 _DLPACK_CUDA = 2
 
 _STAGED_BYTES = 2**16
+_ADDRESS = operator.attrgetter("ptr")
 
 
 def find_devices() -> list[CudaDevice]:
@@ -44,6 +47,8 @@ def _legacy_stream() -> Any:
 
 
 class CudaDevice(CompiledDevice):
+    compiles_in_threads = True
+
     def __init__(self, index: int) -> None:
         self.index = index
         self._context = 0
@@ -78,6 +83,7 @@ class CudaDevice(CompiledDevice):
             )
         self.compiler = " ".join((self._compiler.version, *self._compiler.options))
         self.pool = cupy.cuda.MemoryPool()
+        self._plans = _fft.Plans(self.for_cupy)
         self._uploads = self.here(CudaUploads, self.info.memory)
 
     def here(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -105,12 +111,20 @@ class CudaDevice(CompiledDevice):
 
     @contextlib.contextmanager
     def for_cupy(self) -> Iterator[None]:
-        """Make CuPy's functions use this device, our stream and our pool."""
-        with self.current(), self.cupy_stream, cupy.cuda.using_allocator(self.pool.malloc):
+        """Make CuPy's functions use this device, our stream and our pool, within the user's limit."""
+
+        def allocate(nbytes: int) -> Buffer:
+            self.admit(max(0, self.pool.used_bytes() - before) + nbytes)
+            return self.pool.malloc(nbytes)
+
+        with self.current(), self.cupy_stream, cupy.cuda.using_allocator(allocate):
+            before = self.pool.used_bytes()
             yield
 
     def allocate(self, nbytes: int) -> Buffer:
-        return self.here(self.pool.malloc, nbytes)  # its OutOfMemoryError is a MemoryError
+        if driver.ctxGetCurrent() == self._context:  # `here`, with one call fewer
+            return self.pool.malloc(nbytes)  # its OutOfMemoryError is a MemoryError
+        return self.here(self.pool.malloc, nbytes)
 
     def free_memory(self) -> int:
         if self._context:
@@ -120,16 +134,21 @@ class CudaDevice(CompiledDevice):
         return _cards.free_memory(runtime.deviceGetPCIBusId(self.index))
 
     def cached_bytes(self) -> int:
-        return self.here(self.pool.free_bytes) + self._uploads.held_bytes()
+        return self.here(self.pool.free_bytes) + self._uploads.held_bytes() + self._plans.held_bytes()
 
     def free_cache(self) -> None:
+        self.here(self._plans.clear)
         self.here(self.pool.free_all_blocks)
         self.here(self._uploads.clear)
 
     def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
         if host.size >= CudaUploads.SMALLEST and self.here(self._uploads.upload, buffer, host):
             return
-        self.here(runtime.memcpy, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice)
+        if host.size <= _STAGED_BYTES:  # the driver stages pageable memory at the call, without waiting for our work
+            host = host.copy()  # the caller's may be pinned
+            self.here(runtime.memcpyAsync, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice, 0)
+        else:
+            self.here(runtime.memcpy, buffer.ptr, host.ctypes.data, host.size, runtime.memcpyHostToDevice)
 
     def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
         if host.size <= _STAGED_BYTES:
@@ -154,31 +173,34 @@ class CudaDevice(CompiledDevice):
         self.here(module.load, binary)
         return self.here(module.get_function, "run")
 
-    def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+    def grid_launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
         # CuPy's kernel objects convert each argument anew. Packing them all in one call is several times quicker.
         layout = struct.Struct(f"{buffers}P{args_bytes}s")
         values = ctypes.create_string_buffer(layout.size)
         addresses = (ctypes.c_void_p * (buffers + 1))(*(ctypes.addressof(values) + 8 * k for k in range(buffers + 1)))
-        call = (handle.ptr, groups, 1, 1, group_size, 1, 1, 0, 0, ctypes.addressof(addresses), 0)
+        function, parameters = handle.ptr, ctypes.addressof(addresses)
         pack_into, launch_kernel = layout.pack_into, driver.launchKernel
         current, context = driver.ctxGetCurrent, self._context
 
-        def launch(memory: Sequence[Buffer], args: bytes, keep_alive: object = (handle, addresses)) -> None:
-            pack_into(values, 0, *[pointer.ptr for pointer in memory], args)
+        def launch(groups: int, memory: Sequence[Buffer], args: bytes, keep: object = (handle, addresses)) -> None:
+            pack_into(values, 0, *map(_ADDRESS, memory), args)
             if current() == context:
-                launch_kernel(*call)
+                launch_kernel(function, groups, 1, 1, group_size, 1, 1, 0, 0, parameters, 0)
             else:
-                self.here(launch_kernel, *call)
+                self.here(launch_kernel, function, groups, 1, 1, group_size, 1, 1, 0, 0, parameters, 0)
 
         return launch
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return _routines.has_routine(name, dtype) or super().has_routine(name, dtype)
 
-    def prepare_routine(self, routine: Routine) -> Launch:
-        if _routines.has_routine(routine.name, routine.inputs[0].dtype):
-            return _routines.prepare_routine(self, routine)
-        return super().prepare_routine(routine)
+    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        if routine.name in ("scan", "procedure"):
+            super()._add_routine(calls, routine, aligned)
+        elif routine.name.startswith("fft."):
+            _fft.add_fft(calls, self.dialect, routine, aligned, self._plans, self.here)
+        else:
+            _routines.add_routine(calls, self, routine, aligned)
 
     def address(self, buffer: Buffer) -> int:
         return buffer.ptr

@@ -1,4 +1,4 @@
-"""The `linalg.*` and `fft.*` routines, by CuPy's calls to cuSOLVER and cuFFT.
+"""The `linalg.*` routines, by CuPy's calls to cuSOLVER.
 
 Each is called as `routine(*outputs, *inputs, *options)`, with CuPy arrays that view garray's buffers.
 """
@@ -13,8 +13,6 @@ import cupyx
 import numpy as np
 
 Array = Any
-
-DTYPES: frozenset[np.dtype[Any]] = frozenset(map(np.dtype, ("float32", "float64", "complex64", "complex128")))
 
 
 def _reporting(compute: Callable[..., Sequence[Array]], on_failure: str = "raise") -> Callable[..., None]:
@@ -63,24 +61,6 @@ def _svd(a: Array, mode: str) -> Sequence[Array]:
     return cupy.linalg.svd(_double(a), full_matrices=mode == "full")
 
 
-def _c2c(out: Array, x: Array, inverse: bool) -> None:
-    out[...] = cupy.fft.ifft(x, norm="forward") if inverse else cupy.fft.fft(x)
-
-
-def _r2c(out: Array, x: Array) -> None:
-    # cuFFT wants real input aligned as a complex number is.
-    out[...] = cupy.fft.rfft(x.copy() if x.data.ptr % out.itemsize else x)
-
-
-def _c2r(out: Array, x: Array) -> None:
-    # cuFFT's result is undefined unless the terms that are their own conjugates are real.
-    n, x = out.shape[1], x.copy()
-    x.imag[:, 0] = 0
-    if n % 2 == 0:
-        x.imag[:, -1] = 0
-    out[...] = cupy.fft.irfft(x, n, norm="forward")
-
-
 ROUTINES: dict[str, Callable[..., None]] = {
     "linalg.solve": _reporting(lambda a, b: [cupy.linalg.solve(a, b)]),
     "linalg.det": _reporting(_det, "ignore"),
@@ -89,7 +69,4 @@ ROUTINES: dict[str, Callable[..., None]] = {
     "linalg.eigh": _reporting(lambda a, vectors: cupy.linalg.eigh(a) if vectors else [cupy.linalg.eigvalsh(a)]),
     "linalg.eig": _reporting(_eig),
     "linalg.svd": _reporting(_svd),
-    "fft.c2c": _c2c,
-    "fft.r2c": _r2c,
-    "fft.c2r": _c2r,
 }

@@ -1,61 +1,83 @@
-"""The optional ops that CUDA's libraries do: cuBLAS, Thrust, and through `_libraries`, cuSOLVER and cuFFT."""
+"""The optional ops that CUDA's libraries do: cuBLAS, Thrust, and through `_libraries`, cuSOLVER."""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 import cupy
 import numpy as np
 from cupy.cuda import cublas, get_current_stream, thrust
 
-from garray.backend import Apply, Buffer, Geometry, Kernel, Launch, Load, Operand, Routine, Scalar, Store, Tensor
-from garray_codegen._products import is_tiny, prepare_summed_product
-from garray_codegen._sort import prepare_sort
+from garray.backend import Apply, Buffer, Geometry, Kernel, Load, Operand, Routine, Scalar, Store, Tensor
+from garray_codegen import Dialect
+from garray_codegen._calls import Calls, Offset
+from garray_codegen._generated import Place, add_simple
+from garray_codegen._products import add_summed_product, is_thin
+from garray_codegen._sort import add_sort
 from garray_cuda import _libraries
-
-if TYPE_CHECKING:
-    from garray_cuda._device import CudaDevice
 
 _BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
 
 
+class Card(Protocol):
+    """What these need of the device."""
+
+    index: int
+    dialect: Dialect
+    cupy_stream: Any
+
+    def here(self, function: Callable[..., Any], *args: Any) -> Any: ...
+
+    def for_cupy(self) -> AbstractContextManager[None]: ...
+
+    def __hash__(self) -> int: ...
+
+
 def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
-    if name == "matmul":
-        return dtype.char in _BLAS_PREFIX
     if name in ("sort", "argsort"):
         return dtype.kind != "c"  # our kernels for several rows take only real keys
-    return name in _libraries.ROUTINES and dtype in _libraries.DTYPES
+    return dtype.char in _BLAS_PREFIX and name in ("matmul", "fft.c2c", "fft.r2c", "fft.c2r", *_libraries.ROUTINES)
 
 
-def prepare_routine(device: CudaDevice, routine: Routine) -> Launch:
+def add_routine(calls: Calls, device: Card, routine: Routine, aligned: bool) -> None:
     if routine.name == "matmul":
         (out,), (a, b) = routine.outputs, routine.inputs
-        return (_matmul if _suits_cublas(out, a, b) else prepare_summed_product)(device, out, a, b)
-    if routine.name in ("sort", "argsort"):
-        (keys,) = routine.inputs
-        if keys.shape[0] > 1:  # Thrust would merge all the rows as one, with the row's number as a second key
-            return prepare_sort(device, keys, places=routine.name == "argsort")
-        return _sort(device, routine.name, keys)
-    return _on_cupy_arrays(device, routine, _libraries.ROUTINES[routine.name])
+        if _suits_cublas(out, a, b):
+            _add_gemm(calls, device, out, a, b)
+        else:
+            add_summed_product(calls, device.dialect, out, a, b, aligned)
+    elif routine.name not in ("sort", "argsort"):
+        _add_on_cupy_arrays(calls, device, routine)
+    elif (
+        routine.inputs[0].shape[0] > 1
+    ):  # Thrust would merge all the rows as one, with the row's number as a second key
+        add_sort(calls, device.dialect, routine.inputs[0], places=routine.name == "argsort")
+    else:
+        _add_thrust_sort(calls, device, routine.name, routine.inputs[0], aligned)
 
 
-def _on_cupy_arrays(device: CudaDevice, routine: Routine, function: Callable[..., None]) -> Launch:
-    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+def _add_on_cupy_arrays(calls: Calls, device: Card, routine: Routine) -> None:
+    function, options, tensors = _libraries.ROUTINES[routine.name], routine.options, routine.outputs + routine.inputs
+    kinds = [(tensor.dtype, len(tensor.shape)) for tensor in tensors]
+
+    def run(buffers: Sequence[Buffer], arguments: Sequence[int]) -> None:
+        numbers, arrays = iter(arguments), []
         with device.for_cupy():
-            arrays = [
-                cupy.ndarray(tensor.shape, tensor.dtype, buffer + offset * tensor.dtype.itemsize)
-                for tensor, buffer, offset in zip(routine.outputs + routine.inputs, buffers, offsets)
-            ]
-            function(*arrays, *routine.options)
+            for (dtype, rank), buffer in zip(kinds, buffers):
+                start = buffer + next(numbers) * dtype.itemsize
+                arrays.append(cupy.ndarray([next(numbers) for _ in range(rank)], dtype, start))
+            function(*arrays, *options)
 
-    return launch
+    arguments: list[Any] = [n for k, tensor in enumerate(tensors) for n in (Offset(k), *tensor.shape)]
+    calls.library(run, range(len(tensors)), arguments)
 
 
 @functools.cache
-def _blas_handle(device: CudaDevice) -> int:
+def _blas_handle(device: Card) -> int:
     """Our own, so that no other library's choice of TF32 or pointer mode reaches it."""
     return device.here(cublas.create)
 
@@ -63,34 +85,32 @@ def _blas_handle(device: CudaDevice) -> int:
 def _suits_cublas(out: Tensor, a: Tensor, b: Tensor) -> bool:
     """Its sizes and leading dimensions are 32-bit."""
     leading = (_as_blas_sees_transpose(matrix)[1] for matrix in (a, b))
-    return not is_tiny(out, a) and max(*out.shape, a.shape[2], *leading) < 2**31
+    return not is_thin(out, a) and max(*out.shape, a.shape[2], *leading) < 2**31
 
 
-def _matmul(device: CudaDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
+def _add_gemm(calls: Calls, device: Card, out: Tensor, a: Tensor, b: Tensor) -> None:
     """cuBLAS is column-major, so it is asked for the transpose, b' a'."""
-    (batch, m, n), k, itemsize = out.shape, a.shape[2], out.dtype.itemsize
     (a_flipped, a_leading), (b_flipped, b_leading) = map(_as_blas_sees_transpose, (a, b))
-    factors = np.array([1, 0], out.dtype)
-    one, zero = factors.ctypes.data, factors.ctypes.data + itemsize
-    head = (_blas_handle(device), b_flipped, a_flipped, n, m, k, one)
-    gemm = getattr(cublas, f"{_BLAS_PREFIX[out.dtype.char]}gemm{'StridedBatched' * (batch > 1)}")
+    factors, itemsize, batched = np.array([1, 0], out.dtype), out.dtype.itemsize, out.shape[0] > 1
+    one, zero, head = factors.ctypes.data, factors.ctypes.data + itemsize, (_blas_handle(device), b_flipped, a_flipped)
+    gemm = getattr(cublas, f"{_BLAS_PREFIX[out.dtype.char]}gemm{'StridedBatched' * batched}")
 
-    def launch(
-        buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], keep: object = factors
-    ) -> None:
-        c_at = buffers[0].ptr + offsets[0] * itemsize
-        a_at = buffers[1].ptr + offsets[1] * itemsize
-        b_at = buffers[2].ptr + offsets[2] * itemsize
-        call: tuple[int, ...] = (*head, b_at, b_leading, a_at, a_leading, zero, c_at, n)
-        if batch > 1:
-            call = (*head, b_at, b_leading, b.strides[0], a_at, a_leading, a.strides[0], zero, c_at, n, m * n, batch)
+    def multiply(buffers: Sequence[Buffer], numbers: Sequence[int], keep: object = factors) -> None:
+        c_at, a_at, b_at, batch, m, n, k, a_leading, b_leading, a_step, b_step = numbers
+        c_at = buffers[0].ptr + c_at * itemsize
+        a_at = buffers[1].ptr + a_at * itemsize
+        b_at = buffers[2].ptr + b_at * itemsize
+        call: tuple[int, ...] = (*head, n, m, k, one, b_at, b_leading, a_at, a_leading, zero, c_at, n)
+        if batched:
+            call = (*call[:9], b_step, a_at, a_leading, a_step, zero, c_at, n, m * n, batch)
         if get_current_stream(device.index) is not device.cupy_stream:  # CuPy hands cuBLAS the current stream
             with device.for_cupy():
                 gemm(*call)
         else:
             device.here(gemm, *call)
 
-    return launch
+    sizes = (*out.shape, a.shape[2], a_leading, b_leading, a.strides[0], b.strides[0])
+    calls.library(multiply, range(3), (*map(Offset, range(3)), *sizes))
 
 
 def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
@@ -100,22 +120,22 @@ def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
     return cublas.CUBLAS_OP_T, columns
 
 
-def _sort(device: CudaDevice, name: str, keys: Tensor) -> Launch:
-    """One row, by Thrust, which sorts in place."""
+def _add_thrust_sort(calls: Calls, device: Card, name: str, keys: Tensor, aligned: bool) -> None:
+    """One row. Thrust sorts in place."""
     (_, n), dtype = keys.shape, keys.dtype
-    copy = device.prepare(_copy_of_keys(dtype), Geometry((n,), ((1,), (1,))))
+    work: Place = (0 if name == "sort" else calls.scratch(n, dtype)), 0
+    copy = _copy_of_keys(dtype), Geometry((n,), ((1,), (1,)))
+    calls.scalars = (math.nan,)
+    add_simple(calls, device.dialect, *copy, [work, (1, Offset(1))], aligned)
 
-    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-        out, source = buffers
+    def sort(buffers: Sequence[Buffer], shape: Sequence[int]) -> None:
         with device.for_cupy():
-            work = out if name == "sort" else device.allocate(n * dtype.itemsize)
-            copy([work, source], [0, offsets[1]], [math.nan])
             if name == "sort":
-                thrust.sort(dtype, work.ptr, 0, (n,))
+                thrust.sort(dtype, buffers[0].ptr, 0, tuple(shape))
             else:
-                thrust.argsort(dtype, out.ptr, work.ptr, 0, (n,))
+                thrust.argsort(dtype, buffers[0].ptr, buffers[1].ptr, 0, tuple(shape))
 
-    return launch
+    calls.library(sort, (0, work[0]), (n,))
 
 
 def _copy_of_keys(dtype: np.dtype[Any]) -> Kernel:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from garray.backend import DeviceInfo, Geometry, Kernel, Launch, Routine
+from garray.backend import DeviceInfo, Geometry, Job, Kernel, Launch, Routine
 from garray_numpy._host import HostMemory
-from garray_numpy._interpreter import Interpreter
-from garray_numpy._routines import has_routine, prepare_routine
+from garray_numpy._interpreter import interpreted
+from garray_numpy._routines import has_routine, routine_job
 
 
 class NumpyDevice(HostMemory):
@@ -22,11 +22,22 @@ class NumpyDevice(HostMemory):
         simulated=True,
     )
 
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        return Interpreter(kernel, geometry).launch
+    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        return interpreted(kernel, geometry)
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return has_routine(name)
 
+    def routine_job(self, routine: Routine, aligned: bool) -> Job:
+        return routine_job(routine, self.admit)
+
+    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
+        return _launch(interpreted(kernel, geometry))
+
     def prepare_routine(self, routine: Routine) -> Launch:
-        return prepare_routine(routine)
+        return _launch(routine_job(routine, self.admit))
+
+
+def _launch(job: Job) -> Launch:
+    start = job.load()
+    return lambda buffers, offsets, scalars: start(buffers, offsets, scalars, job.numbers)

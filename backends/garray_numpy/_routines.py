@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from garray.backend import Buffer, Launch, Routine
+from garray.backend import Buffer, Job, Routine
 from garray_numpy import _libraries, _sorts
 from garray_numpy._folds import COMBINE
 
@@ -43,24 +44,34 @@ _LOUD: dict[str, Callable[..., None]] = {
     **_libraries.ROUTINES,
 }
 _ROUTINES = {name: np.errstate(all="ignore")(function) for name, function in _LOUD.items()}
+_COPIES = {"sort": 1, "argsort": 3, "linalg": 3}
+"""The memory that NumPy takes while it works, in halves of the operands' own."""
 
 
 def has_routine(name: str) -> bool:
     return name in _ROUTINES
 
 
-def prepare_routine(routine: Routine) -> Launch:
-    function, options = _ROUTINES[routine.name], routine.options
-    views = [
-        (t.shape, t.dtype, t.dtype.itemsize, tuple([stride * t.dtype.itemsize for stride in t.strides]))
-        for t in routine.outputs + routine.inputs
-    ]
+def routine_job(routine: Routine, admit: Callable[[int], None]) -> Job:
+    """`admit` is the device's. The numbers are what NumPy may allocate, and each operand's shape and byte strides."""
+    function, options, tensors = _ROUTINES[routine.name], routine.options, routine.outputs + routine.inputs
+    copies = _COPIES.get(routine.name, _COPIES.get(routine.name.partition(".")[0], 0))
+    numbers = [copies * sum(math.prod(t.shape) * t.dtype.itemsize for t in tensors) // 2]
+    views = []
+    for tensor in tensors:
+        first, rank = len(numbers), len(tensor.shape)
+        numbers += [*tensor.shape, *(stride * tensor.dtype.itemsize for stride in tensor.strides)]
+        views.append((slice(first, first + rank), slice(first + rank, len(numbers)), tensor.dtype))
 
-    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+    def start(
+        buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], numbers: Sequence[int]
+    ) -> None:
+        if copies:
+            admit(numbers[0])
         arrays = [
-            np.ndarray(shape, dtype, buffer, offset * itemsize, strides)
-            for (shape, dtype, itemsize, strides), buffer, offset in zip(views, buffers, offsets)
+            np.ndarray(numbers[shape], dtype, buffer, offset * dtype.itemsize, numbers[strides])
+            for (shape, strides, dtype), buffer, offset in zip(views, buffers, offsets)
         ]
         function(*arrays, *options)
 
-    return launch
+    return Job(lambda: start, numbers)

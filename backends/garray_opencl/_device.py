@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import shutil
 import sys
 import warnings
@@ -19,15 +20,18 @@ from garray.backend import (
     CompilationError,
     DeviceInfo,
     Foreign,
-    Launch,
     Routine,
     Tensor,
     settings,
 )
-from garray_codegen import CompiledDevice, Launcher
-from garray_codegen._device import refitting
-from garray_opencl import _dlpack, _routines
+from garray_codegen import CompiledDevice
+from garray_codegen._calls import Calls, GridLauncher
+from garray_codegen._sort import add_sort
+from garray_numpy._routines import routine_job
+from garray_opencl import _dlpack
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
+from garray_opencl._matmul import add_matmul
+from garray_opencl._on_host import mapped
 from garray_opencl._pool import Pool
 from garray_opencl._sharing import Sharing
 from garray_opencl._uploads import OpenCLUploads
@@ -90,6 +94,7 @@ class OpenCLDevice(CompiledDevice):
             max_allocation=device.max_mem_alloc_size,
             max_argument_bytes=min(4096, device.max_parameter_size),
             max_row_length=2**15,
+            store_cost=9 if self.on_cpu else 2**62,
             scatter_copies=1 if self.on_cpu else 1024,
             exact_division=exact,
             subnormals=bool(device.single_fp_config & cl.device_fp_config.DENORM),
@@ -176,12 +181,12 @@ class OpenCLDevice(CompiledDevice):
     def largest_group(self, handle: Any) -> int:
         return handle.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self.cl_device)
 
-    def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
-        queue, total, local = self.queue, (groups * group_size,), (group_size,)
+    def grid_launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+        queue, local = self.queue, (group_size,)
 
-        def launch(leases: Sequence[Buffer], args: bytes) -> None:
+        def launch(groups: int, leases: Sequence[Buffer], args: bytes) -> None:
             try:
-                event = handle(queue, total, local, *[lease.memory for lease in leases], args)
+                event = handle(queue, (groups * group_size,), local, *[lease.memory for lease in leases], args)
             except cl.MemoryError as error:  # which is no MemoryError
                 raise MemoryError(str(error)) from error
             self._queued += 1
@@ -193,13 +198,20 @@ class OpenCLDevice(CompiledDevice):
         return launch
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        return _routines.has_routine(self, name, dtype) or super().has_routine(name, dtype)
+        if name in ("sort", "argsort"):
+            return self.on_cpu or dtype.kind != "c"
+        return dtype.char in "fdFD" if name == "matmul" else super().has_routine(name, dtype)
 
-    @refitting
-    def prepare_routine(self, routine: Routine) -> Launch:
-        if _routines.has_routine(self, routine.name, routine.inputs[0].dtype):
-            return _routines.prepare_routine(self, routine)
-        return super().prepare_routine(routine)
+    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        if routine.name in ("scan", "procedure"):
+            super()._add_routine(calls, routine, aligned)
+        elif self.on_cpu:
+            calls.whole(routine_job(routine, self.admit), functools.partial(mapped, self.queue, len(routine.outputs)))
+        elif routine.name == "matmul":
+            (out,), (a, b) = routine.outputs, routine.inputs
+            add_matmul(calls, self.dialect, self.queue, out, a, b, aligned)
+        else:
+            add_sort(calls, self.dialect, routine.inputs[0], places=routine.name == "argsort")
 
     def address(self, buffer: Buffer) -> int:
         assert self._sharing

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyopencl.array import Array
 
-from garray.backend import Buffer, Launch, Tensor
-from garray_codegen._fixed import FixedKernel, ceil_div, scratch
-from garray_codegen._products import is_tiny, prepare_sum_of_slices, prepare_summed_product
+from garray.backend import Buffer, Tensor
+from garray_codegen import Dialect
+from garray_codegen._calls import Calls, Offset
+from garray_codegen._fixed import FixedKernel, ceil_div
+from garray_codegen._products import add_sum_of_slices, add_summed_product, is_thin
 from garray_opencl._dialect import read
-
-if TYPE_CHECKING:
-    from garray_opencl._device import OpenCLDevice
 
 _SIDE = 16
 _DEPTH = 8
@@ -26,18 +25,20 @@ _THINNEST_SLICE = 256
 _SLICES_PER_UNIT = 4
 
 
-def prepare_matmul(device: OpenCLDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
-    if 1 in out.shape[1:] or is_tiny(out, a):
-        return prepare_summed_product(device, out, a, b)
+def add_matmul(calls: Calls, dialect: Dialect, queue: Any, out: Tensor, a: Tensor, b: Tensor, aligned: bool) -> None:
     # CLBlast shares out only the result, so a small one with a long inner axis would leave most of the device idle.
     deep = a.shape[2] >= max(_SLICED_DEPTH, 4 * max(out.shape[1:]))
-    use_clblast = not deep and _suits_clblast(out, a, b) and find_spec("pyclblast")
-    return (prepare_clblast if use_clblast else prepare_tiled)(device, out, a, b)
+    if is_thin(out, a):
+        add_summed_product(calls, dialect, out, a, b, aligned)
+    elif not deep and _suits_clblast(out, a, b) and find_spec("pyclblast"):
+        add_clblast(calls, queue, out, a, b)
+    else:
+        add_tiled(calls, dialect, out, a, b, aligned)
 
 
-def prepare_tiled(device: OpenCLDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
-    (batch, m, n), k, units = out.shape, a.shape[2], device.dialect.units
-    side = min(_SIDE, 1 << (device.dialect.group_size.bit_length() - 1) // 2)
+def add_tiled(calls: Calls, dialect: Dialect, out: Tensor, a: Tensor, b: Tensor, aligned: bool) -> None:
+    (batch, m, n), k, units = out.shape, a.shape[2], dialect.units
+    side = min(_SIDE, 1 << (dialect.group_size.bit_length() - 1) // 2)
     most_slices = k // _THINNEST_SLICE if k >= _SLICED_DEPTH else 1
     for block in _BLOCKS[out.dtype.itemsize]:  # the largest that the matrices fill, and that fills the device
         down, across = ceil_div(m, side * block), ceil_div(n, side * block)
@@ -66,17 +67,11 @@ def prepare_tiled(device: OpenCLDevice, out: Tensor, a: Tensor, b: Tensor) -> La
         **dict(zip(("right_batch", "right_deep", "right_across"), b.strides)),
     }
     kernel = FixedKernel(read("matmul.cl"), out.dtype, macros, 3, side * side)
-    run = kernel.prepare(device, tiles * slices, numbers, ("out_offset", "left_offset", "right_offset"))
-    if slices == 1:
-        return lambda buffers, offsets, scalars: run(buffers, *offsets)
-    add_up = prepare_sum_of_slices(device, out, slices)
-
-    def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-        partial = scratch(device, batch * slices * m * n, out.dtype)
-        run([partial, *buffers[1:]], 0, *offsets[1:])
-        add_up([buffers[0], partial], (offsets[0], 0), ())
-
-    return launch
+    to, start = (0, Offset(0)) if slices == 1 else (calls.scratch(batch * slices * m * n, out.dtype), 0)
+    offsets = {"out_offset": start, "left_offset": Offset(1), "right_offset": Offset(2)}
+    kernel.add(calls, dialect, tiles * slices, (to, 1, 2), {**numbers, **offsets})
+    if slices > 1:
+        add_sum_of_slices(calls, dialect, out, to, slices, aligned)
 
 
 def _suits_clblast(out: Tensor, a: Tensor, b: Tensor) -> bool:
@@ -89,26 +84,28 @@ _CLBLAST_REACH = 2**30
 """Half of what its indices reach. The other half is for an offset."""
 
 
-def prepare_clblast(device: OpenCLDevice, out: Tensor, a: Tensor, b: Tensor) -> Launch:
+def add_clblast(calls: Calls, queue: Any, out: Tensor, a: Tensor, b: Tensor) -> None:
     import pyclblast
 
-    (_, m, n), k = out.shape, a.shape[2]
-    (a_flipped, a_leading), (b_flipped, b_leading) = map(_as_row_major, (a, b))
+    (a_flipped, a_leading), (b_flipped, b_leading), dtype = _as_row_major(a), _as_row_major(b), out.dtype
 
-    def launch(leases: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-        if max(offsets) >= _CLBLAST_REACH:
-            prepare_tiled(device, out, a, b)(leases, offsets, scalars)
-            return
+    def multiply(leases: Sequence[Buffer], numbers: Sequence[int]) -> None:
+        m, n, k, a_leading, b_leading, *offsets = numbers
+        memories = [lease.memory for lease in leases]
+        for place, offset in enumerate(offsets):
+            if offset >= _CLBLAST_REACH:  # a sub-buffer takes up most of it
+                skipped = offset - offset % _CLBLAST_REACH
+                memories[place], offsets[place] = memories[place][skipped * dtype.itemsize :], offset - skipped
         # pyclblast takes only the buffer and the dtype from an array, but insists on two axes.
-        product, left, right = (Array(device.queue, (1, 1), out.dtype, data=lease.memory) for lease in leases)
+        product, left, right = (Array(queue, (1, 1), dtype, data=memory) for memory in memories)
         pyclblast.gemm(
-            *(device.queue, m, n, k, left, right, product, a_leading, b_leading, n),
+            *(queue, m, n, k, left, right, product, a_leading, b_leading, n),
             a_transp=a_flipped,
             b_transp=b_flipped,
             **dict(zip(("c_offset", "a_offset", "b_offset"), offsets)),
         )
 
-    return launch
+    calls.library(multiply, range(3), (*out.shape[1:], a.shape[2], a_leading, b_leading, *map(Offset, range(3))))
 
 
 def _as_row_major(matrix: Tensor) -> tuple[bool, int]:

@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from garray.backend import Buffer, Launch, Routine
-from garray_numpy._routines import prepare_routine
+from garray.backend import Buffer
 
 
-def prepare_on_host(queue: Any, routine: Routine) -> Launch:
-    run = prepare_routine(routine)
-    access = [cl.map_flags.WRITE_INVALIDATE_REGION] * len(routine.outputs) + [cl.map_flags.READ] * len(routine.inputs)
-
-    def launch(leases: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-        with contextlib.ExitStack() as mappings:
-            buffers = []
-            for flags, lease in zip(access, leases):
-                memory, mapped = cl.enqueue_map_buffer(
-                    queue, lease.memory, flags, 0, (lease.memory.size,), np.uint8, is_blocking=False
-                )
-                mappings.callback(memory.base.release, queue)
-                buffers.append(memory)
-            mapped.wait()  # the queue is in order, so the others are mapped too
-            run(buffers, offsets, scalars)
-
-    return launch
+@contextlib.contextmanager
+def mapped(queue: Any, outputs: int, leases: Sequence[Buffer]) -> Iterator[list[Any]]:
+    """The buffers as NumPy arrays of bytes. The first are outputs."""
+    with contextlib.ExitStack() as mappings:
+        buffers = []
+        for place, lease in enumerate(leases):
+            flags = cl.map_flags.WRITE_INVALIDATE_REGION if place < outputs else cl.map_flags.READ
+            memory, done = cl.enqueue_map_buffer(
+                queue, lease.memory, flags, 0, (lease.memory.size,), np.uint8, is_blocking=False
+            )
+            mappings.callback(memory.base.release, queue)
+            buffers.append(memory)
+        done.wait()  # the queue is in order, so the others are mapped too
+        yield buffers

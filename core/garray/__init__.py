@@ -3,6 +3,9 @@
 import sys as _sys
 import typing as _typing
 
+from garray import _engine  # first, since it decides how the others are loaded
+
+# isort: split
 from garray import _binding, _namespace, fft as fft, lib as lib, linalg as linalg
 from garray._array import indexing as _indexing
 from garray._array.array import garray as garray
@@ -23,6 +26,7 @@ from garray._debug.numbers import (
     check_numbers as check_numbers,
     set_number_check as set_number_check,
 )
+from garray._debug.stats import Stats as Stats, stats as stats, status as status
 from garray._functions import inspection as _inspection
 from garray._functions.bitwise import *
 from garray._functions.constants import *
@@ -63,18 +67,10 @@ from garray._functions.statistics.averages import *
 from garray._functions.statistics.histograms import *
 from garray._functions.statistics.quantiles import *
 from garray._functions.ufuncs.ufunc import *
-from garray._interop import moving as _moving
 from garray._interop.borrowing import from_dlpack as from_dlpack
 from garray._interop.lending import as_native as as_native
+from garray._record.tapes import flush as flush, free_cache as free_cache, synchronize as synchronize
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
-from garray._runtime.insight import (
-    Stats as Stats,
-    flush as flush,
-    free_cache as free_cache,
-    stats as stats,
-    status as status,
-    synchronize as synchronize,
-)
 from garray.backend import BackendUnavailableError as BackendUnavailableError, CompilationError as CompilationError
 
 ndarray = garray
@@ -103,9 +99,9 @@ if _typing.TYPE_CHECKING:
     )
 
     from garray import random as random
+    from garray._debug.profile import Profile as Profile, profile as profile
     from garray._kernels.call import kernel as kernel
     from garray._kernels.translate import atomic_add as atomic_add
-    from garray._runtime.profile import Profile as Profile, profile as profile
 else:
     __all__ = sorted(
         {name for name in globals() if not name.startswith("_")} - {"backend"}

@@ -17,7 +17,7 @@ AT_FIRST_USE = {
     "random": "garray.random",
     "kernel": "garray._kernels.call",
     "atomic_add": "garray._kernels.translate",
-    **dict.fromkeys(("profile", "Profile"), "garray._runtime.profile"),
+    **dict.fromkeys(("profile", "Profile"), "garray._debug.profile"),
 }
 """Names whose modules are slow to import, and that many programs never use."""
 

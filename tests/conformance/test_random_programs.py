@@ -9,10 +9,10 @@ import pytest
 from garray._plan import siblings
 from garray._plan.fuse import Fuser
 from garray._plan.group import Group
-from garray._record import select
+from garray._record.tapes import tape_of
+from garray._run import select
 from garray.backend import Kernel
-from garray_codegen import CompiledDevice
-from garray_codegen._work_shape import share_out
+from garray_codegen._generated import kernel_calls
 from garray_conformance.suite.programs import harness
 
 
@@ -20,6 +20,12 @@ from garray_conformance.suite.programs import harness
 def test_fused_unfused_and_numpy_agree(simulation, start):
     for seed in range(start, start + 100):
         harness.check(seed)
+
+
+@pytest.mark.parametrize("start", range(2000, 2150, 50))
+def test_programs_survive_code_that_breaks_in(simulation, start):
+    for seed in range(start, start + 50):
+        harness.check(seed, unfused=False, intruded=True)
 
 
 def ignoring_earlier_readers(entries, wanted):
@@ -41,7 +47,7 @@ PLANTED = {
 
 
 def first_failure(device, fault):
-    plans = device._start().plans
+    plans = tape_of(device).backlog.plans
     plans.set_limits(plans.limits)
     try:
         with mock.patch.object(*PLANTED[fault]), pytest.raises(AssertionError) as failure:
@@ -67,18 +73,16 @@ def test_printed_program_runs(simulation):
 def test_kernels_compile_for_cuda(simulation):
     from garray_cuda._compiler import Compiler, cuda_dialect
 
-    gpu = mock.Mock(dialect=cuda_dialect(multiprocessors=132))
+    dialect = cuda_dialect(multiprocessors=132)
     steps = []
     for seed in range(24):
         lines, bounds = harness.program_for(seed)
         with harness.conditions(**bounds):
             harness.run(lines, steps.append)
     sources = {
-        source.text
+        source
         for kernel, geometry in {(step.op, step.geometry) for step in steps if isinstance(step.op, Kernel)}
-        for source, _ in CompiledDevice._stages(gpu, kernel, geometry, share_out(kernel, geometry, gpu.dialect, True))[
-            0
-        ]
+        for source in kernel_calls(kernel, geometry, dialect, True).kernels
     }
     compiler = Compiler(90)
     assert len(sources) > 50

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray._runtime.insight import tapes
+from garray._record.tapes import tapes
 from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.contenders import is_gpu
 from garray_conformance.bench.reference import disagreement, expected_results, make_inputs
@@ -27,7 +27,9 @@ def run(workload, inputs):
     return tuple(map(ga.asnumpy, results)), memory.peak - before
 
 
-@pytest.mark.parametrize("name", [*WORKLOADS, *(name for name in CATALOGUE if CATALOGUE[name].group == "variants")])
+@pytest.mark.parametrize(
+    "name", [*WORKLOADS, *(name for name in CATALOGUE if CATALOGUE[name].group in ("variants", "idioms"))]
+)
 def test_workload_matches_numpy_with_no_host_fallback(device, name):
     workload = CATALOGUE[name]
     inputs = make_inputs(workload, SCALE)
@@ -51,11 +53,12 @@ def test_broadcast_is_never_stored(device, name, broadcast_bytes):
 
 
 @pytest.mark.parametrize("name", [name for name in WORKLOADS if WORKLOADS[name].group == "fused"])
-def test_other_sizes_of_the_same_class_compile_nothing(device, name):
-    workload = WORKLOADS[name]
+def test_other_sizes_of_the_same_class_compile_nothing(cold_device, name):
+    workload, before = WORKLOADS[name], ga.stats().compilations
     inputs = make_inputs(workload, SCALE)
     run(workload, inputs)
     compilations = ga.stats().compilations
+    assert compilations > before
     rows = len(inputs[0])
     shorter = [x[: rows - 16] if len(x) == rows else x for x in inputs]
     results, _ = run(workload, shorter)
@@ -63,13 +66,13 @@ def test_other_sizes_of_the_same_class_compile_nothing(device, name):
     assert disagreement(workload, results, expected_results(workload, shorter)) is None
 
 
-def test_other_scalars_compile_nothing(device):
+def test_other_scalars_compile_nothing(cold_device):
     host = np.arange(1000, dtype=np.float32)
-    x, compilations = ga.asarray(host), []
+    x, compilations = ga.asarray(host), [ga.stats().compilations]
     for rate, floor in [(0.1, 3), (0.37, 5), (1.0, 0), (-2.5, 1)]:
         np.testing.assert_array_equal(ga.asnumpy(ga.maximum(x * rate, floor)), np.maximum(host * rate, floor))
         compilations.append(ga.stats().compilations)
-    assert len(set(compilations)) == 1
+    assert np.diff(compilations).tolist() == [1, 0, 0, 0]
 
 
 def test_named_broadcast_costs_a_kilobyte_a_point_at_most(device):
@@ -90,32 +93,26 @@ def test_named_broadcast_costs_a_kilobyte_a_point_at_most(device):
 def compilations_of(program, device, cache):
     """Run a program in a new process, with the given cache of kernels."""
     environment = os.environ | {"GARRAY_BACKEND": str(device), "GARRAY_CACHE_DIR": str(cache)}
+    program = f"import garray_cpu._earning as earning; earning.EARNED = 0\n{program}"
     text = f"import numpy as np, garray as ga\n{program}\nprint(ga.stats().compilations)"
     return int(subprocess.run([sys.executable, "-c", text], env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
 
-@pytest.fixture
-def compiling_device(device):
-    if device.backend == "numpy":
-        pytest.skip("the simulation has no compiler")
-    return device
-
-
-def test_ten_thousand_steps_compile_no_more_than_a_thousand(compiling_device, tmp_path):
+def test_ten_thousand_steps_compile_no_more_than_a_thousand(cold_device, tmp_path):
     loop = """
 x, y = ga.asarray(np.ones(100, np.float32)), ga.asarray(np.ones(100, np.float32))
 for step in range({}):
     x = 0.5 * x + y * (1 + step / 1000)
 ga.asnumpy(x)
 """
-    few, many = (compilations_of(loop.format(n), compiling_device, tmp_path / str(n)) for n in (1000, 10_000))
+    few, many = (compilations_of(loop.format(n), cold_device, tmp_path / str(n)) for n in (1000, 10_000))
     assert 0 < many <= few
 
 
-def test_new_process_with_a_warm_cache_compiles_nothing(compiling_device, tmp_path):
+def test_new_process_with_a_warm_cache_compiles_nothing(cold_device, tmp_path):
     program = """
 from garray_conformance.bench.workloads import softmax
 ga.asnumpy(softmax(ga, ga.asarray(np.ones((8, 100), np.float32)))[0])
 """
-    assert compilations_of(program, compiling_device, tmp_path) > 0
-    assert compilations_of(program, compiling_device, tmp_path) == 0
+    assert compilations_of(program, cold_device, tmp_path) > 0
+    assert compilations_of(program, cold_device, tmp_path) == 0

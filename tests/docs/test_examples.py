@@ -86,7 +86,7 @@ def repository(tmp_path_factory):
     copy = tmp_path_factory.mktemp("repository")
     for name in ("core", "backends", "conformance"):
         shutil.copytree(ROOT / name, copy / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, copy)
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
@@ -96,15 +96,16 @@ def repository(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def site(request, repository, tmp_path_factory):
-    """A folder into which pip has installed garray."""
+    """A folder into which pip has installed garray: a wheel built where no compiler works, or a clone not compiled."""
+    without = os.environ | ({"CC": "false"} if request.param == "wheel" else {"GARRAY_COMPILED": "0"})
     tmp_path = tmp_path_factory.mktemp(request.param)
     pip, site = [sys.executable, "-m", "pip", "-q"], tmp_path / "site"
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
     requirement = f"git+{repository.as_uri()}"
     if request.param == "wheel":
-        subprocess.run([*pip, "wheel", *offline, "-w", tmp_path, repository], check=True)
+        subprocess.run([*pip, "wheel", *offline, "-w", tmp_path, repository], check=True, env=without)
         (requirement,) = tmp_path.glob("*.whl")
-    subprocess.run([*pip, "install", *offline, "--no-compile", "--target", site, requirement], check=True)
+    subprocess.run([*pip, "install", *offline, "--no-compile", "--target", site, requirement], check=True, env=without)
     return site
 
 
@@ -114,6 +115,7 @@ import runpy, sys
 runpy.run_path({str(shutil.copy(EXAMPLES / "national_grid.py", tmp_path))!r}, run_name="__main__")
 strays = [m for name, m in sys.modules.items() if name.startswith("garray") and {str(site)!r} not in m.__file__]
 assert not strays, strays
+assert "interpreted" in sys.modules["garray"].status()
 """
     command = [sys.executable, "-c", program, "--points=1000", f"--device={device}"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])}

@@ -66,7 +66,8 @@ def test_no_python_block_escapes_by_its_spelling(page):
 
 
 def test_every_setting_is_in_the_table():
-    variables = set(re.findall(r"GARRAY_[A-Z_]+", (ROOT / "core/garray/backend/_settings.py").read_text()))
+    sources = (ROOT / "core/garray" / name for name in ("backend/_settings.py", "_engine.py"))
+    variables = set(re.findall(r"GARRAY_[A-Z_]+", "".join(path.read_text() for path in sources)))
     assert variables == set(re.findall(r"^\| `(GARRAY_\w+)` \|", (DOCS / "backends.md").read_text(), re.MULTILINE))
 
 

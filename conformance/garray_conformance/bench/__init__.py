@@ -13,7 +13,7 @@ from garray.backend import Command, hookimpl
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
-GROUPS = ("fused", "small", "single", "variants", "host", "growth", "scipy")
+GROUPS = ("idioms", "fused", "small", "single", "variants", "host", "growth", "scipy")
 PEERS = ("numpy", "cupy", "torch", "torch.compile", "jax.jit")
 
 

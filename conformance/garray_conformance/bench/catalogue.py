@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from garray_conformance.bench.idioms import IDIOMS
 from garray_conformance.bench.scipy_tasks import TASKS
 from garray_conformance.bench.workloads import (
     WORKLOADS,
@@ -72,6 +73,7 @@ def _doubles(*arrays: Array) -> Arrays:
 
 CATALOGUE: dict[str, Workload] = {
     **WORKLOADS,
+    **IDIOMS,
     "odd_black_scholes": Workload("variants", lambda r, s: _options(r, _odd(2e7 * s)), black_scholes),
     "odd_softmax": Workload("variants", lambda r, s: (normal(r, _odd(30_000 * s), 1001),), softmax),
     "unaligned_views": Workload("variants", lambda r, s: (normal(r, 2**25 * s), normal(r, 2**25 * s)), unaligned_views),

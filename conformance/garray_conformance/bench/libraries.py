@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
-from garray._runtime.insight import tapes
+from garray._record.tapes import tapes
 from garray_conformance.bench.workloads import Array, Arrays, Workload
 
 

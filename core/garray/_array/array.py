@@ -1,7 +1,7 @@
 """The array class: a strided view of a storage, with its operators.
 
-Operators are the record path. They look up a cached recipe and append to the tape in as few Python steps
-as will do, at some cost in elegance, and leave every other case to the ufuncs.
+This is the hot path: it is compiled, and trades elegance for microseconds. An operator looks up a cached recipe and
+appends to the tape, and leaves every other case to the ufuncs.
 """
 
 from __future__ import annotations
@@ -9,86 +9,277 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any
-from weakref import ref
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-import garray as ga
 from garray._array.methods import Methods
 from garray._array.protocols import Protocols
 from garray._plan.form import Shape, Strides
 from garray._record.layout import Layout, layout_of
-from garray._record.program import Recipe
-from garray._record.storage import Storage
-from garray._record.tape import Tape
+from garray._record.recipes import Recipe
+from garray._record.tape import Storage, Tape
 from garray._runtime.devices import Device, started
 
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-_new = object.__new__
 Binary = Callable[["garray", Any], "garray"]
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+"""The functions that the operators stand for, by name. `garray._binding` supplies them."""
+
+_BYTE = np.dtype(np.uint8)
+_REAL_SCALARS = frozenset([np.dtype(code).type for code in "?bhilqBHILQefd"])
+_INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
+
+
+class Unsettled(Protocol):
+    """What a mask selects, while its length is not known. `masks.py` has the one kind."""
+
+    def settle(self) -> garray: ...
+
+    def apply(self, function: Any, operands: Sequence[Any], out: garray | None, options: Any) -> garray | None: ...
+
+    def size(self) -> garray | int: ...
+
+    def padded(self, value: int) -> garray: ...
+
+
+class Fields:
+    """What an array is made of. While it is unsettled, the `_raw` fields have only its device, dtype and rank."""
+
+    __slots__ = ("__weakref__", "_base", "_offset", "_predicate", "_raw_layout", "_raw_storage", "_selected", "_token")
+
+    _raw_storage: Storage
+    _raw_layout: Layout
+    _offset: int
+    """In elements of the layout's dtype."""
+    _base: garray | None
+    _token: object
+    """The storage's, which shows that it is referenced."""
+    _selected: Unsettled | None
+    _predicate: Any
+    """For a mask, what `masks.py` has found out about it."""
+
+    def _settle(self) -> None:
+        selected = self._selected
+        if selected is not None:
+            settled = selected.settle()
+            self._raw_storage, self._raw_layout = settled._raw_storage, settled._raw_layout
+            self._token, self._selected = settled._token, None
+
+    @property
+    def _storage(self) -> Storage:
+        if self._selected is not None:
+            self._settle()
+        return self._raw_storage
+
+    @property
+    def _layout(self) -> Layout:
+        if self._selected is not None:
+            self._settle()
+        return self._raw_layout
+
+    @property
+    def _tape(self) -> Tape:
+        return self._raw_storage.tape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._raw_layout.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._raw_layout.shape)
+
+    @property
+    def size(self) -> int:
+        self._settle()
+        return self._raw_layout.size
+
+    @property
+    def itemsize(self) -> int:
+        return self._raw_layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        self._settle()
+        return self._raw_layout.nbytes
+
+    def _view(self, shape: Shape, strides: Strides, shift: int = 0, writeable: bool = True) -> garray:
+        """Another view of the storage, `shift` elements further on. The caller keeps it within bounds."""
+        self._settle()
+        layout = self._raw_layout
+        return viewed(self, layout_of(shape, strides, layout.dtype, writeable and layout.writeable, False), shift)
+
+    def _viewed_as(self, layout: Layout, shift: int = 0) -> garray:
+        return viewed(self, layout, shift)
+
+
+def array_on(storage: Storage, layout: Layout, offset: int, base: garray | None) -> garray:
+    array = _new(garray)
+    array._raw_storage, array._raw_layout, array._offset, array._base = storage, layout, offset, base
+    array._token, array._selected, array._predicate = storage.token, None, None
+    return array
+
+
+def viewed(x: Any, layout: Layout, shift: int) -> garray:
+    x._settle()
+    if x._raw_layout.is_scalar:  # a view of a NumPy scalar is a copy
+        x = FUNCTIONS["array"](x, x.dtype)
+    return array_on(x._raw_storage, layout, x._offset + shift, x if x._base is None else x._base)
+
+
+def new_array(tape: Tape, layout: Layout) -> garray:
+    """An array with a storage of its own and no contents yet."""
+    return array_on(Storage(tape, layout.nbytes), layout, 0, None)
+
+
+def record(
+    tape: Tape, recipe: Recipe, inputs: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
+) -> garray:
+    """Append an instruction that makes a new array. `offsets` begins with the result's 0."""
+    storage = Storage(tape, recipe.layout.nbytes)
+    array = array_on(storage, recipe.layout, 0, None)
+    tape.append((recipe, (storage,) + inputs, offsets, scalars))  # noqa: RUF005
+    return array
+
+
+def elementwise_key(name: str, operands: Sequence[Any], out: Any) -> tuple[Any, ...]:
+    """What an elementwise recipe is cached under: each array's layout and each scalar's type, and then the output's."""
+    key: list[Any] = [name]
+    for operand in operands:
+        if isinstance(operand, Fields):
+            x = operand
+            x._settle()
+            key.append(x._raw_layout)
+        else:
+            key.append(type(operand))
+    if out is not None:
+        x = out
+        x._settle()
+        key.append(x._raw_layout)
+        key.append(x._raw_layout.nbytes == x._raw_storage.nbytes)
+    return tuple(key)
+
+
+def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | None:
+    """Record an elementwise function from its cached recipe, if the operands are plain and it has met their like."""
+    tape = target = None
+    storages: tuple[Storage, ...] = ()
+    offsets: tuple[int, ...] = (0,)
+    numbers: tuple[Any, ...] = ()
+    if out is not None:
+        x = out
+        if x._selected is not None:
+            return None
+        target, tape, offsets = x._raw_storage, x._raw_storage.tape, (x._offset,)
+    for operand in operands:
+        if type(operand) is garray:
+            x = operand
+            storage = x._raw_storage
+            if storage.is_number:
+                return replayed(name, tuple([unwrapped(one) for one in operands]), out)
+            if x._selected is not None or (tape is not None and storage.tape is not tape):
+                return None
+            if storage is target and x is not out:
+                return None
+            tape = storage.tape
+            storages += (storage,)
+            offsets += (x._offset,)
+        elif type(operand) is float or type(operand) is int or type(operand) is bool:
+            numbers += (operand,)
+        elif type(operand) in _REAL_SCALARS:
+            numbers += (float(operand) if isinstance(operand, float) else operand.item(),)
+        else:
+            return None
+    if tape is None or not storages:
+        return None
+    recipe = tape.recipes.find(elementwise_key(name, operands, out))
+    if recipe is None or recipe.checks:
+        return None
+    for number in numbers:
+        if not needs_no_conversion(recipe, number):
+            return None
+    if target is None:
+        return record(tape, recipe, storages, offsets, numbers)
+    tape.append((recipe, (target,) + storages, offsets, numbers))  # noqa: RUF005
+    return out
+
+
+def needs_no_conversion(recipe: Recipe, number: float) -> bool:
+    if recipe.low <= number <= recipe.high:
+        return number >= recipe.tiny or number == 0 or -number >= recipe.tiny
+    return number in _INFINITIES and recipe.high > _LARGEST_INTEGER
+
+
+def unwrapped(value: Any) -> Any:
+    """The NumPy scalar that an array made of Python numbers alone stands for. Anything else is returned as it is."""
+    if isinstance(value, Fields):
+        x = value
+        if x._raw_storage.is_number:
+            return x._raw_storage.known
+    return value
+
+
+def host_copy(x: Any) -> NDArray[Any]:
+    """The contents of an array that is dense, or that the host knows."""
+    x._settle()
+    layout, storage = x._raw_layout, x._raw_storage
+    itemsize, known = layout.dtype.itemsize, storage.known
+    if not layout.size:
+        return np.empty(layout.shape, layout.dtype)
+    if known is not None:
+        return np.ndarray(layout.shape, layout.dtype, known, x._offset * itemsize, x.strides).copy("K")
+    raw = np.empty(layout.nbytes, _BYTE)
+    storage.tape.download(storage, x._offset * itemsize, raw)
+    return np.ndarray(layout.shape, layout.dtype, raw, 0, None if layout.c_contiguous else x.strides)
+
+
+def _lone(x: Any) -> Any:
+    """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""
+    x._settle()
+    if x._raw_layout.is_scalar and isinstance(known := x._raw_storage.known, np.floating | np.integer):
+        return known
+    return host_copy(x) if x._raw_layout.size == 1 else np.empty(min(x.size, 2), x.dtype)
 
 
 def _unary(name: str) -> Callable[[garray], garray]:
     def method(self: garray) -> garray:
-        storage = self._storage
-        recipe = storage.tape.recipes.get((name, self._layout))
-        if recipe is None:
-            return getattr(ga, name)(self)
-        return record(storage.tape, recipe, (storage,), (0, self._offset), ())
+        result = replayed(name, (self,), None)
+        return FUNCTIONS[name](self) if result is None else result
 
     return method
 
 
 def _binary(name: str) -> Binary:
     def method(self: garray, other: Any) -> garray:
-        storage = self._storage
-        tape = storage.tape
-        if type(other) is garray:
-            recipe = tape.recipes.get((name, self._layout, other._layout))
-            if recipe is not None and other._storage.tape is tape:
-                return record(tape, recipe, (storage, other._storage), (0, self._offset, other._offset), ())
-        else:
-            recipe = tape.recipes.get((name, self._layout, type(other)))
-            if recipe is not None and recipe.low <= other <= recipe.high:
-                return record(tape, recipe, (storage,), (0, self._offset), (other,))
-        return NotImplemented if _defers_to(other) or _repeats(name, self, other) else getattr(ga, name)(self, other)
+        result = replayed(name, (self, other), None)
+        if result is not None:
+            return result
+        return NotImplemented if _defers(name, self, other) else FUNCTIONS[name](self, other)
 
     return method
 
 
 def _reflected(name: str) -> Binary:
     def method(self: garray, other: Any) -> garray:
-        storage = self._storage
-        recipe = storage.tape.recipes.get((name, type(other), self._layout))
-        if recipe is not None and recipe.low <= other <= recipe.high:
-            return record(storage.tape, recipe, (storage,), (0, self._offset), (other,))
-        return NotImplemented if _defers_to(other) or _repeats(name, self, other) else getattr(ga, name)(other, self)
+        result = replayed(name, (other, self), None)
+        if result is not None:
+            return result
+        return NotImplemented if _defers(name, self, other) else FUNCTIONS[name](other, self)
 
     return method
 
 
 def _in_place(name: str) -> Binary:
     def method(self: garray, other: Any) -> garray:
-        storage, layout, offset = self._storage, self._layout, self._offset
-        tape = storage.tape
-        whole = layout.nbytes == storage.nbytes
-        if type(other) is garray:
-            recipe = tape.recipes.get((name, layout, other._layout, layout, whole))
-            source = other._storage
-            if recipe is not None and source.tape is tape and source is not storage:
-                tape.append((recipe, (storage, storage, source), (offset, offset, other._offset), ()))
-                return self
-        else:
-            recipe = tape.recipes.get((name, layout, type(other), layout, whole))
-            if recipe is not None and recipe.low <= other <= recipe.high:
-                tape.append((recipe, (storage, storage), (offset, offset), (other,)))
-                return self
-        if _defers_to(other) or _repeats(name, self, other):
+        out = None if self._raw_layout.is_scalar else self
+        result = replayed(name, (self, other), out)
+        if result is not None:
+            return result
+        if _defers(name, self, other):
             return NotImplemented
-        return getattr(ga, name)(self, other, out=None if layout.is_scalar else self)
+        return FUNCTIONS[name](self, other) if out is None else FUNCTIONS[name](self, other, out=out)
 
     return method
 
@@ -97,41 +288,31 @@ def _operators(name: str) -> tuple[Binary, Binary, Binary]:
     return _binary(name), _reflected(name), _in_place(name)
 
 
-def _defers_to(other: object) -> bool:
+def _defers(name: str, x: garray, other: object) -> bool:
     """Whether an operand is something that we cannot make an array of, or that asks to do the operation itself."""
     if isinstance(other, _OPERANDS):
-        return False
+        # With a NumPy scalar for `n`, `[0] * n` is Python's repetition.
+        return name == "multiply" and x._raw_layout.is_scalar and isinstance(other, (list, tuple))
     if getattr(other, "__array_ufunc__", True) is None or hasattr(other, "__dask_graph__"):
         return True
-    return isinstance(other, str | bytes) or not hasattr(other, "__array__")
+    return isinstance(other, (str, bytes)) or not hasattr(other, "__array__")
 
 
-def _repeats(name: str, x: garray, other: object) -> bool:
-    """Whether this is `[0] * n`, which with a NumPy scalar for `n` is Python's repetition."""
-    return name == "multiply" and x._layout.is_scalar and isinstance(other, list | tuple)
-
-
-class garray(Methods, Protocols):
+class garray(Fields, Methods, Protocols):
     """An N-dimensional array on a device, used as `numpy.ndarray` is.
 
     `garray(shape, dtype)` makes one with unset contents; `garray.asarray` makes one from data.
     """
 
     __module__ = "garray"
-    __slots__ = ("__weakref__", "_base", "_layout", "_offset", "_storage")
-
-    _storage: Storage
-    _layout: Layout
-    _offset: int
-    """In elements of the layout's dtype."""
-    _base: garray | None
+    __slots__ = ()
 
     def __class_getitem__(cls, parameters: Any) -> GenericAlias:
         """For annotations such as `ndarray[Any, dtype[float32]]`."""
         return GenericAlias(cls, parameters)
 
     def __new__(cls, shape: int | Sequence[int], dtype: DTypeLike | None = None, *, order: str = "C") -> garray:
-        return ga.empty(shape, dtype, order)
+        return FUNCTIONS["empty"](shape, dtype, order)
 
     @property
     def shape(self) -> Shape:
@@ -139,35 +320,16 @@ class garray(Methods, Protocols):
 
     @shape.setter
     def shape(self, shape: int | Sequence[int]) -> None:
-        reshaped = ga.reshape(self, shape)
+        reshaped = self.reshape(shape)
         if reshaped._storage is not self._storage:
             raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
-        self._layout = reshaped._layout
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._layout.dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self._layout.shape)
-
-    @property
-    def size(self) -> int:
-        return self._layout.size
-
-    @property
-    def itemsize(self) -> int:
-        return self._layout.dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self._layout.nbytes
+        self._raw_layout = reshaped._layout
 
     @property
     def strides(self) -> Strides:
         """In bytes, as in NumPy."""
-        return tuple(stride * self.itemsize for stride in self._layout.strides)
+        itemsize = self.itemsize
+        return tuple([stride * itemsize for stride in self._layout.strides])
 
     @property
     def base(self) -> garray | None:
@@ -176,41 +338,28 @@ class garray(Methods, Protocols):
 
     @property
     def device(self) -> Device:
-        return started[self._storage.tape.name]
-
-    def _view(self, shape: Shape, strides: Strides, shift: int = 0, writeable: bool = True) -> garray:
-        """Another view of the storage, `shift` elements further on. The caller keeps it within bounds."""
-        layout = self._layout
-        return self._viewed_as(layout_of(shape, strides, layout.dtype, writeable and layout.writeable, False), shift)
-
-    def _viewed_as(self, layout: Layout, shift: int = 0) -> garray:
-        source = ga.array(self) if self._layout.is_scalar else self  # a view of a NumPy scalar is a copy
-        view = _new(garray)
-        view._storage, view._layout, view._offset = source._storage, layout, source._offset + shift
-        view._base = source if source._base is None else source._base
-        return view
+        return started[self._tape.name]
 
     def __len__(self) -> int:
-        if not self._layout.shape:
+        if not self.ndim:
             raise TypeError("len() of unsized object")
         return self._layout.shape[0]
 
     def __iter__(self) -> Iterator[garray]:
-        if not self._layout.shape:
+        if not self.ndim:
             raise TypeError("iteration over a 0-d array")
-        return (self[i] for i in range(len(self)))
+        return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, key: Any) -> garray:
-        return ga._array.indexing.get_item(self, key)
+    if TYPE_CHECKING:  # `garray._binding` supplies them
 
-    def __setitem__(self, key: Any, value: Any) -> None:
-        ga._array.indexing.set_item(self, key, value)
+        def __getitem__(self, key: Any) -> garray: ...
+        def __setitem__(self, key: Any, value: Any) -> None: ...
 
     def __delitem__(self, key: Any) -> None:
         raise ValueError("cannot delete array elements")
 
     def __hash__(self) -> int:
-        if not self._layout.is_scalar:
+        if not self._raw_layout.is_scalar:
             raise TypeError("unhashable type: 'garray'")
         return hash(self.item())
 
@@ -238,7 +387,7 @@ class garray(Methods, Protocols):
         return self._unlike(True) if other is None or isinstance(other, str) else garray._not_equal(self, other)
 
     def _unlike(self, answer: bool) -> garray:
-        return ga.full(self.shape, answer, device=self.device)
+        return FUNCTIONS["full"](self.shape, answer, device=self.device)
 
     def __divmod__(self, other: Any) -> tuple[garray, garray]:
         return self // other, self % other
@@ -247,29 +396,29 @@ class garray(Methods, Protocols):
         return other // self, other % self
 
     def __imatmul__(self, other: Any) -> garray:
-        return ga.matmul(self, other, out=self)
+        return FUNCTIONS["matmul"](self, other, out=self)
 
     def __contains__(self, value: Any) -> bool:
-        return bool(ga.any(self == value))
+        return bool((self == value).any())
 
     # Conversions to Python numbers follow NumPy by being NumPy's.
 
     def __bool__(self) -> bool:
-        return bool(self._lone())
+        return bool(_lone(self))
 
     def __int__(self) -> int:
-        return int(self._lone())
+        return int(_lone(self))
 
     def __float__(self) -> float:
-        return float(self._lone())
+        return float(_lone(self))
 
     def __complex__(self) -> complex:
-        return complex(self._lone())
+        return complex(_lone(self))
 
     def __index__(self) -> int:
-        if self.shape or self.dtype.kind not in "iu":
+        if self.ndim or self.dtype.kind not in "iu":
             raise TypeError("only integer scalar arrays can be converted to a scalar index")
-        return operator.index(self._lone())
+        return operator.index(_lone(self))
 
     def __trunc__(self) -> int:
         return int(self)
@@ -281,41 +430,6 @@ class garray(Methods, Protocols):
         """Whether a scalar's value is whole."""
         return float(self).is_integer()
 
-    def _lone(self) -> Any:
-        """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""
-        return ga.asnumpy(self) if self.size == 1 else np.empty(min(self.size, 2), self.dtype)
 
-
+_new = Fields.__new__
 _OPERANDS = (garray, int, float, complex, np.ndarray, np.number, np.bool, list, tuple, range)
-
-
-def new_array(tape: Tape, layout: Layout) -> garray:
-    """An array with a storage of its own and no contents yet."""
-    array, storage = _new(garray), _new(Storage)
-    storage.tape, storage.nbytes, storage.owner = tape, layout.nbytes, ref(array)
-    array._storage, array._layout, array._offset, array._base = storage, layout, 0, None
-    return array
-
-
-def record(
-    tape: Tape, recipe: Recipe, inputs: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
-) -> garray:
-    """Append an instruction that makes a new array. `offsets` begins with the result's 0.
-
-    This is `new_array` and `Tape.append` written out, since it runs for every operation.
-    """
-    array = _new(garray)
-    array._storage = storage = Storage()
-    array._layout = layout = recipe.layout
-    array._offset = 0
-    array._base = None
-    storage.tape = tape
-    storage.nbytes = layout.nbytes
-    storage.owner = ref(array)
-    if recipe.size:
-        with tape.lock:
-            entries = tape.entries
-            entries.append((recipe, (storage,) + inputs, offsets, scalars))  # noqa: RUF005
-            if len(entries) > tape.bound:
-                tape.overflow()
-    return array

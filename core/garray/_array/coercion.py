@@ -9,32 +9,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-import garray as ga
-from garray._array.array import garray
-from garray._array.dtypes import DType, Kind, NotOursError, as_dtype, held_as, narrowed, scalar_kind
-from garray._array.instructions import common_tape, copy_as, filled
+from garray._array.array import garray, new_array, unwrapped
+from garray._array.dtypes import DType, Kind, NotOursError, as_dtype, narrowed, promote, scalar_kind
+from garray._array.foreign import borrowed
+from garray._array.instructions import assign, common_tape, copy_as, warn_of_lost_range
+from garray._array.known import known_array
+from garray._array.moving import moved
 from garray._array.transfer import download, upload
+from garray._record.host import MOST_KNOWN
 from garray._record.layout import MAX_RANK, new_layout
 from garray._record.tape import Tape
+from garray._record.tapes import tape_of as tape_of
 from garray._runtime import devices
 from garray._runtime.devices import Device
 
 
-def tape_of(device: str | Device | None) -> Tape:
-    """The tape for a `device=` argument. This is what claims a device."""
-    return devices.device(device)._start()
-
-
 def tape_among(values: Sequence[Any]) -> Tape:
     """The device of the arrays among `values`, or else in their lists, or else the current one."""
-    arrays = [value for value in values if isinstance(value, garray)]
+    arrays = [value for value in values if isinstance(value, garray) and not value._raw_storage.is_number]
     arrays = arrays or [inner for inner in map(first_array_in, values) if inner is not None]
     return common_tape(arrays) if arrays else tape_of(None)
 
 
 def dtypes_among(values: Sequence[Any]) -> list[DType]:
     """The dtypes of the arrays among `values` and in their lists."""
-    return [x.dtype for value in values for x in _nested(value) or [value] if isinstance(x, garray | np.ndarray)]
+    found = (unwrapped(x) for value in values for x in _nested(value) or [value])
+    return [x.dtype for x in found if isinstance(x, garray | np.ndarray)]
 
 
 def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None = None) -> list[garray]:
@@ -42,6 +42,7 @@ def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None 
 
     The call's other arguments, `beside`, and its `dtype=` have the same say in the device and the precision.
     """
+    values = tuple(map(unwrapped, values))
     tape = tape_among((*values, *beside))
     if dtype is None and all(type(value) is garray for value in values):
         return list(values)
@@ -59,10 +60,13 @@ def asarray(
     copy: bool | None = None,
 ) -> garray:
     """`a` as a garray. Host data is copied to the device now; a garray is returned as it is, if it will do."""
-    if type(a) is garray and dtype is None and order is None and device is None and not copy:
-        return copy_as(a) if a._layout.is_scalar else a
+    if type(a) is garray:
+        if dtype is None and order is None and device is None and not copy and not a._raw_layout.is_scalar:
+            return a
+        if a._raw_storage.is_number:
+            a, device, copy = unwrapped(a), device or a.device, None
     target = None if dtype is None else as_dtype(dtype)
-    if not isinstance(a, _NEVER_FOREIGN) and (view := ga._interop.borrowing.borrowed(a, copy)) is not None:
+    if not isinstance(a, _NEVER_FOREIGN) and (view := borrowed(a, copy)) is not None:
         a = view
     if not isinstance(a, garray):
         if copy is False:
@@ -73,7 +77,7 @@ def asarray(
     elif device is not None and devices.device(device) != a.device:
         if copy is False:
             raise ValueError("copy=False cannot be honoured: the array is on another device")
-        a, copy = ga._interop.moving.moved(a, tape_of(device), target), None
+        a, copy = moved(a, tape_of(device), target), None
     order = order or "K"
     in_order = {"C": a._layout.c_contiguous, "F": a._layout.f_contiguous, "A": True, "K": True}.get(order.upper())
     if in_order and (target is None or target == a.dtype) and not copy and not a._layout.is_scalar:
@@ -92,30 +96,63 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
     """A new array from anything but a garray. Python floats follow the default precision; host arrays keep theirs."""
     if type(data) is np.ndarray:
         return upload(np.asarray(data, dtype), tape)
-    if not isinstance(data, _NEVER_FOREIGN) and (view := ga._interop.borrowing.borrowed(data)) is not None:
+    if not isinstance(data, _NEVER_FOREIGN) and (view := borrowed(data)) is not None:
         if view._storage.tape is not tape:
             raise ValueError(f"The operands are on two devices, {tape.name} and {view.device}. Move one first.")
         return asarray(view, dtype)
+    data = unwrapped(data)
     items = _nested(data)
     if any(isinstance(item, np.ma.MaskedArray) for item in (data, *items)):
         raise NotOursError("garray has no masked arrays, and will not drop a mask. Use x.filled(value) or x.data.")
     if any(isinstance(item, garray) for item in items):
-        beside = [*beside, *(item.dtype for item in items if isinstance(item, garray | np.ndarray))]
-        here = devices.started[tape.name]
-        return ga.stack(
-            [
-                asarray(x, dtype, device=here) if isinstance(x, garray) else from_host(x, dtype, tape, beside)
-                for x in data
-            ]
-        )
-    host = np.asarray(data, dtype)
-    if dtype is None and (isinstance(scalar_kind(data), type) or isinstance(data, _LISTS)):
+        return _assembled(data, dtype, tape, [*beside, *dtypes_among(items)])
+    host = _converted(data, dtype, items, beside)
+    return known_array(host, tape) if host.size <= MOST_KNOWN else upload(host, tape)
+
+
+def _converted(data: Any, dtype: DType | None, items: Sequence[Any], beside: Sequence[Kind]) -> NDArray[Any]:
+    if not isinstance(scalar_kind(data), type) and not isinstance(data, _LISTS):
+        return np.asarray(data, dtype)
+    with np.errstate(over="ignore", under="ignore"):
+        if dtype is not None:
+            return np.asarray(data, dtype)
+        given = np.asarray(data)
         held = [np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")]
-        with np.errstate(over="ignore"):
-            host = host.astype(narrowed(host.dtype, [*beside, *held]), copy=False)
-    if not host.shape:
-        return filled(tape, new_layout((), held_as(host.dtype)), host[()])
-    return upload(host, tape)
+        host = given.astype(narrowed(given.dtype, [*beside, *held]), copy=False)
+    if host is not given:
+        warn_of_lost_range(given, host)
+    return host
+
+
+def _assembled(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]) -> garray:
+    """Nested lists that hold arrays. All that the host has goes in one upload, and then each array is put in place."""
+    found: list[tuple[tuple[Any, ...], garray]] = []
+
+    def hollowed(row: Any, place: tuple[int, ...]) -> list[Any]:
+        row = list(row)
+        for k in () if _PLAIN.issuperset(map(type, row)) else range(len(row)):
+            if type(item := row[k]) in _PLAIN:
+                continue
+            if isinstance(item, _LISTS):
+                row[k] = hollowed(item, (*place, k))
+            elif isinstance(item := unwrapped(item), garray) and item._storage.known is None:
+                found.append(((*place, k, ...), item))
+                row[k] = np.broadcast_to(item.dtype.type(0), item.shape) if item.ndim else np.zeros((), item.dtype)
+            else:
+                row[k] = download(item) if isinstance(item, garray) else item
+        return row
+
+    here = devices.started[tape.name]
+    if all(isinstance(unwrapped(x), garray) and x._storage.known is None for x in data):
+        found = [((k, ...), x) for k, x in enumerate(data)]
+        if any(x.shape != data[0].shape for x in data):
+            raise ValueError("setting an array element with a sequence. The requested array has an inhomogeneous shape")
+        out = new_array(tape, new_layout((len(data), *data[0].shape), dtype or promote(*{x.dtype for x in data})))
+    else:
+        out = from_host(hollowed(data, ()), dtype, tape, beside)
+    for place, x in found:
+        assign(out[place], x if x._tape is tape else asarray(x, device=here))
+    return out
 
 
 def _nested(data: Any) -> list[Any]:
@@ -126,7 +163,8 @@ def _nested(data: Any) -> list[Any]:
     level = [data]
     for _ in range(MAX_RANK + 1):
         # A list that holds itself would grow each level; one visit to each is enough.
-        inner = {id(item): item for row in level if not _PLAIN.issuperset(map(type, row)) for item in row}.values()
+        mixed = [row for row in level if not _PLAIN.issuperset(map(type, row))]
+        inner = {id(item): item for row in mixed for item in row if type(item) not in _PLAIN}.values()
         found += [item for item in inner if not isinstance(item, _LISTS)]
         level = [item for item in inner if isinstance(item, _LISTS)]
         if not level:

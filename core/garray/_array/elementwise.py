@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray, record
+from garray._array.array import elementwise_key, garray, needs_no_conversion, replayed, unwrapped
 from garray._array.coercion import dtypes_among, from_host, tape_among
 from garray._array.dtypes import DType, Kind, narrowed, promote, scalar_kind, widened_for
-from garray._array.instructions import (
-    apart_from,
-    broadcast_shapes,
-    emit,
-    emit_into,
-    fills_storage,
-    launch_value,
-    require_writeable,
-)
+from garray._array.instructions import apart_from, broadcast_shapes, emit, emit_into, launch_value
 from garray._record.layout import Layout, memory_order, new_layout
-from garray._record.program import Program, Recipe, Value
+from garray._record.program import Program, Value, require_writeable
+from garray._record.recipes import Recipe
+from garray._record.tape import Tape
+
+_SMALLEST_SINGLE = float(np.finfo(np.float32).smallest_subnormal)
 
 Signature = Callable[[Sequence[Kind], DType | None], Sequence[DType]]
 """From the operands' kinds and any `dtype=` to the dtypes that they are cast to."""
@@ -66,60 +62,60 @@ class Elementwise:
     def __call__(
         self, *operands: Any, out: garray | None = None, dtype: DType | None = None, casting: Any = "same_kind"
     ) -> garray:
-        if (
-            len(operands) == 1
-            and type(x := operands[0]) is garray
-            and out is None
-            and dtype is None
-            and casting == "same_kind"
-        ):
-            tape = x._storage.tape
-            if known := tape.recipes.get((self.name, x._layout)):
-                return record(tape, known, (x._storage,), (0, x._offset), ())
-
+        plain = dtype is None and casting == "same_kind"
+        if plain and (result := replayed(self.name, operands, out)) is not None:
+            return result
+        operands = tuple(map(unwrapped, operands))
+        for x in (out, *operands):
+            if isinstance(x, garray) and x._selected is not None:
+                result = x._selected.apply(self, operands, out, {"dtype": dtype, "casting": casting})
+                if result is not None:
+                    return result
+                break
         tape = tape_among((*operands, out))
+        if out is None:
+            return self._record(tape, operands, None, dtype, casting)
+        return tape.atomically(self._record, tape, operands, out, dtype, casting)
+
+    def _record(
+        self, tape: Tape, operands: Sequence[Any], out: garray | None, dtype: DType | None, casting: Any
+    ) -> garray:
         arrays: list[garray] = []
         numbers: list[Any] = []
-        described: list[Layout | Kind] = []
+        given: list[Any] = []
         for operand in operands:
             if not isinstance(operand, garray):
                 kind = type(operand) if type(operand) in (int, float) else scalar_kind(operand)
                 if kind is not None:
                     numbers.append(operand)
-                    described.append(kind)
+                    given.append(operand if isinstance(operand, np.generic | bool) else kind(0))  # type: ignore[operator]
                     continue
                 beside = dtypes_among((*operands, out))
                 operand = from_host(operand, None, tape, beside if dtype is None else [*beside, dtype])
             arrays.append(operand if out is None else apart_from(out, operand))
-            described.append(arrays[-1]._layout)
-
-        # The operators in array.py look recipes up under these same keys.
-        # A dtype goes by its number, since it compares equal to the Python type that it resembles.
-        key: tuple[Hashable, ...] = (self.name, *[d.num if isinstance(d, np.dtype) else d for d in described])
-        if out is not None:
-            key += (out._layout, fills_storage(out))
-        if dtype is not None or casting != "same_kind" or any(d is complex for d in described):
-            key = (key, None if dtype is None else dtype.num, casting)
-        recipe = tape.recipes.get(key) or tape.recipes.get((key,))
-        if recipe is None:
-            recipe = self._recipe(described, out, dtype, casting)
-            tape.remember((key,) if recipe.effects[1:] else key, recipe)  # a check needs a code, which only we add
-
+            given.append(arrays[-1])
+        key = elementwise_key(self.name, tuple(given), out)
+        parts = len(key) - 1
+        if dtype is not None or casting != "same_kind":
+            key += ((None if dtype is None else dtype.num, casting),)
+        recipe = tape.recipes.find(key) or tape.recipes.make(
+            key, lambda *facts: self._recipe(facts[: len(given)], facts[len(given) : parts], dtype, casting)
+        )
         scalars = tuple(numbers)
-        if numbers and not all(type(n) in (int, float) and recipe.low <= n <= recipe.high for n in numbers):
+        if not all(type(n) in (int, float) and needs_no_conversion(recipe, n) for n in numbers):
             scalars = tuple(map(_converted, numbers, recipe.scalar_dtypes))
-        if self.fault and recipe.effects[1:]:
-            scalars += (tape.faults.code(*self.fault),) * (len(recipe.effects) - 1)
+        if self.fault and recipe.checks:
+            scalars += (tape.faults.code(*self.fault),) * recipe.checks
         if out is None:
             return emit(tape, recipe, arrays, scalars)
         emit_into(out, recipe, arrays, scalars)
         return out
 
-    def _recipe(
-        self, described: Sequence[Layout | Kind], out: garray | None, dtype: DType | None, casting: Any
-    ) -> Recipe:
+    def _recipe(self, described: Sequence[Any], output: Sequence[Any], dtype: DType | None, casting: Any) -> Recipe:
+        """`described` has each operand's layout or type; any `output`, a layout and whether it fills its storage."""
+        out, fills = output or (None, False)
         layouts = [d for d in described if isinstance(d, Layout)]
-        kinds = [d.dtype if isinstance(d, Layout) else d for d in described]
+        kinds: list[Any] = [d.dtype if isinstance(d, Layout) else scalar_kind(d(0)) for d in described]
         dtypes = self.signature(kinds, dtype)
         if out is not None and dtype is None:
             dtypes = widened_for(out.dtype, dtypes, kinds)
@@ -137,17 +133,18 @@ class Elementwise:
             order = memory_order(shape, [layout.strides_in(shape) for layout in layouts])
             recipe = program.store(result, new_layout(shape, result.dtype, order, scalar=True))
         else:
-            require_writeable(out._layout)
+            require_writeable(out)
             self._require_cast(result.dtype, out.dtype, casting, "output")
             if shape != out.shape:
                 raise ValueError(
                     f"non-broadcastable output operand with shape {out.shape} doesn't match the broadcast shape {shape}"
                 )
-            recipe = program.store(result, out._layout, whole=fills_storage(out) and out._layout.dense)
+            recipe = program.store(result, out, whole=fills and out.dense)
         recipe.scalar_dtypes = [wanted for d, wanted in zip(described, dtypes) if not isinstance(d, Layout)]
         for wanted in recipe.scalar_dtypes:
             low, high = _unconverted_range(wanted)
             recipe.low, recipe.high = max(recipe.low, low), min(recipe.high, high)
+            recipe.tiny = _SMALLEST_SINGLE if wanted == np.float32 else recipe.tiny
         return recipe
 
     def _require_cast(self, kind: Kind, wanted: DType, casting: Any, what: str) -> None:
@@ -171,3 +168,7 @@ def _unconverted_range(dtype: DType) -> tuple[float, float]:
     if dtype.kind == "f" and dtype.itemsize >= 4:
         return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
     return math.inf, -math.inf
+
+
+CHOOSE = Elementwise("where", Value.where, lambda kinds, _: [np.dtype(bool), *[promote(*kinds[1:])] * 2])
+"""`where`, except that a 0-d result stands for a scalar, as a ufunc's does."""

@@ -15,7 +15,10 @@ _FLAG_KEYS = {
 
 
 class _Laid(Protocol):
-    _layout: Layout
+    _raw_layout: Layout
+
+    @property
+    def _layout(self) -> Layout: ...
 
     @property
     def base(self) -> _Laid | None: ...
@@ -65,7 +68,7 @@ class Flags:
             layout.is_scalar or may_repeat(layout.shape, layout.strides) or not (base is None or base._layout.writeable)
         ):
             raise ValueError("cannot set WRITEABLE flag to True of this array")
-        self._array._layout = layout_of(layout.shape, layout.strides, layout.dtype, bool(wanted), layout.is_scalar)
+        self._array._raw_layout = layout_of(layout.shape, layout.strides, layout.dtype, bool(wanted), layout.is_scalar)
 
     def __getitem__(self, key: str) -> bool:
         return getattr(self, _FLAG_KEYS[key])

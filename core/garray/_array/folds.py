@@ -1,4 +1,4 @@
-"""Reductions, as every function that reduces needs them."""
+"""Reductions, as every function that reduces needs them. This is the hot path, and is compiled."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from garray._array.array import garray, record
 from garray._array.dtypes import DType
-from garray._array.instructions import copy_as, filled, recipe_for
+from garray._array.instructions import cached, copy_as, filled
 from garray._record.layout import Layout, memory_order, new_layout
-from garray._record.program import INT64, Program, Recipe
+from garray._record.program import INT64, Program
+from garray._record.recipes import Recipe
 
 FoldOp = Literal["sum", "prod", "min", "max", "argmin", "argmax"]
 Axes = int | Sequence[int] | None
@@ -33,17 +34,19 @@ def axes_of(axis: Axes, ndim: int) -> tuple[int, ...]:
 
 def fold(op: FoldOp, x: garray, axis: Axes = None, keepdims: bool = False, dtype: DType | None = None) -> garray:
     """Fold `x`, cast to `dtype`, over axes. On bools, `sum` is any and `prod` is all."""
-    layout, tape = x._layout, x._storage.tape
+    if x._selected is not None and axis is None and not keepdims and op in _IDENTITY:
+        x = x._selected.padded(_IDENTITY[op])
+    layout, tape = x._layout, x._tape
     axes = axes_of(axis, len(layout.shape))
     dtype = dtype or layout.dtype
     if not layout.size:
         result = _result_layout(layout, axes, keepdims, INT64 if op.startswith("arg") else dtype)
-        if op not in _IDENTITY and not math.prod(layout.shape[axis] for axis in axes):
+        if op not in _IDENTITY and not math.prod([layout.shape[axis] for axis in axes]):
             raise ValueError(f"zero-size array to reduction operation {op} which has no identity")
         return filled(tape, result, _IDENTITY.get(op, 0))
-    recipe = recipe_for(tape, _reduction, op, layout, axes, bool(keepdims), dtype)
+    recipe = cached(tape, (_reduction, op, layout, axes, bool(keepdims), dtype))
     folded = record(tape, recipe, (x._storage,), (0, x._offset), ())
-    return copy_as(folded, dtype, scalar=True) if dtype == _HALF and not op.startswith("arg") else folded
+    return copy_as(folded, dtype, "K", True) if dtype.char == "e" and not op.startswith("arg") else folded
 
 
 def _result_layout(source: Layout, axes: tuple[int, ...], keepdims: bool, dtype: DType) -> Layout:

@@ -8,32 +8,27 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-import garray as ga
-from garray._array.array import garray, new_array
+from garray._array.array import garray
 from garray._array.dtypes import DType
-from garray._array.folds import fold
 from garray._array.instructions import (
     apart_from,
     broadcast_shapes,
     common_tape,
     copy_as,
-    counter,
     emit,
     emit_into,
     filled,
     recipe_for,
-    require_writeable,
     stretch,
 )
 from garray._array.views import contiguous, reshaped
 from garray._plan.form import Shape, Strides
 from garray._record.layout import Layout, new_layout
-from garray._record.program import INT64, Program, Recipe, Value
+from garray._record.program import INT64, Program, Value, require_writeable
+from garray._record.recipes import Recipe
 
 ScatterOp = Literal["write", "add", "multiply", "minimum", "maximum"]
-
-_CONTENDED = 2**16
-_COPIED_ELEMENTS = 2**20
+Side = Literal["left", "right"]
 
 
 class Selection(NamedTuple):
@@ -52,6 +47,11 @@ class Selection(NamedTuple):
     @property
     def shape(self) -> Shape:
         return _Space(*self._key()).shape
+
+    @property
+    def picked(self) -> Shape:
+        """The shape that the indices broadcast to."""
+        return _Space(*self._key()).picked
 
     def _key(self) -> tuple[Any, ...]:
         return self.array._layout, self.axes, tuple([x._layout for x in self.indices]), self.place, bool(self.operation)
@@ -126,45 +126,29 @@ def _gather(array: Layout, *key: Any) -> Recipe:
     return program.store(value, new_layout(space.shape, array.dtype, scalar=True))
 
 
-def scatter(
-    op: ScatterOp, selection: Selection, values: garray, when: garray | None = None, distinct: bool = False
-) -> None:
-    """Combine `values`, cast to the array's dtype, into the selected elements.
+def jumps(selection: Selection) -> garray:
+    """How far each selected element lies from the array's first, or -1 if it is out of range. Every axis is indexed."""
+    tape = selection.array._tape
+    return emit(tape, recipe_for(tape, _jumps, *selection._key()), selection.indices, selection._scalars())
 
-    `when` is a bool array, shaped as the indices, that says which count. The last of repeated writes wins;
-    `distinct` promises that no index repeats, which saves finding out which that is.
+
+def _jumps(*key: Any) -> Recipe:
+    space = _Space(*key)
+    program = Program("jumps", space.shape)
+    jump, valid = space.locate(program)
+    return program.store(valid.where(jump, -1), new_layout(space.shape, INT64))
+
+
+def combine(op: ScatterOp, selection: Selection, values: garray, when: garray | None = None, copies: int = 1) -> None:
+    """One scatter. A write may repeat an index only with equal values, and no index may share the array's storage.
+
+    With `copies`, the array is the first of so many, and neighbouring indices take different ones.
     """
     array = selection.array
-    tape = common_tape((array, *selection.indices, values))
-    if array.dtype == np.float16 and op != "write":
-        wide = copy_as(array, np.dtype(np.float32))
-        scatter(op, selection._replace(array=wide), values, when)
-        array[...] = wide
-        return
-    selection = selection._replace(indices=[apart_from(array, index, scattered=True) for index in selection.indices])
-    if op == "write" and not distinct and _may_disagree(selection, values):
-        when = _last_of_each(selection, when)
     extras = [apart_from(array, x, scattered=True) for x in (values, when) if x is not None]
-    copies = _copies_for(selection) if op == "add" else 1
-    if copies > 1:
-        tables = filled(tape, new_layout((copies, *array.shape), array.dtype), 0)
-        selection = selection._replace(array=tables[0])
-    recipe = recipe_for(tape, _scatter, op, copies > 1, tuple(x._layout for x in extras), *selection._key())
+    recipe = recipe_for(array._tape, _scatter, op, copies > 1, tuple([x._layout for x in extras]), *selection._key())
     scalars = selection._scalars() + ((copies - 1, array.size) if copies > 1 else ())
-    emit_into(selection.array, recipe, (*selection.indices, *extras), scalars)
-    if copies > 1:
-        total = fold("sum", tables, 0)
-        array[...] = ga.where(total, array + total, array)  # adding nothing must not change -0.0
-
-
-def _copies_for(selection: Selection) -> int:
-    """How many copies of the array to spread additions over, a power of two: atomic ones to one place take turns."""
-    array = selection.array
-    most = array._storage.tape.device.info.scatter_copies
-    if most == 1 or (additions := math.prod(selection.shape)) < _CONTENDED:
-        return 1
-    copies = min(most, _COPIED_ELEMENTS // array.size, additions // (16 * array.size))
-    return 1 << (copies.bit_length() - 1) if copies >= 4 else 1
+    emit_into(array, recipe, (*selection.indices, *extras), scalars)
 
 
 def _scatter(op: ScatterOp, spread: bool, extras: tuple[Layout, ...], array: Layout, *key: Any) -> Recipe:
@@ -172,7 +156,7 @@ def _scatter(op: ScatterOp, spread: bool, extras: tuple[Layout, ...], array: Lay
     space = _Space(array, *key)
     program = Program("scatter", space.shape)
     jump, valid = space.locate(program)
-    if spread:  # `array` is the first of several copies, and neighbouring indices take different ones
+    if spread:
         position = program.counter(space.along_indices(new_layout(space.picked, INT64)))
         jump += (position & program.scalar(INT64)) * program.scalar(INT64)
     value = program.walk(extras[0].dtype, stretch(extras[0], space.shape))
@@ -181,28 +165,45 @@ def _scatter(op: ScatterOp, spread: bool, extras: tuple[Layout, ...], array: Lay
     return program.scatter(op, array, space.strides, value, jump, valid)
 
 
-def _may_disagree(selection: Selection, values: garray) -> bool:
+def varies_with_indices(selection: Selection, values: garray) -> bool:
     """Whether two indices could carry different values."""
     space = _Space(*selection._key())
     strides = stretch(values._layout, space.shape)[len(space.before) :]
     return any(strides[: len(space.picked)])
 
 
-def _last_of_each(selection: Selection, when: garray | None) -> garray:
-    """Which indices are the last to name their element: each bids its own position, and the highest bid wins."""
-    tape = selection.array._storage.tape
-    shape = _Space(*selection._key()).picked
-    dtype = np.dtype(np.int32 if math.prod(shape) < 2**31 else np.int64)
-    bids = new_array(tape, new_layout(tuple(selection.array.shape[axis] for axis in selection.axes), dtype))
-    entries = Selection(bids, tuple(range(bids.ndim)), selection.indices, 0)
-    scatter("write", entries, filled(tape, new_layout((), dtype), -1))
-    scatter("maximum", entries, counter(tape, shape), when)
-    return gather(entries) == counter(tape, shape)
+def search(table: garray, values: garray, side: Side) -> garray:
+    """Where each value belongs in a sorted vector that is not empty, once that is cast to the values' dtype."""
+    tape, steps = common_tape((table, values)), table.size.bit_length()
+    as_it_lies = table._layout.c_contiguous and table.dtype == values.dtype
+    if not as_it_lies and values.size * steps < table.size and values.dtype.kind != "c":  # a copy would cost more
+        recipe = recipe_for(tape, _bisection, side, steps, table.dtype, values._layout)
+        return emit(tape, recipe, (values, table), (table.size, table._layout.strides[0]))
+    start, count = (filled(tape, new_layout((), INT64), n) for n in (0, table.size))
+    return search_runs(
+        table if table.dtype == values.dtype else copy_as(table, values.dtype), values, side, start, count
+    )
 
 
-def search(
-    sorted_values: garray, values: garray, side: Literal["left", "right"], start: garray, count: garray
-) -> garray:
+def _bisection(side: Side, steps: int, dtype: DType, layout: Layout) -> Recipe:
+    program = Program("search", layout.shape)
+    value, size, stride = program.load(layout), program.scalar(INT64), program.scalar(INT64)
+    passed, probe = program.constant(0, INT64), None
+    for step in reversed(range(steps)):
+        further = passed + (1 << step)
+        place = (further - 1) * stride, further <= size
+        probe = (
+            program.gather_again(probe, *place) if probe else program.gather(dtype, (0,) * len(layout.shape), *place)
+        )
+        low, high = (probe.astype(layout.dtype), value)[:: 1 if side == "left" else -1]
+        before = low < high
+        if layout.dtype.kind == "f":
+            before |= high.apply("isnan") & ~low.apply("isnan")
+        passed = (place[1] & (before if side == "left" else ~before)).where(further, passed)
+    return program.store(passed, new_layout(layout.shape, INT64, scalar=True))
+
+
+def search_runs(sorted_values: garray, values: garray, side: Side, start: garray, count: garray) -> garray:
     """Where each value belongs among the `count` sorted ones from flat place `start`. Those two are int64.
 
     `values` has the dtype of `sorted_values`. All three broadcast, and every run must lie within the array.
@@ -216,7 +217,7 @@ def search(
     )
 
 
-def _search(side: Literal["left", "right"], dtype: DType, *layouts: Layout) -> Recipe:
+def _search(side: Side, dtype: DType, *layouts: Layout) -> Recipe:
     assert layouts[0].dtype == dtype
     program = Program("search", broadcast_shapes(*(layout.shape for layout in layouts)))
     value, start, count = map(program.load, layouts)

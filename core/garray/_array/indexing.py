@@ -1,4 +1,4 @@
-"""NumPy's indexing, read and write: parse a key into a view and a selection from it."""
+"""NumPy's advanced indexing, read and write: parse a key into a view and a selection from it."""
 
 from __future__ import annotations
 
@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import garray as ga
-from garray._array.array import garray, new_array
+from garray._array import masks
+from garray._array.array import array_on, garray, unwrapped
 from garray._array.coercion import asarray, first_array_in, from_host
 from garray._array.dtypes import scalar_kind
-from garray._array.indexed import Selection, gather, scatter
-from garray._array.instructions import assign, common_tape, copy_as, counter, fill, filled, launch_value
-from garray._array.routines import scan
+from garray._array.indexed import Selection, gather
+from garray._array.instructions import assign, common_tape, copy_as, counter, fill, filled
+from garray._array.scattering import scatter
 from garray._array.transfer import upload
-from garray._array.views import reshaped
-from garray._record.layout import MAX_RANK, layout_of, new_layout
-from garray._record.program import INT64
+from garray._array.views import basic_view
+from garray._record.layout import new_layout
 
 _BASIC = frozenset((int, slice, type(None), type(...)))
 _NOT_AN_INDEX = (
@@ -32,134 +31,76 @@ class Parsed(NamedTuple):
     """Whether it is known that no element is selected twice."""
 
 
-def get_item(x: garray, key: Any) -> garray:
-    layout = x._layout
-    if type(key) is int and len(layout.shape) > 1 and 0 <= key < layout.shape[0]:  # a loop over rows
-        row = layout_of(layout.shape[1:], layout.strides[1:], layout.dtype, layout.writeable, False)
-        return x._viewed_as(row, key * layout.strides[0])
-    items = key if type(key) is tuple else (key,)
-    if not _BASIC.issuperset(map(type, items)):
-        items = tuple(_normalized(item) for item in items)
-        if any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
-            items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
-        if not _BASIC.issuperset(map(type, items)):
-            return gather(parse(x, items, "indexing").selection)
-    view = _basic_view(x, items)
-    return view if view._layout.shape or ... in items else copy_as(view, scalar=True)
+def get_advanced(x: garray, items: tuple[Any, ...]) -> garray:
+    items = tuple([_normalized(item) for item in items])
+    if len(items) == 1 and isinstance(items[0], garray) and _is_mask(items[0]):
+        if (selected := masks.select(x, items[0])) is not None:
+            return selected
+    elif any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
+        items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
+    view = basic_view(x, items)
+    if view is None:
+        return gather(parse(x, items, "indexing").selection)
+    return view if view.ndim or ... in items else copy_as(view, scalar=True)
 
 
-def set_item(x: garray, key: Any, value: Any) -> None:
-    if x._layout.is_scalar:
-        if not (isinstance(key, garray) and key.dtype == np.bool):
+def set_advanced(x: garray, items: tuple[Any, ...], value: Any) -> None:
+    if x._raw_layout.is_scalar:
+        if not (len(items) == 1 and isinstance(items[0], garray) and items[0].dtype == np.bool):
             raise TypeError("this 0-d array stands for a NumPy scalar, which does not support item assignment")
         # The Array API has no scalars, so code written for it, such as SciPy's, masks any result.
-        scalar, x = x, object.__new__(garray)
-        x._storage, x._offset, x._base = scalar._storage, scalar._offset, scalar
-        x._layout = new_layout((), scalar.dtype)
-    items = key if type(key) is tuple else (key,)
-    if not _BASIC.issuperset(map(type, items)):
-        items = tuple(_normalized(item) for item in items)
-    if _BASIC.issuperset(map(type, items)):
-        view = _basic_view(x, items)
+        x = array_on(x._storage, new_layout((), x.dtype), x._offset, x)
+    items = tuple([_normalized(item) for item in items])
+    if (view := basic_view(x, items)) is not None:
         if not isinstance(value, garray) and scalar_kind(value) is not None:
             fill(view, value)
         else:
             assign(view, as_values(value, x))
         return
     values = as_values(value, x)
-    mask = items[0]
-    lone_mask = len(items) == 1 and _is_mask(mask)
-    if lone_mask and mask.ndim == x.ndim and values.ndim > 1:
-        raise TypeError(f"assignment by a boolean array takes values of 0 or 1 dimensions, not {values.ndim}")
-    if lone_mask and values.size == 1 and values.ndim <= 1 and mask.ndim:
-        _require_mask_shape(mask, x.shape, 0)  # no count is needed, so nothing is read
-        mask = mask if isinstance(mask, garray) else upload(mask, x._storage.tape)
-        stretched = reshaped(mask, mask.shape + (1,) * (x.ndim - mask.ndim))
-        assign(x, ga.where(stretched, copy_as(reshaped(values, ()), x.dtype), x))
-        return
+    if len(items) == 1 and _is_mask(mask := items[0]):
+        if mask.ndim == x.ndim and values.ndim > 1:
+            raise TypeError(f"assignment by a boolean array takes values of 0 or 1 dimensions, not {values.ndim}")
+        if not isinstance(mask, garray) and values.size == 1:
+            mask = upload(mask, x._tape)
+        if isinstance(mask, garray) and masks.assign_selected(x, mask, values):
+            return
     selection, distinct = parse(x, items, "assignment by index")
     scatter("write", selection, values, distinct=distinct)
 
 
 def as_values(value: Any, target: garray) -> garray:
     """What is assigned into `target`, as an array on its device."""
+    value = unwrapped(value)
     if isinstance(value, garray):
         return value
-    tape = target._storage.tape
+    tape = target._tape
     if scalar_kind(value) is not None:
-        return filled(tape, new_layout((), target.dtype), launch_value(value, target.dtype))
+        return filled(tape, new_layout((), target.dtype), value)
     return from_host(value, target.dtype, tape)
 
 
 def selection_for(x: garray, key: Any, operation: str) -> Selection | garray:
     """What `x[key]` names, without reading it: a selection, or a view if the key holds no array."""
     items = tuple(_normalized(item) for item in (key if type(key) is tuple else (key,)))
-    return _basic_view(x, items) if _BASIC.issuperset(map(type, items)) else parse(x, items, operation).selection
-
-
-def flat_nonzero(mask: garray) -> garray:
-    """The flat places of a bool array's true elements. Their number is read, to give the result its shape."""
-    tape = mask._storage.tape
-    flat = reshaped(mask, (mask.size,))
-    if not mask.size:
-        return new_array(tape, new_layout((0,), INT64))
-    ranks = scan("sum", copy_as(flat, np.dtype(np.int32) if mask.size < 2**31 else INT64), 0)
-    places = new_array(tape, new_layout((int(ranks[-1]),), INT64))
-    if places.size:
-        scatter("write", Selection(places, (0,), [ranks - 1], 0), counter(tape, flat.shape), when=flat, distinct=True)
-    return places
+    view = basic_view(x, items)
+    return parse(x, items, operation).selection if view is None else view
 
 
 def nonzero(mask: garray) -> list[garray]:
-    places, indices = flat_nonzero(mask), []
+    places, indices = masks.flat_nonzero(mask), []
     for n in reversed(mask.shape[1:]):
         indices.append(places % n)
         places = places // n
     return [places, *reversed(indices)]
 
 
-def _basic_view(x: garray, items: tuple[Any, ...]) -> garray:
-    layout = x._layout
-    sizes, steps = layout.shape, layout.strides
-    spare = len(sizes) - len(items) + items.count(None) + (ellipses := items.count(...))
-    if ellipses > 1:
-        raise IndexError("an index can only have a single ellipsis ('...')")
-    if spare < 0:
-        raise IndexError(
-            f"too many indices for array: array is {len(sizes)}-dimensional, but {len(sizes) - spare} were indexed"
-        )
-    shape: list[int] = []
-    strides: list[int] = []
-    axis = shift = 0
-    for item in items:
-        if item is None:
-            shape.append(1)
-            strides.append(0)
-        elif item is ...:
-            shape += sizes[axis : axis + spare]
-            strides += steps[axis : axis + spare]
-            axis += spare
-        elif type(item) is int:
-            if not -sizes[axis] <= item < sizes[axis]:
-                raise IndexError(f"index {item} is out of bounds for axis {axis} with size {sizes[axis]}")
-            shift += item % sizes[axis] * steps[axis]
-            axis += 1
-        else:
-            taken = range(*item.indices(sizes[axis]))
-            shape.append(len(taken))
-            strides.append(steps[axis] * taken.step if len(taken) > 1 else steps[axis])
-            shift += steps[axis] * taken.start if taken else 0
-            axis += 1
-    if len(shape) + len(sizes) - axis > MAX_RANK:
-        raise IndexError(f"an array can have at most {MAX_RANK} dimensions, and this index would give more")
-    viewed = layout_of((*shape, *sizes[axis:]), (*strides, *steps[axis:]), layout.dtype, layout.writeable, False)
-    return x._viewed_as(viewed, shift)
-
-
 def _normalized(item: Any) -> Any:
     """An index as a basic one, a `range`, or a host or device array of integers or bools."""
     if type(item) in _BASIC or isinstance(item, range):
         return item
+    if _stands_for_integer(item) and item.dtype.kind in "iu" and item._storage.known is not None:
+        return operator.index(item)
     if not isinstance(item, garray | np.ndarray):
         if hasattr(item, "__index__") and not isinstance(item, bool | np.bool):
             return operator.index(item)
@@ -177,7 +118,7 @@ def _is_mask(item: Any) -> bool:
 
 
 def _stands_for_integer(item: Any) -> bool:
-    return isinstance(item, garray) and item._layout.is_scalar and item.dtype.kind != "b"
+    return isinstance(item, garray) and item._raw_layout.is_scalar and item.dtype.kind != "b"
 
 
 def _would_be_a_view(x: garray, items: tuple[Any, ...]) -> bool:
@@ -222,7 +163,8 @@ def parse(x: garray, items: tuple[Any, ...], operation: str) -> Parsed:
                     picks[view_axis], sources[view_axis] = index, axis + step
                     view_axis += 1
         axis += width
-    view = _basic_view(x, tuple(basic))
+    view = basic_view(x, tuple(basic))
+    assert view is not None
     if advanced[-1] - advanced[0] >= len(advanced):  # split by a slice: the picked axes go first
         place = 0
 
@@ -255,7 +197,7 @@ def _as_indices(item: Any, sizes: tuple[int, ...], axis: int) -> list[Any]:
         return [item]
     _require_mask_shape(item, sizes, axis)
     if isinstance(item, garray):
-        return nonzero(item if item.ndim else reshaped(item, (1,)))
+        return nonzero(item)
     return list(np.nonzero(np.atleast_1d(item)))
 
 

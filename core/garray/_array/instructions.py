@@ -1,10 +1,13 @@
-"""Recording an instruction from arrays, and the simplest ones: copy, fill and count."""
+"""Recording an instruction from arrays, and the simplest ones: copy, fill and count.
+
+This is the hot path, and is compiled.
+"""
 
 from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,29 +15,35 @@ import numpy as np
 from garray._array.array import garray, record
 from garray._array.dtypes import DType
 from garray._plan.form import Shape, Strides
+from garray._record.host import quietly
 from garray._record.layout import Layout, dense_strides, memory_order, new_layout
-from garray._record.program import INT64, Program, Recipe
-from garray._record.site import user_stacklevel
+from garray._record.program import INT64, Program, fill_recipe, require_writeable
+from garray._record.recipes import Recipe, Sizes
 from garray._record.tape import Tape
+from garray._runtime.site import user_stacklevel
+from garray.backend import SCALAR_OPS, settings
 
-_LARGEST_HALF = float(np.finfo(np.float16).max)
+_LARGEST_HALF, _SMALLEST_SINGLE = float(np.finfo(np.float16).max), float(np.finfo(np.float32).smallest_subnormal)
 
 
 def common_tape(arrays: Sequence[garray]) -> Tape:
-    tape = arrays[0]._storage.tape
+    tape = arrays[0]._tape
     for array in arrays:
-        if array._storage.tape is not tape:
+        if array._tape is not tape:
             raise ValueError(
-                f"The operands are on two devices, {tape.name} and {array._storage.tape.name}. "
-                "Move one with x.to_device(...)."
+                f"The operands are on two devices, {tape.name} and {array._tape.name}. Move one with x.to_device(...)."
             )
     return tape
 
 
-def recipe_for(tape: Tape, build: Callable[..., Recipe], *args: Hashable) -> Recipe:
-    """`build(*args)`, cached on the device."""
-    key = (build, *args)
-    return tape.recipes.get(key) or tape.remember(key, build(*args))
+def recipe_for(tape: Tape, *key: Hashable) -> Recipe:
+    """`recipe_for(tape, build, *args)` is `build(*args)`, cached on the device. A shape among them goes as `Sizes`."""
+    return cached(tape, key)
+
+
+def cached(tape: Tape, key: tuple[Any, ...]) -> Recipe:
+    recipe = tape.recipes.find(key)
+    return tape.recipes.make(key, key[0]) if recipe is None else recipe
 
 
 def emit(tape: Tape, recipe: Recipe, inputs: Sequence[garray], scalars: tuple[Any, ...] = ()) -> garray:
@@ -58,12 +67,11 @@ def apart_from(out: garray, source: garray, scattered: bool = False) -> garray:
 
 
 def is_same_view(a: garray, b: garray) -> bool:
-    one, other = a._layout, b._layout
-    return (
-        a._storage is b._storage
-        and (a._offset, one.dtype, one.shape) == (b._offset, other.dtype, other.shape)
-        and (one is other or one.strides_in(one.shape) == other.strides_in(one.shape))
-    )
+    if a._storage is not b._storage or a._offset != b._offset:
+        return False
+    one, other = a._raw_layout, b._raw_layout
+    alike = one.dtype == other.dtype and one.shape == other.shape
+    return one is other or (alike and one.strides_in(one.shape) == other.strides_in(one.shape))
 
 
 def fills_storage(array: garray) -> bool:
@@ -71,18 +79,11 @@ def fills_storage(array: garray) -> bool:
     return array._layout.nbytes == array._storage.nbytes
 
 
-def require_writeable(layout: Layout) -> None:
-    if layout.is_scalar:
-        raise TypeError("this 0-d array stands for a NumPy scalar, so it cannot be written; use garray.array(x)")
-    if not layout.writeable:
-        raise ValueError("assignment destination is read-only")
-
-
 def broadcast_shapes(*shapes: Shape) -> Shape:
     rank = max(map(len, shapes), default=0)
     result = []
     for sizes in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes)):
-        stretched = set(sizes) - {1}
+        stretched = {n for n in sizes if n != 1}
         if len(stretched) > 1:
             raise ValueError(f"operands could not be broadcast together with shapes {' '.join(map(str, shapes))}")
         result.append(stretched.pop() if stretched else 1)
@@ -92,20 +93,50 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 def launch_value(value: Any, dtype: DType) -> Any:
     """A scalar converted as NumPy's assignment does, errors included, to the Python number that a launch takes."""
     cell = np.empty((), dtype)
-    if type(value) in (int, float) and abs(value) <= _LARGEST_HALF:  # `errstate` costs more than all the rest
-        cell[()] = value
+    if type(value) in (int, float) and (_SMALLEST_SINGLE <= abs(value) <= _LARGEST_HALF or not value):
+        cell[()] = value  # `errstate` costs more than all the rest
         return cell.item()
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", under="ignore"):
         cell[()] = value
+    if isinstance(value, (int, float, complex)):
+        warn_of_lost_range(
+            np.asarray(value, complex if dtype.kind == "c" else float) if dtype.kind in "fc" else cell, cell
+        )
     return cell.item()
+
+
+def warn_of_lost_range(given: Any, narrow: Any) -> None:
+    """Warn if, at the default precision of 32, finite numbers have become infinities or zeros."""
+    if narrow.dtype.char not in "fF" or settings().precision == 64:
+        return
+    for wide, single in ((given.real, narrow.real), (given.imag, narrow.imag)):
+        lost = (np.isfinite(wide) & np.isinf(single)) | ((wide != 0) & (single == 0))
+        if lost.any():
+            message = (
+                f"{wide[lost].flat[0]:g} is beyond the range of float32, and becomes {single[lost].flat[0]}. "
+                "Use float64 arrays, or set GARRAY_PRECISION=64."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=user_stacklevel())
+            return
 
 
 def copy_as(array: garray, dtype: DType | None = None, order: str = "K", scalar: bool = False) -> garray:
     """A new array with the same values, cast if asked. With `scalar`, a 0-d one stands for a NumPy scalar."""
-    tape, layout = array._storage.tape, array._layout
-    _warn_of_lost_imaginary(layout.dtype, dtype or layout.dtype)
-    recipe = recipe_for(tape, _copy, layout, dtype or layout.dtype, order, scalar)
-    return record(tape, recipe, (array._storage,), (0, array._offset), ())
+    storage = array._storage
+    layout = array._raw_layout
+    if dtype is None:
+        dtype = layout.dtype
+    else:
+        _warn_of_lost_imaginary(layout.dtype, dtype)
+        if storage.is_number:  # which the device need not be able to hold
+            return filled(storage.tape, new_layout((), dtype, None, scalar), _cast(storage.known, dtype), True)
+    recipe = cached(storage.tape, (_copy, layout, dtype, order, scalar))
+    return record(storage.tape, recipe, (storage,), (0, array._offset), ())
+
+
+def _cast(number: Any, dtype: DType) -> Any:
+    """A NumPy scalar as `astype` leaves it, for a launch."""
+    return quietly(SCALAR_OPS["cast"].meaning, number, dtype).item()
 
 
 def copy_recipe(tape: Tape, layout: Layout) -> Recipe:
@@ -130,12 +161,26 @@ def axis_order(layout: Layout, order: str) -> list[int]:
 
 def assign(out: garray, source: garray) -> None:
     """`out[...] = source`."""
-    tape = common_tape((out, source))
-    _warn_of_lost_imaginary(source.dtype, out.dtype)
-    source = apart_from(out, source)
-    recipe = recipe_for(tape, _assignment, out._layout, fills_storage(out), source._layout)
-    if not is_same_view(out, source):  # as `x[i] += y` ends by asking
-        emit_into(out, recipe, (source,))
+    storage = out._storage
+    layout = out._raw_layout
+    if source._storage.tape is not storage.tape and not source._raw_storage.is_number:
+        common_tape((out, source))
+    if source._raw_layout.dtype is not layout.dtype:
+        _warn_of_lost_imaginary(source.dtype, layout.dtype)
+    if source._raw_storage.is_number:
+        number = source._raw_storage.known
+        fill(out, number if layout.dtype.kind in "bc" else number.real)
+    elif source._raw_storage is not storage:
+        recipe = cached(storage.tape, (_assignment, layout, layout.nbytes == storage.nbytes, source._raw_layout))
+        storage.tape.append((recipe, (storage, source._raw_storage), (out._offset, source._offset), ()))
+    elif is_same_view(out, source):  # as `x[i] += y` ends by asking
+        require_writeable(layout)
+    else:
+        storage.tape.atomically(_assign_copy, out, source)
+
+
+def _assign_copy(out: garray, source: garray) -> None:
+    assign(out, copy_as(source))
 
 
 def _assignment(out: Layout, fills: bool, source: Layout) -> Recipe:
@@ -155,20 +200,17 @@ def stretch(source: Layout, shape: Shape) -> Strides:
 
 def fill(out: garray, value: Any) -> None:
     """Set every element to a Python or NumPy scalar."""
-    recipe = recipe_for(out._storage.tape, _fill, out._layout, fills_storage(out))
+    recipe = recipe_for(out._tape, fill_recipe, out._layout, fills_storage(out))
     emit_into(out, recipe, (), (launch_value(value, out.dtype),))
 
 
-def filled(tape: Tape, layout: Layout, value: Any) -> garray:
-    """A new array, which may stand for a scalar, with every element `value`."""
-    return emit(tape, recipe_for(tape, _fill, layout, None), (), (launch_value(value, layout.dtype),))
-
-
-def _fill(out: Layout, fills: bool | None) -> Recipe:
-    if fills is not None:
-        require_writeable(out)
-    program = Program("fill", out.shape)
-    return program.store(program.scalar(out.dtype), out, whole=fills is not False and out.dense)
+def filled(tape: Tape, layout: Layout, value: Any, known: bool = False) -> garray:
+    """A new array, which may stand for a scalar, with every element `value`. With `known`, the host keeps it too."""
+    value = launch_value(value, layout.dtype)
+    array = record(tape, cached(tape, (fill_recipe, layout, None)), (), (0,), (value,))
+    if known:
+        array._raw_storage.known, array._raw_storage.recorded = layout.dtype.type(value), True
+    return array
 
 
 def counter(tape: Tape, shape: Shape, strides: Strides | None = None) -> garray:
@@ -176,7 +218,7 @@ def counter(tape: Tape, shape: Shape, strides: Strides | None = None) -> garray:
 
     It fuses, so that it takes no memory unless it is kept.
     """
-    return emit(tape, recipe_for(tape, _counter, shape, strides), ())
+    return emit(tape, recipe_for(tape, _counter, Sizes(shape), None if strides is None else Sizes(strides)), ())
 
 
 def _counter(shape: Shape, strides: Strides | None) -> Recipe:

@@ -23,7 +23,9 @@ def _unpickle(version: int, *state: Any) -> garray:
         raise ValueError(f"This pickle has garray's format {version}, and only {_VERSION} is known. Upgrade garray.")
     host, is_scalar = state
     tape = tape_of(None)
-    if tape.forked:  # raise at its first use: a pool's worker that cannot unpickle its task leaves the pool hanging
+    if (
+        tape.claim.forked
+    ):  # raise at its first use: a pool's worker that cannot unpickle its task leaves the pool hanging
         return new_array(tape, new_layout(host.shape, as_dtype(host.dtype), scalar=is_scalar))
     array = asarray(host)
     return copy_as(array, scalar=True) if is_scalar else array

@@ -15,12 +15,13 @@ NUMBER_CLASSES: dict[str, type] = {}
 class Protocols:
     __slots__ = ()
 
-    _layout: Layout
+    _raw_layout: Layout
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` asks this too, so a scalar is a `numbers.Real` while other arrays of its type are not."""
-        return NUMBER_CLASSES[self._layout.dtype.kind] if self._layout.is_scalar else type(self)
+        layout = self._raw_layout
+        return NUMBER_CLASSES[layout.dtype.kind] if layout.is_scalar else type(self)
 
     __array_priority__ = 100.0
 

@@ -8,21 +8,26 @@ from typing import Any, Literal
 
 import numpy as np
 
-import garray as ga
-from garray._array.array import garray, new_array
+from garray._array.array import garray, new_array, record
 from garray._array.dtypes import DType
+from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import fold
-from garray._array.indexed import Selection, scatter, search
-from garray._array.instructions import common_tape, copy_as, counter, emit, filled, recipe_for
+from garray._array.indexed import Selection, combine, search_runs
+from garray._array.instructions import cached, common_tape, copy_as, counter, filled, recipe_for
 from garray._array.views import contiguous, permuted, reshaped
-from garray._plan.form import Access, Shape
+from garray._plan.form import Access, Form, Shape
 from garray._record.layout import Layout, layout_of, new_layout
-from garray._record.program import INT64, Recipe
+from garray._record.program import INT64, Value
+from garray._record.recipes import Recipe, Sizes, recipe_of
 from garray.backend import Routine, Tensor
 
 ScanOp = Literal["sum", "prod", "min", "max"]
 
 _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
+_COMBINE = {
+    op: Elementwise(f"running {op}", lambda x, y, name=name: Value.apply(x, name, y))
+    for op, name in {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}.items()
+}
 
 
 def has_routine(name: str, x: garray) -> bool:
@@ -34,21 +39,33 @@ def call_routine(
 ) -> list[garray]:
     """Record a routine that the device has, on inputs laid out as `Routine` promises, none of them empty."""
     tape = common_tape(inputs)
-    recipe = recipe_for(tape, _routine, name, tuple([x._layout for x in inputs]), outputs, options)
-    results = [new_array(tape, new_layout(shape, dtype)) for shape, dtype in outputs]
+    layouts = tuple([new_layout(shape, dtype) for shape, dtype in outputs])
+    recipe = recipe_for(tape, _routine, name, tuple([x._layout for x in inputs]), layouts, options)
+    results = [new_array(tape, layout) for layout in layouts]
     operands = (*results, *inputs)
     tape.append((recipe, tuple([x._storage for x in operands]), tuple([x._offset for x in operands]), ()))
     return results
 
 
-def _routine(
-    name: str, inputs: tuple[Layout, ...], outputs: tuple[tuple[Shape, DType], ...], options: tuple[Any, ...]
-) -> Recipe:
-    layouts = (*(new_layout(shape, dtype) for shape, dtype in outputs), *inputs)
-    tensors = tuple(Tensor(layout.dtype, layout.shape, layout.strides) for layout in layouts)
+def _routine(name: str, inputs: tuple[Layout, ...], outputs: tuple[Layout, ...], options: tuple[Any, ...]) -> Recipe:
+    tensors = tuple(Tensor(layout.dtype, layout.shape, layout.strides) for layout in (*outputs, *inputs))
     routine = Routine(name, tensors[: len(outputs)], tensors[len(outputs) :], options)
-    accesses = tuple(Access(layout.dtype, (), scattered=True) for layout in layouts)
-    return Recipe(name, (), accesses, len(accesses), routine=routine, layout=layouts[0])
+    accesses = tuple(Access(tensor.dtype, (), scattered=True) for tensor in tensors)
+    return recipe_of(Form(name, (), accesses, len(accesses), routine=routine), outputs[0])
+
+
+def along_rows(name: str, x: garray, length: int, dtype: DType, *options: Any) -> garray:
+    """A routine from `(rows, n)` to `(rows, length)`, on the last axis of an array that is not empty."""
+    x = contiguous(x)
+    recipe = cached(x._tape, (_along_rows, name, x._layout, Sizes((length,)), dtype, options))
+    return record(x._tape, recipe, (x._storage,), (0, x._offset), ())
+
+
+def _along_rows(name: str, x: Layout, length: Shape, dtype: DType, options: tuple[Any, ...]) -> Recipe:
+    rows = math.prod(x.shape[:-1])
+    recipe = _routine(name, (new_layout((rows, x.shape[-1]), x.dtype),), (new_layout((rows, *length), dtype),), options)
+    recipe.layout = new_layout((*x.shape[:-1], *length), dtype)
+    return recipe
 
 
 def scan(op: ScanOp, x: garray, axis: int) -> garray:
@@ -64,10 +81,9 @@ def scan(op: ScanOp, x: garray, axis: int) -> garray:
     if has_routine("scan", x):
         (lines,) = call_routine("scan", [lines], ((shape, x.dtype),), op)
     else:
-        combine = {"sum": ga.add, "prod": ga.multiply, "min": ga.minimum, "max": ga.maximum}[op]
         lines = copy_as(lines)
         for reach in _powers_of_two_below(shape[1]):
-            combine(lines[:, :-reach], lines[:, reach:], out=lines[:, reach:])
+            _COMBINE[op](lines[:, :-reach], lines[:, reach:], out=lines[:, reach:])
     return reshaped(lines, x.shape)
 
 
@@ -79,10 +95,12 @@ def sort(name: Literal["sort", "argsort"], x: garray, axis: int) -> garray:
     if not x.size:
         return new_array(x._storage.tape, new_layout(x.shape, dtype))
     order = [*(other for other in range(x.ndim) if other != axis), axis]
-    moved = contiguous(permuted(x, order))
-    rows = reshaped(moved, (x.size // x.shape[axis], x.shape[axis]))
-    (rows,) = call_routine(name, [rows], ((rows.shape, dtype),)) if has_routine(name, x) else [_merge_sort(name, rows)]
-    return permuted(reshaped(rows, moved.shape), [order.index(other) for other in range(x.ndim)])
+    moved, n = permuted(x, order), x.shape[axis]
+    if has_routine(name, x):
+        moved = along_rows(name, moved, n, dtype)
+    else:
+        moved = reshaped(_merge_sort(name, reshaped(contiguous(moved), (x.size // n, n))), moved.shape)
+    return permuted(moved, [order.index(other) for other in range(x.ndim)])
 
 
 def _merge_sort(name: str, rows: garray) -> garray:
@@ -93,7 +111,7 @@ def _merge_sort(name: str, rows: garray) -> garray:
         place = _merged_place(carried[0], width)
         merged = [new_array(tape, new_layout(shape, x.dtype)) for x in carried]
         for target, source in zip(merged, carried):
-            scatter("write", Selection(reshaped(target, (rows.size,)), (0,), [place], 0), source, distinct=True)
+            combine("write", Selection(reshaped(target, (rows.size,)), (0,), [place], 0), source)
         carried = merged
     return carried[-1]
 
@@ -101,11 +119,11 @@ def _merge_sort(name: str, rows: garray) -> garray:
 def _merged_place(keys: garray, width: int) -> garray:
     tape, n = keys._storage.tape, keys.shape[1]
     column, row_start = counter(tape, keys.shape, (0, 1)), counter(tape, keys.shape, (n, 0))
-    partner = ga.minimum((column & -width) ^ width, n)
-    count, second = ga.minimum(n - partner, width), (column & width) != 0
+    partner = _COMBINE["min"]((column & -width) ^ width, n)
+    count, second = _COMBINE["min"](n - partner, width), (column & width) != 0
     # Equal keys keep their order: those of the first run go before those of the second.
-    rank = search(keys, keys, "left", row_start + partner, ga.where(second, 0, count))
-    rank = rank + search(keys, keys, "right", row_start + partner, ga.where(second, count, 0))
+    rank = search_runs(keys, keys, "left", row_start + partner, CHOOSE(second, 0, count))
+    rank = rank + search_runs(keys, keys, "right", row_start + partner, CHOOSE(second, count, 0))
     return row_start + (column & ~width) + rank
 
 
@@ -114,34 +132,43 @@ def _powers_of_two_below(n: int) -> list[int]:
 
 
 def batched_product(a: garray, b: garray) -> garray:
-    """`(batch, m, k)` by `(batch, k, n)`, of one dtype; or, with no batch, `(m, k)` by `(k, n)`."""
-    tape = a._storage.tape
-    if b._storage.tape is tape and (known := tape.recipes.get(("matmul", a._layout, b._layout))):
-        return emit(tape, known, (a, b))
-    shape, dtype = (*a.shape[:-1], b.shape[-1]), a.dtype
-    if dtype == _HALF:
-        return copy_as(batched_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF)
-    if not a.size or not b.size:
-        return filled(common_tape((a, b)), new_layout(shape, dtype), 0)
-    # A dot product or an outer product is better as a kernel of ours, which fuses.
-    if a.shape[-1] == 1 or shape[-2:] == (1, 1) or not has_routine("matmul", a):
-        return contiguous(fold("sum", a[..., :, :, None] * b[..., None, :, :], -2))
-    a, b = (x if _as_matrices(x._layout) else copy_as(x, order="C") for x in (a, b))
-    tape, key = common_tape((a, b)), ("matmul", a._layout, b._layout)  # the key under which `@` looks for it
-    return emit(tape, tape.recipes.get(key) or tape.remember(key, _product(a._layout, b._layout, shape)), (a, b))
+    """`(batch, m, k)` by `(batch, k, n)`, of one dtype. With no batch, `a` may be `(k,)`, or else `b` may."""
+    tape = common_tape((a, b))
+    key = ("matmul", a._layout, b._layout)  # as `@` looks for it
+    recipe = tape.recipes.find(key)
+    if recipe is None:
+        shape = (*a.shape[:-1], *b.shape[1:][-1:])
+        if a.dtype == _HALF:
+            return copy_as(batched_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF)
+        if not a.size or not b.size:
+            return filled(tape, new_layout(shape, a.dtype), 0)
+        # A dot product or an outer product is better as a kernel of ours, which fuses.
+        if a.shape[-1] == 1 or math.prod(shape[-2:]) == 1 or not has_routine("matmul", a):
+            terms = a[..., None] * (b[..., None, :, :] if a.ndim > 1 else b) if b.ndim > 1 else a * b
+            return contiguous(fold("sum", terms, -min(b.ndim, 2)))
+        if not (_as_matrices(a._layout, False) and _as_matrices(b._layout, True)):
+            a, b = (x if _as_matrices(x._layout, second) else copy_as(x, order="C") for second, x in enumerate((a, b)))
+            return batched_product(a, b)
+        recipe = tape.recipes.make(key, _product)
+    return record(tape, recipe, (a._storage, b._storage), (0, a._offset, b._offset), ())
 
 
-def _product(a: Layout, b: Layout, shape: Shape) -> Recipe:
-    inputs = tuple(matrices for layout in (a, b) if (matrices := _as_matrices(layout)))
-    recipe = _routine("matmul", inputs, (((1, *shape)[-3:], a.dtype),), ())
-    recipe.layout = new_layout(shape, a.dtype)
+def _product(a: Layout, b: Layout) -> Recipe:
+    left, right = _as_matrices(a, False), _as_matrices(b, True)
+    assert left
+    assert right
+    # `@` finds this recipe by its formula without asking anyone, so the formula must guard that the factors match.
+    assert left.shape[::2] == right.shape[:2]
+    recipe = _routine("matmul", (left, right), (new_layout((*left.shape[:2], right.shape[2]), a.dtype),), ())
+    recipe.layout = new_layout((*a.shape[:-1], *b.shape[1:][-1:]), a.dtype)
     return recipe
 
 
-def _as_matrices(layout: Layout) -> Layout | None:
-    """The layout in 3-d, with strides as `Routine` promises for matmul; None if that takes a copy."""
-    batch, rows, columns = (1, *layout.shape)[-3:]
-    batch_stride, row_stride, column_stride = (0, *layout.strides)[-3:]
+def _as_matrices(layout: Layout, second: int) -> Layout | None:
+    """A factor's layout in 3-d, with strides as `Routine` promises for matmul; None if that takes a copy."""
+    column = (1,) if second and len(layout.shape) == 1 else ()
+    batch, rows, columns = (1, 1, *layout.shape, *column)[-3:]
+    batch_stride, row_stride, column_stride = (0, 0, *layout.strides, *column)[-3:]
     if batch > 1 and batch_stride < 0:
         return None
     if (columns == 1 or column_stride == 1) and (rows == 1 or row_stride >= columns):

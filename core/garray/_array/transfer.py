@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from garray._array.array import garray, new_array
+from garray._array.array import garray, host_copy, new_array
 from garray._array.dtypes import held_as
 from garray._array.instructions import copy_as
 from garray._record.layout import memory_order, new_layout
-from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
+from garray._runtime.site import user_stacklevel
 
-_BYTE = np.dtype(np.uint8)
 _warned: set[tuple[str, str]] = set()
 
 
@@ -37,19 +36,13 @@ def upload(host: NDArray[Any], tape: Tape) -> garray:
         if dtype.kind == "b":  # NumPy takes any byte for a bool, but a kernel only 0 and 1
             packed = np.asarray(packed.view(np.uint8) != 0)
         tape.upload(array._storage, packed.reshape(-1).view(np.uint8))
+        for watcher in tape.upload_watchers[:]:
+            watcher(array)
     return array
 
 
 def download(array: garray) -> NDArray[Any]:
-    if not array._layout.dense:
-        array = copy_as(array)
-    layout = array._layout
-    flat = np.empty(layout.size, layout.dtype)
-    if layout.size:
-        array._storage.tape.download(array._storage, array._offset * flat.itemsize, flat.view(_BYTE))
-    if layout.c_contiguous:
-        return flat if len(layout.shape) == 1 else flat.reshape(layout.shape)
-    return np.ndarray(layout.shape, layout.dtype, flat, 0, array.strides)
+    return host_copy(array if array._layout.dense or array._storage.known is not None else copy_as(array))
 
 
 def count_fallback(tape: Tape, name: str) -> None:

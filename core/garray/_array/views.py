@@ -1,20 +1,25 @@
-"""The views that other primitives need. `garray._functions` has NumPy's full set."""
+"""The views that other primitives need. `garray._functions` has NumPy's full set.
+
+This is the hot path, and is compiled.
+"""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
-from garray._array.array import garray
+from garray._array.array import garray, viewed
 from garray._array.instructions import copy_as
-from garray._plan.axes import merge_axes, permute
+from garray._plan.axes import merge_axes
 from garray._plan.form import Shape
-from garray._record.layout import Layout, dense_strides, layout_of
+from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of
 
 
 def permuted(x: garray, order: Sequence[int]) -> garray:
-    return x._view(permute(x._layout.shape, order), permute(x._layout.strides, order))
+    layout = x._layout
+    return x._view(tuple([layout.shape[axis] for axis in order]), tuple([layout.strides[axis] for axis in order]))
 
 
 def broadcast(x: garray, shape: Shape) -> garray:
@@ -25,13 +30,13 @@ def broadcast(x: garray, shape: Shape) -> garray:
 
 
 def contiguous(x: garray) -> garray:
-    return x if x._layout.c_contiguous else copy_as(x, order="C")
+    return x if x._layout.c_contiguous else copy_as(x, None, "C", False)
 
 
 def reshaped(x: garray, shape: Shape) -> garray:
     """`x` in a shape of the same size, in C order: a view where strides can say it, else a copy."""
     layout = reshaped_layout(x._layout, shape)
-    return x._viewed_as(layout) if layout else reshaped(contiguous(x), shape)
+    return reshaped(contiguous(x), shape) if layout is None else viewed(x, layout, 0)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -51,3 +56,52 @@ def reshaped_layout(layout: Layout, shape: Shape) -> Layout | None:
             strides[axis] = step
             left, step = left // shape[axis], step * shape[axis]
     return layout_of(shape, tuple(strides), layout.dtype, layout.writeable, False)
+
+
+def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
+    """The view that integers, slices, None and an ellipsis name; None if the key holds anything else."""
+    indexed = ellipses = 0
+    for item in items:
+        if type(item) is int or type(item) is slice:
+            indexed += 1
+        elif item is ...:
+            ellipses += 1
+        elif item is not None:
+            return None
+    layout = x._layout
+    sizes, steps = layout.shape, layout.strides
+    if ellipses > 1:
+        raise IndexError("an index can only have a single ellipsis ('...')")
+    if indexed > len(sizes):
+        raise IndexError(f"too many indices for array: array is {len(sizes)}-dimensional, but {indexed} were indexed")
+    shape: tuple[int, ...] = ()
+    strides: tuple[int, ...] = ()
+    axis = shift = 0
+    for item in items:
+        if item is None:
+            shape += (1,)
+            strides += (0,)
+        elif item is ...:
+            shape += sizes[axis : axis + len(sizes) - indexed]
+            strides += steps[axis : axis + len(sizes) - indexed]
+            axis += len(sizes) - indexed
+        elif type(item) is int:
+            n = sizes[axis]
+            if not -n <= item < n:
+                raise IndexError(f"index {item} is out of bounds for axis {axis} with size {n}")
+            shift += (item + n if item < 0 else item) * steps[axis]
+            axis += 1
+        else:
+            start, stop, step = item.indices(sizes[axis])
+            n = stop - start if step == 1 else -((start - stop) // step)
+            shape += (n if n > 0 else 0,)
+            strides += (steps[axis] * step if step != 1 and n > 1 else steps[axis],)
+            if n > 0:
+                shift += steps[axis] * start
+            axis += 1
+    if axis < len(sizes):
+        shape += sizes[axis:]
+        strides += steps[axis:]
+    if len(shape) > MAX_RANK:
+        raise IndexError(f"an array can have at most {MAX_RANK} dimensions, and this index would give more")
+    return viewed(x, layout_of(shape, strides, layout.dtype, layout.writeable, False), shift)

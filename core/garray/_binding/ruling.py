@@ -21,7 +21,7 @@ _HOST_ALREADY = frozenset(("save", "savez", "savez_compressed", "savetxt", "load
 _ONLY_LOOK = frozenset(("isscalar", "iterable", "shares_memory", "may_share_memory", "errstate", "seterr", "geterr"))
 _OF_THE_ARRAY_ALONE = frozenset((
     "copy", "reshape", "transpose", "flatten", "ravel", "squeeze", "swapaxes", "diagonal", "nonzero", "conj",
-    "conjugate", "fill", "sort", "partition",
+    "conjugate", "fill",
 ))  # fmt: skip
 
 
@@ -56,6 +56,8 @@ def rule_functions(module: ModuleType) -> None:
 
 
 def ruled_method(name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+    if name in ("sort", "partition"):  # they read the array and then write it
+        return functools.wraps(ours)(lambda x, *args, **options: x._tape.atomically(lambda: ours(x, *args, **options)))
     if name in _OF_THE_ARRAY_ALONE:
         return ours
     return ruled(Rule(f"ndarray.{name}", ours, functools.partial(_numpys_method, name), 0 if name == "put" else None))

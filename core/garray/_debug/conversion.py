@@ -12,8 +12,8 @@ from typing import Literal
 
 import numpy as np
 
-from garray._record.site import INTERNAL
 from garray._runtime.blocks import block_variable
+from garray._runtime.site import INTERNAL
 from garray.backend import settings
 
 _entered: ContextVar[str | None] = block_variable("garray_implicit_conversion", None)

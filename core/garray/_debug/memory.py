@@ -8,12 +8,10 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from garray._debug.switch import Switch
-from garray._record.select import Entry
-from garray._record.site import user_line
-from garray._record.storage import Storage
-from garray._record.tape import Tape
-from garray._runtime import devices, insight
+from garray._record.tape import Entry, Storage, Tape
+from garray._record.tapes import configuring, on_start, tapes
 from garray._runtime.devices import Device
+from garray._runtime.site import user_line
 
 _limit: int | None = None
 _origins: defaultdict[str, WeakKeyDictionary[Storage, str]] = defaultdict(WeakKeyDictionary)
@@ -39,11 +37,11 @@ def set_memory_limit(nbytes: float | None) -> None:
     global _limit
     if nbytes is not None and not nbytes >= 0:
         raise ValueError(f"the memory limit must be a number of bytes or None, not {nbytes!r}")
-    with devices.configuring() as tapes:
+    with configuring() as started:
         _limit = None if nbytes is None or math.isinf(nbytes) else int(nbytes)
-        if _apply_limit not in devices.on_start:
-            devices.on_start.append(_apply_limit)
-        for tape in tapes:
+        if _apply_limit not in on_start:
+            on_start.append(_apply_limit)
+        for tape in started:
             _apply_limit(tape)
 
 
@@ -60,10 +58,10 @@ def track_memory(on: bool = True) -> None:
 def memory_holders(device: str | Device | None = None) -> list[MemoryHolder]:
     """The lines that made the live arrays while `track_memory` was on, largest first. Runs nothing."""
     held: defaultdict[str, list[tuple[int, bool]]] = defaultdict(list)
-    for tape in insight.tapes(device):
+    for tape in tapes(device):
         with tape.lock:
             for storage, line in _origins[tape.name].items():
-                if storage.buffer is not None or (storage.owner() is not None and storage.error is None):
+                if storage.buffer is not None or (storage.is_referenced() and storage.error is None):
                     held[line].append((storage.nbytes, storage.buffer is None))
     holders = [
         MemoryHolder(line, sum(n for n, _ in sizes), len(sizes), sum(n for n, pending in sizes if pending))
@@ -82,4 +80,4 @@ def _note(storage: Storage) -> None:
     _origins[storage.tape.name].setdefault(storage, user_line())
 
 
-_switch = Switch(_note_entry, _note)
+_switch = Switch(_note_entry, lambda array: _note(array._storage))

@@ -11,16 +11,14 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import array_on, garray, host_copy
 from garray._array.folds import fold
 from garray._debug.switch import Switch
 from garray._record.layout import Layout, layout_of
-from garray._record.select import Entry
-from garray._record.site import user_line
-from garray._record.storage import Storage
-from garray._record.tape import Tape
-from garray._runtime import devices
+from garray._record.tape import Entry, Storage, Tape
+from garray._record.tapes import before_start
 from garray._runtime.blocks import block_variable
+from garray._runtime.site import user_line
 from garray.backend import Scatter, settings
 
 Kind = Literal["off", "nan", "finite"]
@@ -89,16 +87,18 @@ def _rule(kind: str, limit: float | None, probability: float) -> Rule:
 
 def _check_entry(tape: Tape, entry: Entry) -> None:
     recipe, storages, offsets, _ = entry
-    if recipe.routine:
-        for tensor, storage, offset in zip(recipe.routine.outputs, storages, offsets):
-            _check(recipe.name, storage, layout_of(tensor.shape, tensor.strides, tensor.dtype, True, False), offset)
+    form = recipe.pattern.form(iter(recipe.numbers))
+    if form.routine:
+        for tensor, storage, offset in zip(form.routine.outputs, storages, offsets):
+            _check(form.name, storage, layout_of(tensor.shape, tensor.strides, tensor.dtype, True, False), offset)
     # Writing by index only moves numbers that were checked, and the rest of its target may be unset.
-    elif not (isinstance(effect := recipe.effects[0], Scatter) and effect.op == "write"):
-        _check(recipe.name, storages[0], recipe.layout, offsets[0])
+    elif not (isinstance(effect := form.effects[0], Scatter) and effect.op == "write"):
+        _check(form.name, storages[0], recipe.layout, offsets[0])
 
 
-def _check_upload(storage: Storage) -> None:
-    _check("a copy from the host", storage, cast(garray, storage.owner())._layout, 0)
+def _check_upload(array: garray) -> None:
+    name = "a function of numbers" if array._storage.is_number else "a copy from the host"
+    _check(name, array._storage, array._layout, 0)
 
 
 def _check(operation: str, storage: Storage, layout: Layout, offset: int) -> None:
@@ -107,7 +107,8 @@ def _check(operation: str, storage: Storage, layout: Layout, offset: int) -> Non
         return
     token = _entered.set(_OFF)
     try:
-        largest = float(fold("max", abs(_real_numbers(storage, layout, offset))))
+        written = _real_numbers(storage, layout, offset)
+        largest = float(fold("max", abs(written)) if storage.known is None else np.abs(host_copy(written)).max())
     finally:
         _entered.reset(token)
     if objection := rule.objection(largest):
@@ -121,10 +122,7 @@ def _real_numbers(storage: Storage, layout: Layout, offset: int) -> garray:
     shape, strides = layout.shape, layout.strides
     if layout.dtype.kind == "c":
         shape, strides, offset = (*shape, 2), (*(2 * stride for stride in strides), 1), 2 * offset
-    view = object.__new__(garray)
-    view._layout = layout_of(shape, strides, np.finfo(layout.dtype).dtype, False, False)
-    view._storage, view._offset, view._base = storage, offset, cast(garray, storage.owner())
-    return view
+    return array_on(storage, layout_of(shape, strides, np.finfo(layout.dtype).dtype, False, False), offset, None)
 
 
 def _obey_environment() -> None:
@@ -133,4 +131,4 @@ def _obey_environment() -> None:
 
 
 _switch = Switch(_check_entry, _check_upload)
-devices.before_start.append(_obey_environment)
+before_start.append(_obey_environment)

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from garray._record.select import Entry
-from garray._record.storage import Storage
-from garray._record.tape import Tape
-from garray._runtime import devices
+from garray._array.array import garray
+from garray._record.tape import Entry, Tape
+from garray._record.tapes import configuring, on_start
 
 
 class Switch:
-    def __init__(self, on_record: Callable[[Tape, Entry], None], on_upload: Callable[[Storage], None]) -> None:
+    def __init__(self, on_record: Callable[[Tape, Entry], None], on_upload: Callable[[garray], None]) -> None:
         self._on_record, self._on_upload = on_record, on_upload
         self._reasons: set[object] = set()
 
     def set(self, reason: object, on: bool) -> None:
         """Give or withdraw one reason to watch."""
-        with devices.configuring() as tapes:
+        with configuring() as tapes:
             was_on = bool(self._reasons)
             (self._reasons.add if on else self._reasons.discard)(reason)
             if self._reasons and not was_on:
-                devices.on_start.append(self._attach)
+                on_start.append(self._attach)
                 for tape in tapes:
                     self._attach(tape)
             elif was_on and not self._reasons:
-                devices.on_start.remove(self._attach)
+                on_start.remove(self._attach)
                 for tape in tapes:
                     tape.unwatch(self._on_record)
                     tape.upload_watchers.remove(self._on_upload)

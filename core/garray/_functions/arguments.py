@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.coercion import as_arrays, asarray, first_array_in, from_host, tape_among
 from garray._array.dtypes import DType, NotOursError, as_dtype, narrowed, promote
 from garray._array.elementwise import Elementwise
@@ -18,18 +18,16 @@ from garray._array.folds import Axes
 from garray._array.instructions import assign, copy_as
 from garray._array.views import broadcast, permuted, reshaped
 from garray._record.program import Value
-from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
+from garray._runtime.site import user_stacklevel
 from garray.backend import settings
 
 BOOL, DOUBLE = np.dtype(bool), np.dtype(np.float64)
-CHOOSE = Elementwise("where", Value.where, lambda kinds, _: [BOOL, *[promote(*kinds[1:])] * 2])
-"""`where`, except that a 0-d result stands for a scalar, as a ufunc's does."""
 
 
 def operand(a: Any, *beside: Any, dtype: DTypeLike | None = None) -> garray:
     """`a` as an array that will only be read, so one that stands for a scalar needs no copy. See `as_arrays`."""
-    if type(a) is garray:
+    if type(a) is garray and not a._raw_storage.is_number:
         return a
     alone = dtype is None and not any(isinstance(other, garray | np.ndarray) for other in beside)
     return asarray(a) if alone else as_arrays(a, beside=beside, dtype=dtype)[0]
@@ -37,7 +35,7 @@ def operand(a: Any, *beside: Any, dtype: DTypeLike | None = None) -> garray:
 
 def float_for(dtype: DType, *beside: Any) -> DType:
     """The dtype of a mean. That of integers is double if one of the call's other arrays is."""
-    kinds = [other.dtype for other in beside if isinstance(other, garray | np.ndarray)]
+    kinds = [other.dtype for other in map(unwrapped, beside) if isinstance(other, garray | np.ndarray)]
     return dtype if dtype.kind in "fc" else narrowed(np.dtype(np.float64), [k for k in kinds if k.kind in "fc"])
 
 

@@ -13,11 +13,11 @@ from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import DType, as_dtype, inexact, promote
-from garray._array.elementwise import Elementwise
+from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import Axes, fold
 from garray._array.instructions import copy_as
 from garray._array.views import broadcast, reshaped
-from garray._functions.arguments import CHOOSE, as_mask, cast, deliver, operand
+from garray._functions.arguments import as_mask, cast, deliver, operand
 from garray._functions.conventions import ordered_like
 from garray._record.program import INT64, Value
 
@@ -49,7 +49,7 @@ def _loop(op: routines.ScanOp, x: garray, dtype: DTypeLike | None, out: Any) -> 
         return as_dtype(dtype)
     if isinstance(out, garray):
         return promote(x.dtype, out.dtype)
-    return total_dtype(x._layout.dtype) if op in IDENTITY else x._layout.dtype
+    return total_dtype(x.dtype) if op in IDENTITY else x.dtype
 
 
 def reduction(

@@ -9,9 +9,10 @@ from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import narrowed
 from garray._array.folds import fold
-from garray._array.indexed import Selection, gather, scatter
+from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as
 from garray._array.routines import scan
+from garray._array.scattering import scatter
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL, beside_integers
 from garray._functions.conventions import flat_or_along, places

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from garray._array import indexing, routines
+from garray._array import masks, routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import narrowed, promote
+from garray._array.dtypes import DType, narrowed, promote
 from garray._array.indexed import search
 from garray._array.instructions import copy_as
 from garray._functions.arguments import BOOL, beside_integers
@@ -149,14 +149,14 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
         if x.dtype.kind in "iu" and values.dtype.kind == "f":
             return _floats_among_integers(x, values if isinstance(v, garray) else np.asarray(v, np.float64), side)
         if values.dtype.kind in "iu" and x.dtype.kind == "f" and values.itemsize >= dtype.itemsize:
-            return _integers_among_floats(asarray(x, dtype), values, side)
-    return _search(asarray(x, dtype), asarray(values, dtype), side)
+            return _integers_among_floats(x, values, dtype, side)
+    return _search(x, asarray(values, dtype), side)
 
 
 def _search(x: garray, values: garray, side: Side) -> garray:
     if not x.size:
         return copy_as(zeros_like(values, INT64), scalar=True)
-    return search(x, values, side, beside(x, 0), beside(x, x.size))
+    return search(x, values, side)
 
 
 def _floats_among_integers(x: garray, values: Any, side: Side) -> garray:
@@ -170,9 +170,9 @@ def _floats_among_integers(x: garray, values: Any, side: Side) -> garray:
     return where(above, x.size, where(below, 0, found))
 
 
-def _integers_among_floats(x: garray, values: garray, side: Side) -> garray:
+def _integers_among_floats(x: garray, values: garray, dtype: DType, side: Side) -> garray:
     """No float lies between an integer and its rounding, so the direction of rounding picks the side."""
-    rounded = copy_as(values, x.dtype)
+    rounded = copy_as(values, dtype)
     after = rounded < values if side == "left" else rounded <= values
     return where(after, _search(x, rounded, "right"), _search(x, rounded, "left"))
 
@@ -184,7 +184,7 @@ def nonzero(a: Any) -> tuple[garray, ...]:
 
 def flatnonzero(a: Any) -> garray:
     """The flat indices of the elements that are not zero. Reads their number."""
-    return indexing.flat_nonzero(asarray(a, BOOL))
+    return masks.flat_nonzero(asarray(a, BOOL))
 
 
 def argwhere(a: Any) -> garray:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from garray._array.array import garray
 from garray._array.instructions import copy_as
+from garray._array.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
 from garray._array.transfer import download
 from garray._interop.capsules import marked_as_copy
-from garray._interop.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
 from garray.backend import Buffer, Tensor
 
 
@@ -96,7 +96,7 @@ def _lend(x: garray, for_good: bool = False) -> tuple[int, object]:
         if base is None:
             raise BufferError(f"{x.device} does not share its memory; garray.asnumpy(x) makes a copy")
         loans = loans_of(tape)
-        loan = loans.share(storage, range(base, base + storage.nbytes), for_good)
+        loan = loans.share(x, range(base, base + storage.nbytes), for_good)
         loans.publish()
         return base + x._offset * x.itemsize, (loan, x, storage.buffer)
 

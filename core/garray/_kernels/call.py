@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType
 from garray._array.instructions import launch_value
@@ -23,20 +23,21 @@ from garray._kernels.expressions import ArrayType, kind_of
 from garray._kernels.in_python import run_in_python
 from garray._kernels.source import Source
 from garray._kernels.translate import Translation, translate
-from garray._plan.form import Access, Shape
+from garray._plan.form import Access, Form, Shape
 from garray._record.layout import Layout, new_layout
-from garray._record.program import INT64, Recipe
-from garray._record.storage import Storage
-from garray._record.tape import Tape
+from garray._record.program import INT64
+from garray._record.recipes import Recipe, recipe_of
+from garray._record.tape import Storage, Tape
 from garray.backend import Routine, Tensor
 
 _MAX_TRANSLATIONS = 256
 
 
 @dataclass(eq=False, kw_only=True)
-class _Call(Recipe):
-    """A kernel, for arguments of certain layouts. It has no routine if it is to run as Python."""
+class _Call:
+    """A kernel, for arguments of certain layouts. It has no recipe if it is to run as Python."""
 
+    recipe: Recipe | None
     translation: Translation
     array_places: Sequence[int]
     number_places: Sequence[int]
@@ -74,22 +75,23 @@ class kernel:
                 raise TypeError(f"kernel {source.name}: {error}") from None
             bound.apply_defaults()
             args = bound.args[1:]
+        args = tuple(map(unwrapped, args))
         space, tape = _space(over), tape_among(args)
         given = [from_host(x, None, tape) if isinstance(x, np.ndarray | list | tuple) else x for x in args]
         first: dict[Storage, int] = {}
         sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
         key: Any = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
-        call = tape.recipes.get(key)
+        call = tape.recipes.exact.get(key)
         if not isinstance(call, _Call) or not self._is_current(call.translation):
             call = self._prepare(tape, given, space)
-            tape.remember(key, call)
+            tape.recipes.keep(key, call)
 
         translation = call.translation
         for place in call.array_places[: translation.outputs]:
             if given[place] is not args[place]:
                 raise TypeError(f"kernel {source.name} writes to `{source.parameters[place]}`, which is not a garray.")
             written = given[place]._storage
-            if written.loan() and any(other is not written and other.overlaps(written) for other in first):
+            if written.is_lent() and any(other is not written and other.overlaps(written) for other in first):
                 raise ValueError(
                     f"kernel {source.name} writes to `{source.parameters[place]}`, which overlaps an argument that "
                     "was imported apart from it. Pass views of one import, or a copy."
@@ -99,10 +101,11 @@ class kernel:
         scalars = (*map(_scalar, numbers, translation.procedure.scalars), *call.codes)
         if not math.prod(space):
             return
-        if call.routine is None:
+        if call.recipe is None:
             run_in_python(tape, translation, arrays, scalars, space)
         elif translation.outputs:
-            tape.append((call, tuple([x._storage for x in arrays]), tuple([x._offset for x in arrays]), scalars))
+            storages = tuple([x._storage for x in arrays])
+            tape.append((call.recipe, storages, tuple([x._offset for x in arrays]), scalars))
 
     def _is_current(self, translation: Translation) -> bool:
         """Whether the numbers that it takes from outside still have the types that it was made for."""
@@ -145,7 +148,7 @@ class kernel:
             )
             for kind, problem, line in translation.faults
         )
-        return _Call(
+        form = Form(
             f"kernel {source.name}",
             (),
             tuple(Access(x.dtype, (), scattered=True) for x in arrays),
@@ -153,7 +156,10 @@ class kernel:
             routine=_routine(tape, translation, arrays, space) if compiled else None,
             whole=False,
             scalars=len(translation.procedure.scalars),
-            layout=new_layout((), INT64),
+        )
+        tape.require([x.dtype for x in arrays])
+        return _Call(
+            recipe=recipe_of(form, new_layout((), INT64)) if compiled else None,
             translation=translation,
             array_places=places,
             number_places=[*map(source.parameters.index, translation.numbers)],

@@ -82,7 +82,7 @@ def _host_copies(tape: Tape, arrays: Sequence[garray]) -> list[NDArray[Any]]:
         memory[storage] = start, np.empty(end - start, np.uint8)
         tape.realize(storage)
         tape.device.download(storage.buffer, *memory[storage])  # an earlier fault waits for a read of the user's
-        tape.bytes_downloaded += end - start
+        tape.runner.bytes_downloaded += end - start
     copies = []
     for x in arrays:
         start, host = memory[x._storage] if x.size else (x._offset * x.itemsize, None)

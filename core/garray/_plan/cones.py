@@ -44,7 +44,7 @@ class Cone:
 
     def beats_storing(self, form: Form) -> bool:
         """Whether computing the result twice is better than writing it and reading it back."""
-        return self.cost <= _CHEAP and self.bytes_read <= 1.25 * form.bytes_walked(form.accesses[0])
+        return self.cost <= _CHEAP and 4 * self.bytes_read <= 5 * form.bytes_walked(form.accesses[0])
 
 
 def _widest(form: Form) -> int:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import SCALAR_OPS, Apply, Effect, Fold, Gather, Node, Routine, Scatter, Search
+from garray.backend import SCALAR_OPS, Apply, DeviceInfo, Effect, Fold, Gather, Node, Routine, Scatter, Search
 
 Shape = tuple[int, ...]
 Strides = tuple[int, ...]
@@ -117,3 +117,11 @@ class Limits:
     """The fewest elements at which a stencil's copy back costs more than the launches that would save it."""
     recompute: int = 2**21
     """How many instructions, over all elements, are worth spending to save a launch."""
+    costly: int = 2**62
+    """The cost above which a result of up to `cached_bytes` is stored, however little it is made from."""
+    cached_bytes: int = 2**25
+
+    @staticmethod
+    def of(info: DeviceInfo) -> Limits:
+        operands = min(Limits().operands, info.max_buffers - 1)  # one is for the fault flag
+        return Limits(info.max_argument_bytes, info.max_row_length, operands=operands, costly=info.store_cost)

@@ -142,7 +142,7 @@ class _Builder:
             return self.made[touch]
         self.reads.add(touch.storage)
         first = self._operand_of(touch)
-        return self._intern(Load(touch.dtype, self._operand(first), touch.walk.shift - first.walk.shift))
+        return self._intern(Load(touch.dtype, self._operand(first), int(touch.walk.shift - first.walk.shift)))
 
     def _operand_of(self, touch: Touch) -> Touch:
         """The first of a run of loads one element apart. They share an operand, and their shifts are compiled in."""

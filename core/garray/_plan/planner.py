@@ -31,10 +31,6 @@ class Plan:
                 steps[pair], releases[pair] = fresh, [*[()] * (len(fresh) - 1), (*one, *other, renewal.spare)]
         return Plan(tuple(steps), tuple(releases), self.kept)
 
-    def unfinished(self, steps_done: int) -> set[int]:
-        """The instructions that are still to run if the plan stops after this many steps."""
-        return set(self.kept).union(*(step.instructions for step in self.steps[steps_done:]))
-
 
 def plan(instructions: Sequence[Instruction], needs: Sequence[Need], limits: Limits) -> Plan:
     """Find launches that leave each storage as `needs` asks, with the values that program order gives."""

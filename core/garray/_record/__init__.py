@@ -1,1 +1,1 @@
-"""Record: each device's tape of pending instructions, the storages that they name, and running them."""
+"""Record: layouts, recipes, and the tape of each device, which takes instructions and says when they have to run."""

@@ -1,37 +1,55 @@
-"""Layouts: everything about a view but its storage and offset."""
+"""Layouts: everything about a view but its storage and offset. This is the hot path, and is compiled."""
 
 from __future__ import annotations
 
-import functools
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from garray._plan.families import classified, restored
 from garray._plan.form import Shape, Strides
 
 MAX_RANK = 64
+_MAX_LAYOUTS = 4096
+_TOO_MANY_BYTES = 2**63
+
+_layouts: dict[tuple[Any, ...], Layout] = {}
+_outlines: dict[tuple[Any, ...], Outline] = {}
 
 
 class Layout:
     """Strides are in elements. Equal layouts are usually one object, so caches key on identity, which is fast."""
 
-    __slots__ = ("c_contiguous", "dense", "dtype", "is_scalar", "nbytes", "shape", "size", "strides", "writeable")
+    __slots__ = (
+        "c_contiguous", "dense", "dtype", "is_scalar", "nbytes", "numbers", "outline", "shape", "size", "strides",
+        "writeable",
+    )  # fmt: skip
 
     def __init__(self, shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> None:
         if len(shape) > MAX_RANK:
             raise ValueError(f"an array can have at most {MAX_RANK} dimensions, not {len(shape)}")
-        if math.prod(filter(None, shape)) * dtype.itemsize >= 2**63:
-            raise ValueError(f"array is too big: shape {shape} of {dtype} is more bytes than can be addressed")
         self.shape, self.strides, self.dtype, self.writeable = shape, strides, dtype, writeable
         self.is_scalar = is_scalar
         """Whether it stands for a NumPy scalar, which is never written or viewed."""
-        self.size = math.prod(shape)
-        self.nbytes = self.size * dtype.itemsize
-        self.c_contiguous = self.follows(range(len(shape)))
-        self.dense = self.c_contiguous or self.follows(memory_order(shape, [strides]))
+        size, empty, in_order = 1, False, True
+        for axis in range(len(shape) - 1, -1, -1):
+            n = shape[axis]
+            if n == 0:
+                empty = True
+            elif n != 1:
+                in_order = in_order and strides[axis] == size
+                size = size * n
+        nbytes = size * dtype.itemsize
+        if nbytes >= _TOO_MANY_BYTES:
+            raise ValueError(f"array is too big: shape {shape} of {dtype} is more bytes than can be addressed")
+        self.size, self.nbytes = (0, 0) if empty else (size, nbytes)
+        self.c_contiguous = empty or in_order
+        self.dense = self.c_contiguous or _is_dense(shape, strides)
         """Whether it covers one unbroken run of memory, upward from its offset, in some order of axes."""
+        self.outline: Outline | None = None
+        self.numbers: list[int] | None = None
+        """These two are set by `outline_of`."""
 
     def follows(self, order: Sequence[int]) -> bool:
         """Whether it is contiguous with its axes in this order, outermost first."""
@@ -44,13 +62,65 @@ class Layout:
 
     def strides_in(self, shape: Shape) -> Strides:
         """The strides that broadcast it to `shape`, zero wherever it does not move."""
-        own = tuple(stride if n != 1 else 0 for n, stride in zip(self.shape, self.strides))
-        return (0,) * (len(shape) - len(own)) + own
+        strides = [0] * len(shape)
+        strides[max(0, len(shape) - len(self.shape)) :] = [
+            0 if self.shape[axis] == 1 else self.strides[axis] for axis in range(len(self.shape))
+        ]
+        return tuple(strides)
 
 
-@functools.lru_cache(maxsize=4096)
-def layout_of(shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool, /) -> Layout:
-    return Layout(shape, strides, dtype, writeable, is_scalar)
+def _is_dense(shape: Shape, strides: Strides) -> bool:
+    left = [axis for axis in range(len(shape)) if shape[axis] != 1]
+    step = 1
+    while left:
+        for place in range(len(left)):
+            if strides[left[place]] == step:
+                step = step * shape[left.pop(place)]
+                break
+        else:
+            return False
+    return True
+
+
+class Outline:
+    """A layout apart from its sizes and strides, except that those of 0 and 1 show. Compared by identity."""
+
+    def __init__(self, *facts: Any) -> None:
+        self.facts = facts
+
+    def layout(self, numbers: Iterator[Any]) -> Layout:
+        """The layout with the next of these numbers."""
+        shape, strides, dtype, writeable, is_scalar = self.facts
+        return layout_of(restored(shape, numbers), restored(strides, numbers), dtype, writeable, is_scalar)
+
+
+def outline_of(layout: Layout) -> Outline:
+    """It leaves the layout's other sizes and strides in its `numbers`."""
+    if layout.outline is None:
+        numbers: list[int] = []
+        shape, strides = classified(layout.shape, numbers), classified(layout.strides, numbers)
+        facts = shape, strides, layout.dtype, layout.writeable, layout.is_scalar
+        outline = _outlines.get(facts)
+        if outline is None:
+            if len(_outlines) >= _MAX_LAYOUTS:
+                _outlines.clear()
+            outline = _outlines[facts] = Outline(*facts)
+        layout.numbers = numbers
+        layout.outline = outline
+    return layout.outline
+
+
+def layout_of(shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> Layout:
+    for axis in range(len(shape)):
+        if type(shape[axis]) is not int or type(strides[axis]) is not int:  # a traced size must not be looked up
+            return Layout(shape, strides, dtype, writeable, is_scalar)
+    key = shape, strides, dtype, writeable, is_scalar
+    layout = _layouts.get(key)
+    if layout is None:
+        if len(_layouts) >= _MAX_LAYOUTS:
+            _layouts.clear()
+        layout = _layouts[key] = Layout(shape, strides, dtype, writeable, is_scalar)
+    return layout
 
 
 def new_layout(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None, scalar: bool = False) -> Layout:
@@ -64,7 +134,7 @@ def dense_strides(shape: Shape, order: Sequence[int]) -> Strides:
     step = 1
     for axis in reversed(order):
         strides[axis] = step
-        step *= shape[axis] or 1
+        step = step * (shape[axis] or 1)
     return tuple(strides)
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from garray._plan.form import Access, Form, Shape, Strides
 from garray._record.layout import Layout
+from garray._record.recipes import Recipe, recipe_of
 from garray.backend import (
     SCALAR_OPS,
     Apply,
@@ -32,18 +31,6 @@ from garray.backend import (
 
 INT64 = np.dtype(np.int64)
 _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
-
-
-@dataclass(eq=False, kw_only=True)
-class Recipe(Form):
-    """A form with what recording it needs."""
-
-    layout: Layout
-    """The result's."""
-    scalar_dtypes: Sequence[np.dtype[Any]] = ()
-    low: float = -math.inf
-    high: float = math.inf
-    """A Python number between these two needs no conversion."""
 
 
 class Value:
@@ -135,6 +122,12 @@ class Program:
     def gather(self, dtype: np.dtype[Any], strides: Strides, jump: Value, valid: Value) -> Value:
         return self.add(Gather(dtype, self._input(dtype, strides, scattered=True), (jump.number, valid.number)))
 
+    def gather_again(self, earlier: Value, jump: Value, valid: Value) -> Value:
+        """Another element of the input that `earlier` was gathered from."""
+        node = self._nodes[earlier.number]
+        assert isinstance(node, Gather)
+        return self.add(Gather(node.dtype, node.operand, (jump.number, valid.number)))
+
     def search(self, side: Literal["left", "right"], value: Value, jump: Value, count: Value) -> Value:
         operand = self._input(value.dtype, (0,) * len(self.shape), scattered=True)
         return self.add(Search(INT64, operand, side, (value.number, jump.number, count.number)))
@@ -202,7 +195,22 @@ class Program:
         nodes = [Index(INT64, arrays - 1 - n.operand) if isinstance(n, Index) else n for n in self._nodes]
         live, effects = _prune(nodes, [effect, *self._checks])
         accesses = (out, *self._inputs, *self._counters)
-        return Recipe(self.name, self.shape, accesses, arrays, live, effects, layout=layout, **facts)
+        return recipe_of(Form(self.name, self.shape, accesses, arrays, live, effects, **facts), layout)
+
+
+def require_writeable(layout: Layout) -> None:
+    if layout.is_scalar:
+        raise TypeError("this 0-d array stands for a NumPy scalar, so it cannot be written; use garray.array(x)")
+    if not layout.writeable:
+        raise ValueError("assignment destination is read-only")
+
+
+def fill_recipe(out: Layout, fills: bool | None) -> Recipe:
+    """`fills` says whether `out` is all of its storage; None, that it is new."""
+    if fills is not None:
+        require_writeable(out)
+    program = Program("fill", out.shape)
+    return program.store(program.scalar(out.dtype), out, whole=fills is not False and out.dense)
 
 
 def _computed_in(dtype: np.dtype[Any]) -> np.dtype[Any]:

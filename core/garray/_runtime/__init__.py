@@ -1,1 +1,1 @@
-"""Finding backends, choosing devices, and reporting on them."""
+"""Finding backends, choosing and claiming devices, and the accounts of their memory."""

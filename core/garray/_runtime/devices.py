@@ -2,30 +2,42 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
 from garray import backend
-from garray._record.site import user_stacklevel
-from garray._record.tape import Tape
 from garray._runtime.blocks import block_variable
+from garray._runtime.memory import Memory
 from garray._runtime.plugins import plugins
+from garray._runtime.site import user_stacklevel
 from garray.backend import BackendUnavailableError, DeviceInfo, settings
 
-_lock = threading.RLock()
+lock = threading.RLock()
 _listed: dict[str, list[Device] | str] = {}
 """For each backend that has been asked, its devices or why it has none."""
 _default: Device | None = None
 _entered: ContextVar[tuple[Device, ...]] = block_variable("garray_device", ())
 started: dict[str, Device] = {}
-before_start: list[Callable[[], None]] = []
-on_start: list[Callable[[Tape], None]] = []
-"""Each gets a new tape before anything is recorded on it."""
+
+
+class Claim:
+    """A device that has been started, with the lock that its users take and the accounts of its memory."""
+
+    def __init__(self, name: str, device: backend.Device, forked: bool) -> None:
+        self.name, self.device, self.forked = name, device, forked
+        self.lock = threading.RLock()
+        self.memory = Memory(device, name, settings().memory_limit)
+        device.admit = self.memory.admit  # type: ignore[method-assign]
+
+    def require_process(self) -> None:
+        if self.forked:
+            raise BackendUnavailableError(
+                f"{self.name} was used or listed before this process was forked, and its driver cannot survive that. "
+                "Use the 'spawn' start method, as in multiprocessing.get_context('spawn')."
+            )
 
 
 class Device:
@@ -33,7 +45,7 @@ class Device:
 
     def __init__(self, name: str, implementation: backend.Device) -> None:
         self._name, self._implementation = name, implementation
-        self._tape: Tape | None = None
+        self._claim: Claim | None = None
         self._forked = False
         """Whether its driver was loaded by another process, and must not be called from this one."""
 
@@ -52,28 +64,22 @@ class Device:
 
         Memory that is cached for reuse does not count as free. Claims the device.
         """
-        tape = self._start()
-        tape.require([])
-        with tape.lock:
-            held = tape.memory.in_use + tape.device.cached_bytes()
-            caps = (cap - held for cap in (tape.memory.limit, self.info.memory) if cap is not None)
-            return min((max(0, n) for n in (tape.device.free_memory(), *caps) if n is not None), default=None)
+        claim = self._start()
+        claim.require_process()
+        with claim.lock:
+            held = claim.memory.in_use + claim.device.cached_bytes()
+            caps = (cap - held for cap in (claim.memory.limit, self.info.memory) if cap is not None)
+            return min((max(0, n) for n in (claim.device.free_memory(), *caps) if n is not None), default=None)
 
-    def _start(self) -> Tape:
-        if self._tape is None:
-            with _lock:
-                if self._tape is None:
-                    for prepare in before_start:
-                        prepare()
+    def _start(self) -> Claim:
+        if self._claim is None:
+            with lock:
+                if self._claim is None:
                     if not self._forked:
                         self._implementation.start()
-                    tape = Tape(self._implementation, self._name)
-                    tape.forked = self._forked
-                    for configure in on_start:
-                        configure(tape)
-                    self._tape = tape
                     started[self._name] = self
-        return self._tape
+                    self._claim = Claim(self._name, self._implementation, self._forked)
+        return self._claim
 
     def __enter__(self) -> Device:
         _entered.set((*_entered.get(), self))
@@ -125,16 +131,9 @@ def set_device(name: str | Device) -> None:
     _default = device(name)
 
 
-@contextlib.contextmanager
-def configuring() -> Iterator[list[Tape]]:
-    """The tapes so far. No device starts during the block, so what it adds to `on_start` reaches all the others."""
-    with _lock:
-        yield [found._start() for found in started.values()]
-
-
 def probe(name: str) -> list[Device] | str:
     """A backend's devices, or why it has none."""
-    with _lock:
+    with lock:
         if name not in _listed:
             provider = plugins().backends[name]
             try:
@@ -173,7 +172,7 @@ def _best(candidates: list[Device]) -> Device:
     """The device of highest priority; among equals, one that is in use already, else the emptiest."""
     top = max(found.info.priority for found in candidates)
     equals = [found for found in candidates if found.info.priority == top]
-    equals = [found for found in equals if found._tape] or equals
+    equals = [found for found in equals if found._claim] or equals
     if len(equals) == 1 or any(found._forked for found in equals):
         return equals[0]
     return max(equals, key=_room)
@@ -190,7 +189,7 @@ def _room(found: Device) -> int:
 
 def _choose_default() -> Device:
     global _default
-    with _lock:
+    with lock:
         if _default is None:
             name = settings().backend
             _default = _named(name, f"GARRAY_BACKEND={name}") if name and name != "auto" else _choose_automatically()
@@ -217,7 +216,7 @@ def _choose_automatically() -> Device:
 
 
 def _before_fork() -> None:
-    _lock.acquire()
+    lock.acquire()
     for found in started.values():
         found._start().lock.acquire()
 
@@ -229,12 +228,10 @@ def _after_fork(in_child: bool) -> None:
             found._forked = True
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(found))  # or its finalizers would call the driver at exit
     for found in started.values():
-        tape = found._start()
-        tape.forked |= found._forked
-        if tape.forked:
-            tape.recipes.clear()  # so that recording takes the slow path, which raises
-        tape.lock.release()
-    _lock.release()
+        claim = found._start()
+        claim.forked |= found._forked
+        claim.lock.release()
+    lock.release()
 
 
 if hasattr(os, "register_at_fork"):

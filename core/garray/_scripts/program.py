@@ -15,7 +15,6 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 
 import garray as ga
-from garray._record.site import INTERNAL
 from garray._scripts import report, session
 
 
@@ -104,7 +103,7 @@ def _trim(error: BaseException, seen: set[int]) -> TracebackType | None:
         entries.append(entry)
         entry = entry.tb_next
     for old in reversed(entries):
-        if not old.tb_frame.f_code.co_filename.startswith(INTERNAL):
+        if old.tb_frame.f_globals.get("__name__", "").partition(".")[0] not in ("garray", "gnumpy"):
             entry = TracebackType(entry, old.tb_frame, old.tb_lasti, old.tb_lineno)
     error.__traceback__ = entry
     return entry

@@ -13,8 +13,7 @@ from typing import Any
 
 import garray as ga
 from garray._functions.rule.host import downloaded
-from garray._record import site
-from garray._runtime import devices
+from garray._runtime import devices, site
 from garray._scripts import draws, imports, libraries, ownership, workers
 from garray.backend import settings
 

@@ -38,6 +38,35 @@ If it raises, it must have changed no buffer that it also reads.
 """
 
 
+Start = Callable[[Sequence[Buffer], Sequence[int], Sequence[Any], Sequence[int]], None]
+"""`start(buffers, offsets, scalars, numbers)` is a `Launch` that is also given its job's numbers.
+
+The job's scratch comes after the other buffers.
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A launch as data, for any sizes: the code to compile, the memory to allocate, and the numbers to pass.
+
+    The sizes that a job is made from may be *traced*: they act as integers do, and garray notes what is done with
+    them. It uses the job again, with `numbers` and `scratch` worked out anew, for all sizes that would have taken the
+    same branches. So only those two may hold what was computed from a size. `int(size)` gives a plain integer, and
+    ties the job to it.
+    """
+
+    load: Callable[[], Start]
+    """Finish compiling. Called once, before the first launch."""
+    numbers: Sequence[int] = ()
+    scratch: Sequence[int] = ()
+    """The bytes of each buffer that lasts as long as the launch."""
+    begin: Callable[[], None] | None = None
+    """Start compiling without waiting. Called for all of a plan's jobs before the first is loaded."""
+    packed: Sequence[int] = ()
+    alignment: int = 1
+    """A power of two. Unless it divides the offsets of the operands `packed`, garray asks for an unaligned job."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class DeviceInfo:
     """What a device declares. The planner obeys it and the conformance suite tests all of it."""
@@ -58,6 +87,8 @@ class DeviceInfo:
     """Above 0, nodes may use a `Fold`'s result. In rows up to this long they may use it along the row."""
     scatter_copies: int = 1
     """Many additions to a small array go to up to this many copies, and are then summed, so that few collide."""
+    store_cost: int = 2**62
+    """A result whose `ScalarOp.cost`s add up to more is stored, if it fits a cache, rather than computed twice."""
     exact_division: bool = True
     """Whether float32 division and `sqrt` are correctly rounded."""
     subnormals: bool = True
@@ -120,6 +151,14 @@ class Device(ABC):
     runs_procedures: bool = False
     """Whether it has `prepare_procedure`. If not, users' kernels run on the host, as Python."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A class that has its own `prepare` must have it called, whatever jobs its parent could describe."""
+        super().__init_subclass__(**options)
+        for job, *others in (("kernel_job", "prepare"), ("routine_job", "prepare_routine", "prepare_procedure")):
+            nearest = next(vars(base) for base in cls.__mro__ if not vars(base).keys().isdisjoint((job, *others)))
+            if job not in nearest:
+                setattr(cls, job, getattr(Device, job))
+
     def start(self) -> None:  # noqa: B027
         """Claim the device, or raise `BackendUnavailableError`. Called once, before any allocation."""
 
@@ -162,6 +201,22 @@ class Device(ABC):
         from garray.backend._compose import Composer  # few devices need its rules, and every program imports this
 
         return Composer(self.has_op, self.info.dtypes)
+
+    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        """Describe a kernel's launch for many sizes. Optional: by default each set of sizes goes to `prepare`."""
+        strides = tuple(tuple(map(int, strides)) for strides in geometry.strides)
+        return _prepared(self.prepare, kernel, Geometry(tuple(map(int, geometry.shape)), strides, geometry.reduced))
+
+    def routine_job(self, routine: Routine, aligned: bool) -> Job:
+        """The same for a routine, in place of `prepare_routine` and `prepare_procedure`."""
+        prepare = self.prepare_procedure if routine.name == "procedure" else self.prepare_routine
+        return _prepared(prepare, resized_routine(routine, lambda sizes: tuple(map(int, sizes))))
+
+    def admit(self, nbytes: int) -> None:  # noqa: B027
+        """Call this before a library takes memory of its own, with all that it will then hold. garray supplies it.
+
+        It raises `MemoryError` if that is over the user's limit.
+        """
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         """Whether `prepare_routine` takes this routine for this dtype of first input. If not, garray makes do."""
@@ -247,3 +302,23 @@ class Device(ABC):
     def copy_from(self, buffer: Buffer, source: Device, source_buffer: Buffer, start: int, nbytes: int) -> None:
         """Copy from byte `start` of another device's buffer to a new one here, in order with the work of both."""
         raise NotImplementedError
+
+
+def _prepared(prepare: Callable[..., Launch], *args: Any) -> Job:
+    def load() -> Start:
+        launch = prepare(*args)
+        return lambda buffers, offsets, scalars, numbers: launch(buffers, offsets, scalars)
+
+    return Job(load)
+
+
+def resized_routine(routine: Routine, resize: Callable[[tuple[Any, ...]], tuple[Any, ...]]) -> Routine:
+    """The routine with `resize` applied to each of its shapes and strides, in a fixed order."""
+    outputs, inputs = (
+        tuple([Tensor(x.dtype, resize(x.shape), resize(x.strides)) for x in tensors])
+        for tensors in (routine.outputs, routine.inputs)
+    )
+    options = routine.options
+    if routine.name == "procedure":
+        options = options[0], resize(options[1])
+    return Routine(routine.name, outputs, inputs, options)

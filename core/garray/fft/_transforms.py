@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -13,12 +14,11 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy, tape_among, tape_of
-from garray._array.dtypes import as_dtype, inexact
+from garray._array.dtypes import DType, as_dtype, inexact
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import copy_as, counter
-from garray._array.routines import call_routine, has_routine
+from garray._array.routines import along_rows, has_routine
 from garray._array.transfer import through_host
-from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import operand
 from garray._functions.conventions import as_integers, ordered_like
 from garray._functions.creation.arrays import zeros
@@ -26,6 +26,7 @@ from garray._functions.linear_algebra.products import conjugated, deliver
 from garray._functions.manipulation.repeating import roll
 from garray._functions.manipulation.reshaping import moveaxis
 from garray._functions.mathematical.arithmetic import where
+from garray._plan.form import Shape
 from garray._record.program import Value
 from garray._runtime.devices import Device
 
@@ -139,23 +140,36 @@ def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind:
         raise ValueError(f'Invalid norm value {norm}; should be "backward", "ortho" or "forward".')
     if kind == "r2c" and x.dtype.kind == "c":
         raise TypeError(f"a transform of real data cannot take {x.dtype}; use fft, or the real part")
-    steps = _steps(x, s, axes, kind)
+    steps, dtype, points = _planned(x.shape, x.dtype, _listed(s), _listed(axes), kind)
     if not steps:
         return deliver("fft", x, out)
-    x = asarray(x, np.result_type(inexact(x.dtype), np.float32 if kind == "r2c" else np.complex64))
+    x = x if x.dtype is dtype else copy_as(x, dtype)
     if not x.size or has_routine(f"fft.{kind}", x):
         for routine, n, axis in steps:
             x = _along_axis(x, routine, n, axis, inverse)
     else:
         x = through_host("fft", lambda host: _on_host(host, steps, inverse), x)
-    points = math.prod(n for _, n, _ in steps)
     if norm == "ortho":
         x = _scaled(x, points**-0.5)
     elif inverse != (norm == "forward"):
         x = _scaled(x, 1 / points)
-    if given.dtype == np.float16 and [routine for routine, _, _ in steps] == ["c2r"] and out is None:
+    if given.dtype.char == "e" and [routine for routine, _, _ in steps] == ["c2r"] and out is None:
         x = copy_as(x, given.dtype)
+    if out is None and given._layout.c_contiguous and x._layout.c_contiguous:
+        return x
     return deliver("fft", ordered_like(given, x) if out is None else x, out)
+
+
+def _listed(values: _Ints) -> tuple[int, ...] | None:
+    return None if values is None else tuple(map(operator.index, values))
+
+
+@functools.lru_cache(maxsize=256)
+def _planned(shape: Shape, dtype: DType, s: _Ints, axes: _Ints, kind: str) -> tuple[_Steps, DType, int]:
+    """The steps, the dtype that the first takes, and the number of points."""
+    steps = _steps(shape, s, axes, kind)
+    taken = np.result_type(inexact(dtype), np.float32 if kind == "r2c" else np.complex64)
+    return steps, taken, math.prod(n for _, n, _ in steps)
 
 
 def _scale_parts(x: Value, factor: Value) -> Value:
@@ -168,15 +182,15 @@ def _scale_parts(x: Value, factor: Value) -> Value:
 _scaled = Elementwise("fft scale", _scale_parts, lambda kinds, _: [np.dtype(kinds[0]), np.finfo(kinds[0]).dtype])
 
 
-def _steps(x: garray, s: _Ints, axes: _Ints, kind: str) -> _Steps:
+def _steps(shape: Shape, s: _Ints, axes: _Ints, kind: str) -> _Steps:
     if axes is None:
-        axes = range(-(x.ndim if s is None else len(s)), 0)
-    axes = [normalize_axis_index(axis, x.ndim) for axis in axes]
+        axes = range(-(len(shape) if s is None else len(s)), 0)
+    axes = [normalize_axis_index(axis, len(shape)) for axis in axes]
     if s is not None and len(s) != len(axes):
         raise ValueError("Shape and axes have different lengths.")
     if not axes and kind != "c2c":
         raise IndexError("a transform to or from real data needs at least one axis")
-    lengths = [x.shape[axis] if s is None or s[i] == -1 else operator.index(s[i]) for i, axis in enumerate(axes)]
+    lengths = [shape[axis] if s is None or s[i] == -1 else operator.index(s[i]) for i, axis in enumerate(axes)]
     if kind == "c2r" and s is None:
         lengths[-1] = 2 * (lengths[-1] - 1)
     for n in lengths:
@@ -188,19 +202,22 @@ def _steps(x: garray, s: _Ints, axes: _Ints, kind: str) -> _Steps:
 def _along_axis(x: garray, routine: str, n: int, axis: int, inverse: bool) -> garray:
     """One unscaled transform."""
     taken, given = n // 2 + 1 if routine == "c2r" else n, n // 2 + 1 if routine == "r2c" else n
-    dtype = np.finfo(x.dtype).dtype if routine == "c2r" else np.result_type(x.dtype, np.complex64)
-    x = moveaxis(x, axis, -1)[..., :taken]
-    batch = x.shape[:-1]
+    dtype = _RESULTS[x.dtype.char, routine == "c2r"]
+    last = axis == x.ndim - 1
+    x = x if last else moveaxis(x, axis, -1)
     if not x.size:
-        return moveaxis(zeros((*batch, given), dtype, device=x.device), -1, axis)
-    if x.shape[-1] < taken:
-        padded = zeros((*batch, taken), x.dtype, device=x.device)
+        return moveaxis(zeros((*x.shape[:-1], given), dtype, device=x.device), -1, axis)
+    if x.shape[-1] > taken:
+        x = x[..., :taken]
+    elif x.shape[-1] < taken:
+        padded = zeros((*x.shape[:-1], taken), x.dtype, device=x.device)
         padded[..., : x.shape[-1]] = x
         x = padded
-    rows = reshaped(contiguous(x), (math.prod(batch), taken))
-    options = (inverse,) if routine == "c2c" else ()
-    (rows,) = call_routine(f"fft.{routine}", [rows], (((len(rows), given), dtype),), *options)
-    return moveaxis(reshaped(rows, (*batch, given)), -1, axis)
+    x = along_rows(f"fft.{routine}", x, given, dtype, *((inverse,) if routine == "c2c" else ()))
+    return x if last else moveaxis(x, -1, axis)
+
+
+_RESULTS = {(code, real): np.dtype(code.lower() if real else code.upper()) for code in "fdFD" for real in (False, True)}
 
 
 def _on_host(x: Any, steps: _Steps, inverse: bool) -> Any:

@@ -25,8 +25,8 @@ from garray._functions.mathematical.elementary import exp, log, sqrt
 from garray._functions.sorting import searchsorted
 from garray._plan.form import Shape
 from garray._record.program import INT64, Value
-from garray._record.site import user_stacklevel
 from garray._record.tape import Tape
+from garray._runtime.site import user_stacklevel
 from garray.random import _continuous as continuous, _discrete as discrete
 from garray.random._sampler import Sampler, Size, float_among, shape_of
 from garray.random._stream import Stream

@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType, default_float, promote, scalar_kind
 from garray._array.instructions import broadcast_shapes, emit, launch_value, recipe_for
 from garray._plan.form import Shape
 from garray._record.layout import Layout, dense_strides, new_layout
-from garray._record.program import Program, Recipe, Value
+from garray._record.program import Program, Value
+from garray._record.recipes import Recipe, Sizes
 from garray._record.tape import Tape
 from garray.random._stream import Stream
 
@@ -103,6 +104,7 @@ class Sampler:
         self, stream: Stream, size: Size, *parameters: Any, dtype: DType | None = None, tape: Tape | None = None
     ) -> garray:
         """A broken rule raises now if its parameters are on the host, and else at the next read."""
+        parameters = tuple(map(unwrapped, parameters))
         tape = tape or tape_among(parameters)
         late = tuple([rule for rule in self.rules if not checked_on_host(self.name, rule, parameters)])
         dtype = dtype or float_among(parameters)
@@ -119,9 +121,9 @@ class Sampler:
         shape = shape_of(size, *[x.shape for x in arrays])
         scalars = (*stream.take(math.prod(shape)), *numbers)
         if self.attempts > 1:
-            choice = recipe_for(tape, _first_accepted, self, shape, dtype, tuple(layouts))
+            choice = recipe_for(tape, _first_accepted, self, Sizes(shape), dtype, tuple(layouts))
             arrays = [emit(tape, choice, arrays, scalars), *arrays]
-        recipe = recipe_for(tape, _sample, self, shape, dtype, tuple(layouts), late, size is None)
+        recipe = recipe_for(tape, _sample, self, Sizes(shape), dtype, tuple(layouts), late, size is None)
         codes = [tape.faults.code(ValueError, f"{self.name}: {rule.message}") for rule in late]
         return emit(tape, recipe, arrays, (*scalars, *codes))
 
@@ -142,7 +144,7 @@ def checked_on_host(name: str, rule: Rule, parameters: Sequence[Any]) -> bool:
 
 def float_among(parameters: Sequence[Any]) -> DType:
     """The default float, or float64 if an array among the parameters has it."""
-    dtypes = [x.dtype for x in parameters if isinstance(x, garray | np.ndarray)]
+    dtypes = [x.dtype for x in map(unwrapped, parameters) if isinstance(x, garray | np.ndarray)]
     if any(dtype.kind == "c" for dtype in dtypes):
         raise TypeError("the parameters of a distribution must be real")
     return promote(default_float(), *dtypes) if dtypes else default_float()

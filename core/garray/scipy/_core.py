@@ -5,14 +5,16 @@ from __future__ import annotations
 import garray as ga
 from garray._array.dtypes import DType as DType, Kind as Kind, narrowed as narrowed
 from garray._array.elementwise import Elementwise as Elementwise
-from garray._array.indexed import ScatterOp, Selection, gather, scatter
+from garray._array.indexed import ScatterOp, Selection, gather
+from garray._array.scattering import scatter
 from garray._array.transfer import count_fallback
 from garray._record.program import Value as Value
+from garray._record.tapes import tape_of
 
 
 def count_trip(device: ga.Device, name: str) -> None:
     """Count a trip through the host, and warn of the first under this name."""
-    count_fallback(device._start(), name)
+    count_fallback(tape_of(device), name)
 
 
 def pick(x: ga.garray, *indices: ga.garray, axis: int = 0) -> ga.garray:

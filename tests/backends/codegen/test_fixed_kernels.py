@@ -12,6 +12,7 @@ import pytest
 
 from garray.backend import SCALAR_OPS, Apply, Geometry, Kernel, Load, Operand, Routine, Store, Tensor
 from garray_codegen import _scan, _sort
+from garray_codegen._calls import Calls
 from garray_codegen._expressions import operation
 from garray_codegen._fixed import FixedKernel
 from garray_codegen._source import generate
@@ -80,6 +81,25 @@ def test_sorts_are_stable_with_nan_last(gpu, dtype):
         assert routine(gpu, "sort", x, x).tobytes() == np.take_along_axis(x, order, 1).tobytes()
 
 
+def prepared(add):
+    def prepare(device, *tensors):
+        def job(aligned):
+            add(calls := Calls(3, 3), device, tensors, aligned)
+            return calls.job(device)
+
+        return device._launch_of(job)
+
+    return prepare
+
+
+tiled = prepared(lambda calls, gpu, tensors, aligned: _matmul.add_tiled(calls, gpu.dialect, *tensors, aligned))
+by_clblast = prepared(lambda calls, gpu, tensors, aligned: _matmul.add_clblast(calls, gpu.queue, *tensors))
+
+
+def chosen(device, out, a, b):
+    return device.prepare_routine(Routine("matmul", (out,), (a, b)))
+
+
 def multiply_and_compare(device, prepare, dtype, batch, m, k, n, flips):
     a, b = (
         whole((batch, columns, rows), dtype).mT if flip else whole((batch, rows, columns), dtype)
@@ -95,19 +115,20 @@ def multiply_and_compare(device, prepare, dtype, batch, m, k, n, flips):
 )
 def test_tiled_product_of_small_matrices(gpu, dtype, flips):
     for sizes in [(1, 2, 2, 2), (1, 1, 37, 19), (3, 19, 9, 70)]:
-        multiply_and_compare(gpu, _matmul.prepare_tiled, dtype, *sizes, flips)
+        multiply_and_compare(gpu, tiled, dtype, *sizes, flips)
 
 
 def test_tiled_product_in_the_largest_tiles(gpu):
     batch = gpu.dialect.units // 4 + 1
-    multiply_and_compare(gpu, _matmul.prepare_tiled, "float32", batch, 131, 19, 133, (False, True))
+    multiply_and_compare(gpu, tiled, "float32", batch, 131, 19, 133, (False, True))
 
 
 def test_tiled_product_shares_out_a_long_inner_axis(gpu):
     gpu = copy.copy(gpu)
-    gpu.dialect, gpu.launcher = dataclasses.replace(gpu.dialect, units=16), mock.Mock(wraps=gpu.launcher)
-    multiply_and_compare(gpu, _matmul.prepare_matmul, "float32", 2, 5, 2051, 19, (False, False))
-    assert gpu.launcher.call_args_list[0].args[1] == 2 * 8  # groups
+    gpu.dialect, launchers, make = dataclasses.replace(gpu.dialect, units=16), [], gpu.grid_launcher
+    gpu.grid_launcher = lambda *args: launchers.append(mock.Mock(wraps=make(*args))) or launchers[-1]
+    multiply_and_compare(gpu, chosen, "float32", 2, 5, 2051, 19, (False, False))
+    assert launchers[0].call_args.args[0] == 2 * 8  # groups
 
 
 @pytest.mark.parametrize(
@@ -117,15 +138,15 @@ def test_tiled_product_shares_out_a_long_inner_axis(gpu):
 )
 def test_thin_product_needs_no_tiles(gpu, sizes, flips, monkeypatch):
     monkeypatch.delattr(_matmul, "FixedKernel")
-    monkeypatch.delattr(_matmul, "prepare_clblast")
-    multiply_and_compare(gpu, _matmul.prepare_matmul, "float32", *sizes, flips)
+    monkeypatch.delattr(_matmul, "add_clblast")
+    multiply_and_compare(gpu, chosen, "float32", *sizes, flips)
 
 
 def test_clblast_product(gpu):
     if not os.environ.get("CI"):
         pytest.importorskip("pyclblast", reason="CLBlast is optional, except in CI")
     for flips in itertools.product([False, True], repeat=2):
-        multiply_and_compare(gpu, _matmul.prepare_clblast, "float32", 1, 19, 37, 23, flips)
+        multiply_and_compare(gpu, by_clblast, "float32", 1, 19, 37, 23, flips)
 
 
 @pytest.mark.parametrize("form", [_scan._in_tiles, _scan._in_series])
@@ -140,9 +161,9 @@ def test_scans_compile_for_cuda(form, op, dtype):
 @pytest.mark.parametrize("length", [100, 10_000])
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
 def test_sorts_compile_for_cuda(dtype, length):
-    gpu = mock.Mock(dialect=cuda_dialect(100))
-    _sort.prepare_sort(gpu, tensor(np.empty((2, length), dtype)), places=True)
-    assert Compiler(90).compile(gpu._fitted.call_args_list[0].args[0])
+    calls = Calls(2, 2)
+    _sort.add_sort(calls, cuda_dialect(100), tensor(np.empty((2, length), dtype)), places=True)
+    assert Compiler(90).compile(next(iter(calls.kernels)))
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])

@@ -84,10 +84,10 @@ def test_python_runs_while_a_long_kernel_does():
 
 
 PROGRAM = """
-import os, garray as ga
+import os, threading, garray as ga
 
 def threads():
-    return len(os.listdir("/proc/self/task"))
+    return len(os.listdir("/proc/self/task")) - threading.active_count() + 1  # less those that wait for compilers
 
 def work(n):
     return float(ga.sqrt(ga.full(n, 4.0) + ga.arange(n) * 0).sum())

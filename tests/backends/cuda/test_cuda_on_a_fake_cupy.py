@@ -92,7 +92,7 @@ def machine(monkeypatch):
     importlib.import_module("garray_cuda._cards")
     stand_ins = {"cupy": cupy, "cupy.cuda": cupy.cuda, "cupyx": mock.MagicMock()}
     with mock.patch.dict(sys.modules, stand_ins), mock.patch.dict(vars(garray_cuda)):
-        for name in ("_device", "_routines", "_libraries", "_sharing", "_uploads"):
+        for name in ("_device", "_fft", "_routines", "_libraries", "_sharing", "_uploads"):
             sys.modules.pop(f"garray_cuda.{name}", None)
             vars(garray_cuda).pop(name, None)
         yield machine

@@ -63,9 +63,9 @@ def test_integers_are_added_by_every_work_item_without_64_bit_atomics(gpu):
     groups = []
 
     class Watched(OpenCLDevice):
-        def launcher(self, handle, count, group_size, *rest):
-            groups.append((count, group_size))
-            return super().launcher(handle, count, group_size, *rest)
+        def grid_launcher(self, handle, group_size, *rest):
+            launch = super().grid_launcher(handle, group_size, *rest)
+            return lambda count, *args: (groups.append((count, group_size)), launch(count, *args))
 
         def compile(self, source):
             return super().compile(

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import garray as ga
+from garray._record.tapes import tape_of
 
 
 def here(offset=0):
@@ -95,7 +96,7 @@ def test_blocks_nest_and_fusion_returns_after_them(simulation):
         with pytest.raises(ga.BadNumberError):
             ga.zeros(()) / 0
     assert launches_of_a_chain() == 1
-    assert not simulation._start()._watchers
+    assert not tape_of(simulation).watchers
 
 
 def test_a_block_binds_its_own_thread_and_the_setting_binds_all(simulation, restored):

@@ -13,6 +13,7 @@ import pytest
 
 import garray as ga
 import gnumpy as g
+from garray._record.tapes import tape_of
 
 PICKLES = Path(__file__).parent / "data" / "pickles"
 RBM = Path(__file__).parents[3] / "docs" / "examples" / "gnumpy_rbm.py"
@@ -207,10 +208,10 @@ def test_the_rbm_learns_without_copies_or_new_kernels(device):
     data = example["noisy_prototypes"](16 * 20, 64, random)
     epochs = example["gnumpy_epochs"](data, 0.01 * random.standard_normal((64, 40)), 16)
     first, _ = next(epochs), next(epochs)
-    tape, before, recorded = device._start(), ga.stats(), []
+    tape, before, recorded = tape_of(device), ga.stats(), []
 
     def note(tape, entry):
-        recorded.append(entry[0])
+        recorded.append(entry[0].pattern.blank)
 
     tape.watch(note)
     try:

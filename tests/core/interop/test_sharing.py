@@ -99,7 +99,7 @@ def test_deferral_resumes_when_the_consumer_lets_go(on_host):
     del host
     gc.collect()
     assert is_deferred(x)
-    assert x._storage.tape.bound > 0
+    assert not x._storage.tape.watchers
 
 
 def test_an_export_outlives_its_array(on_host):

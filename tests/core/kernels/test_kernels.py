@@ -16,6 +16,9 @@ import pytest
 
 import garray as ga
 from garray._kernels.expressions import _MATH
+from garray._record.tapes import tape_of
+from garray.backend import Device
+from garray_conformance.suite.programs.harness import forget_jobs
 
 PAGE = (Path(__file__).parents[3] / "docs/kernels.md").read_text()
 RATE = 2
@@ -177,7 +180,7 @@ def test_running_as_python_is_a_counted_fallback_on_a_real_device(compiled, defi
 
 def test_call_is_deferred_and_planned_once(compiled):
     a, b = ga.asarray(np.zeros((6, 2), int)), ga.asarray([1, 2])
-    cache, before = a._storage.tape.plans, ga.stats().launches
+    cache, before = a._storage.tape.backlog.plans, ga.stats().launches
     plans = []
     for t in range(1, 6):
         exchange(a[t], b, over=2)
@@ -207,21 +210,24 @@ def test_interrupted_call_runs_once(compiled, monkeypatch):
     assert (a.item(), b.item()) == (11, 1)
 
 
-def test_failed_call_loses_only_what_it_writes(compiled, define, monkeypatch):
-    def refuse(routine):
+def test_failed_call_stays_pending_and_keeps_what_it_writes(compiled, define, monkeypatch):
+    def refuse(routine, aligned):
         raise ga.CompilationError("no")
 
-    monkeypatch.setattr(compiled._implementation, "prepare_procedure", refuse)
-    a, b = ga.asarray([1]), ga.asarray([10])
+    a, b = ga.asarray(np.array([1, 2])), ga.asarray(np.array([10, 20]))
     earlier = b + b
     define("x[at] = 0\nn[at] = 0")(a, b, over=1)
     later = b + b
-    with pytest.raises(ga.CompilationError):
-        ga.flush()
-    assert earlier.item() == 20
-    for lost in (a, b, later):
+    with monkeypatch.context() as patch:
+        patch.setattr(compiled._implementation, "routine_job", refuse)
+        forget_jobs(tape_of(compiled))
         with pytest.raises(ga.CompilationError):
-            lost.get()
+            ga.flush()
+        assert earlier.tolist() == [20, 40]
+        for waiting in (a, b, later):
+            with pytest.raises(ga.CompilationError):
+                waiting.get()
+    assert (a.tolist(), b.tolist()) == ([0, 2], [0, 20])
 
 
 def test_too_many_arguments_are_refused(compiled, define, monkeypatch):
@@ -299,5 +305,11 @@ def test_random_program_with_calls_keeps_program_order(simulation, monkeypatch, 
 
     monkeypatch.setattr(simulation._implementation, "runs_procedures", True)
     monkeypatch.setattr(simulation._implementation, "prepare_procedure", prepare)
-    monkeypatch.setattr(simulation._start(), "recipes", {})
-    assert program(ga, exchange) == program(np, on_host)
+    monkeypatch.setattr(
+        simulation._implementation, "routine_job", Device.routine_job.__get__(simulation._implementation)
+    )
+    tape_of(simulation).recipes.clear()
+    try:
+        assert program(ga, exchange) == program(np, on_host)
+    finally:
+        tape_of(simulation).recipes.clear()

@@ -36,8 +36,8 @@ class Script:
         self.sizes.append(layout.size)
         return View(len(self.sizes) - 1, layout)
 
-    def add(self, form, *inputs, out=None):
-        operands = (out or self._new(form.layout), *inputs)
+    def add(self, recipe, *inputs, out=None):
+        form, operands = recipe.pattern.form(iter(recipe.numbers)), (out or self._new(recipe.layout), *inputs)
         views = tuple(self.starts.setdefault((x.storage, x.offset), len(self.starts)) for x in operands)
         self.instructions.append(Instruction(form, tuple(x.storage for x in operands), views, self.scalars))
         self.scalars += sum(isinstance(node, Scalar) for node in form.nodes)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import garray as ga
+from garray._record.tapes import tape_of
 
 pytestmark = pytest.mark.usefixtures("simulation")
 
@@ -204,7 +205,7 @@ def test_only_an_unseeded_generator_differs_after_fork(seed):
 )
 def test_parameters_in_lists_bring_no_float64_to_the_device(draw):
     with ga.device("numpy") as device:
-        device._start().recipes.clear()
+        tape_of(device).recipes.clear()
         draw(ga.random.default_rng(0)).get()
-        recipes = device._start().recipes.values()
+        recipes = [recipe.pattern.blank for recipe in tape_of(device).recipes.exact.values()]
     assert {node.dtype.name for recipe in recipes for node in recipe.nodes} & {"float32", "float64"} == {"float32"}

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray._record import plans, tape
+from garray._record import recipes, tape
+from garray._record.tapes import tape_of
+from garray._run import plans
 
 
 def since(before):
@@ -59,7 +61,7 @@ def test_named_broadcast_stays_pending_until_it_is_read_flushed_or_its_input_is_
 
 @pytest.mark.parametrize("length", [1, 3, 7, 50])
 def test_loop_that_never_reads_is_cut_at_one_place(simulation, length):
-    cache, x, v = simulation._start().plans, ga.ones(8), ga.zeros(8)
+    cache, x, v = tape_of(simulation).backlog.plans, ga.ones(8), ga.zeros(8)
     body = "v += x * rate\nx -= v * rate\n" + "x = ga.minimum(x, 2)\n" * length
     loop = compile("for rate in rates:\n" + "".join(f"    {line}\n" for line in body.splitlines()), "loop", "exec")
     names = {"ga": ga, "x": x, "v": v, "rates": np.linspace(0, 0.01, 3000 // length).tolist()}
@@ -72,7 +74,7 @@ def test_loop_that_never_reads_is_cut_at_one_place(simulation, length):
 def test_straight_line_program_meets_the_hard_bound(simulation):
     names = {"x": ga.zeros(2), "pending": [], "ga": ga}
     exec("x = x + 1; pending.append(ga.stats().pending)\n" * 2500, names)
-    assert max(names["pending"]) <= tape.HARD_BOUND
+    assert max(names["pending"]) <= 1024
     assert names["x"].tolist() == [2500, 2500]
 
 
@@ -100,16 +102,17 @@ def test_long_run_with_no_read_holds_no_more_as_it_goes(device):
     assert x.get()[0] == 12_000
 
 
-def test_caches_are_bounded_over_many_shapes(simulation, monkeypatch):
-    monkeypatch.setattr(tape, "_MAX_RECIPES", 50)
+def test_caches_are_bounded_over_many_programs(simulation, monkeypatch):
+    monkeypatch.setattr(recipes, "MAX_RECIPES", 50)
     monkeypatch.setattr(plans, "_MAX_PLANNED_INSTRUCTIONS", 200)
-    state = simulation._start()
+    state = tape_of(simulation)
     state.recipes.clear()  # earlier tests filled both caches under the usual bounds
-    state.plans.set_limits(state.plans.limits)
-    for n in range(1, 300):
-        assert int((ga.arange(n) * 2).sum()) == n * (n - 1)
-        assert len(state.recipes) <= 50
-        assert len(state.plans._plans) <= 20
+    state.backlog.plans.set_limits(state.backlog.plans.limits)
+    for n in range(100, 400):
+        x = ga.arange(n).reshape((n,) + (1,) * (n % 30))
+        assert int((x * 2).sum()) == n * (n - 1)
+        assert max(len(state.recipes.exact), len(state.recipes.families)) <= 50
+        assert len(state.backlog.plans.planned) <= 20
 
 
 def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulation):
@@ -123,7 +126,7 @@ def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulat
         return losses, weights.tolist()
 
     table = np.arange(24).reshape(8, 3)
-    cache = simulation._start().plans
+    cache = tape_of(simulation).backlog.plans
     train(ga, ga.asarray(table), range(4))
     made = cache.made
     assert train(ga, ga.asarray(table), range(60)) == train(np, table, range(60))

@@ -12,11 +12,12 @@ def main() -> int:
     parser.add_argument("start", type=int, help="the first seed")
     parser.add_argument("stop", type=int, help="one past the last seed")
     parser.add_argument("--fused-only", action="store_true", help="leave out the unfused run, and its kernels")
+    parser.add_argument("--intruded", action="store_true", help="have a finalizer, a signal or a thread break in")
     options = parser.parse_args()
     failures = 0
     for done, seed in enumerate(range(options.start, options.stop), 1):
         try:
-            check(seed, unfused=not options.fused_only)
+            check(seed, unfused=not options.fused_only, intruded=options.intruded)
         except AssertionError as failure:
             failures += 1
             print(failure, end="\n\n", flush=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -21,14 +22,30 @@ _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
     "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
-    "siblings": 1.5, "stencil": 1,
+    "siblings": 1.5, "stencil": 1, "mask": 2,
 }  # fmt: skip
 _REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
 
 def generate(seed: int, dtypes: Sequence[str]) -> list[str]:
     """The program for a seed, over some of these dtypes. It calls `data`, `read` and `flush`, and NumPy as `xp`."""
-    return _Generator(random.Random(seed), dtypes).program()
+    rng = random.Random(seed)
+    lines = _Generator(rng, dtypes).program()
+    least = rng.randint(3, 6)
+    growths = rng.sample((1, 2, 3, 5, 14, 30), 3) if rng.random() < 0.25 else ()
+    return [*lines, *(line for growth in growths for line in _grown(lines, least, growth))]
+
+
+def _grown(lines: Sequence[str], least: int, growth: int) -> Lines:
+    """The program again with larger sizes, up to a line that NumPy then refuses, so that its plans meet new ones."""
+    oracle = Oracle()
+    for line in lines:
+        grown = re.sub(r"(?<![\w.])\d+", lambda n: str(int(n[0]) + growth * (int(n[0]) >= least)), line)
+        try:
+            oracle.step(grown)
+        except _REFUSALS:
+            return
+        yield grown
 
 
 class _Generator:
@@ -89,7 +106,7 @@ class _Generator:
         return self.rng.random() < p
 
     def number(self) -> str:
-        return self.rng.choice(("1", "2", "3", "-1", "t", "(t + 2)"))
+        return self.rng.choice(("1", "2", "3", "-1", "t", "(t + 2)") * 3 + ("xp.add(t, 1)",))
 
     def span(self, n: int, length: int) -> str:
         """A slice of `length` elements out of `n`."""
@@ -182,6 +199,8 @@ class _Generator:
             yield from self.define(f"xp.full({tuple(shape)}, {self.rng.randint(0, 3)}, {dtype!r})")
         elif self.chance(0.15):
             yield from self.define(f"xp.astype(xp.arange({math.prod(shape)}) % 5, {dtype!r}).reshape({tuple(shape)})")
+        elif self.chance(0.2) and all(shape):  # the host knows it, if it is small
+            yield from self.define(f"xp.array(data({tuple(shape)}, {dtype!r}, 7).tolist(), {dtype!r})")
         else:
             order = ".T" if self.chance(0.2) else ""
             yield from self.define(f"xp.asarray(data({tuple(shape)}, {dtype!r}, {self.rng.randrange(99)}){order})")
@@ -286,6 +305,27 @@ class _Generator:
         else:
             yield from self.indices(x)
             yield from self.define(f"{name}[{self.key}]", name, loose=True)
+
+    def mask(self) -> Lines:
+        """One mask that selects several times, on either side of an assignment, and may change in between."""
+        name, x = self.pick()
+        if not isinstance(x, np.ndarray) or not x.ndim or x.dtype.kind == "c":
+            return
+        source = f"{name}[:, 0]" if x.ndim == 2 and self.chance(0.2) else name
+        yield from self.define(f"{source} {self.rng.choice('<>')} {self.number()}")
+        mask = self.names()[-1]
+        for _ in range(self.rng.randint(1, 4)):
+            alike = [n for n in self.names() if self.oracle.arrays[n].shape == x.shape]
+            one, other = (f"{self.rng.choice(alike)}[{mask}]" for _ in range(2))
+            value = self.rng.choice((one, f"{one} - {other}", f"{one} * {self.number()}", f"-{one}"))
+            yield from self.rng.choice((
+                [f"{name}[{mask}] {self.rng.choice(('=', '=', '+='))} {value}"],
+                [f"{name}[{mask}] += {self.number()}"],
+                [f"{self.rng.choice((mask, name))}[0] = 1"],
+                self.define(value, loose=True),
+                self.define(f"({value})[{other} > 0]", loose=True),
+                self.define(f"xp.{self.rng.choice(('sum', 'any', 'count_nonzero'))}({value})"),
+            ))  # fmt: skip
 
     def scatter(self) -> Lines:
         name, x = self.pick()

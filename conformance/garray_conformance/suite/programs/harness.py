@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import random
+import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -15,9 +16,12 @@ import numpy as np
 import garray as ga
 from garray._plan.lower import Step
 from garray._record import tape as tapes
-from garray.backend import DTYPES, Check, Gather, Kernel, Launch, Search, Store
+from garray._record.tapes import tape_of
+from garray._run import recovery
+from garray.backend import DTYPES, Check, Gather, Kernel, Search, Start, Store
 from garray_conformance.suite.programs.exact import Oracle, data
 from garray_conformance.suite.programs.generator import generate
+from garray_conformance.suite.programs.intruders import KINDS, breaking_in
 
 __all__ = ["check", "conditions", "data", "program_for", "run"]
 
@@ -41,34 +45,48 @@ def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
         bounds["broadcast"] = 1
     if rng.random() < 0.5:
         bounds["renewal"] = 1
+    if rng.random() < 0.3:
+        bounds["costly"] = 0
+    if rng.random() < 0.5:
+        bounds["earned"] = rng.choice((0, 20_000))
     return generate(seed, [name for dtype, name in _NAMES.items() if dtype in ga.device().info.dtypes]), bounds
 
 
 @contextlib.contextmanager
-def conditions(fusion: bool = True, tape_bound: int | None = None, **limits: int) -> Iterator[None]:
-    """Run on the current device with bounds tighter than its own, so that small programs reach them."""
-    tape = ga.device()._start()
-    usual = tape.plans.limits
+def conditions(
+    fusion: bool = True, tape_bound: int | None = None, earned: int | None = None, **limits: int
+) -> Iterator[None]:
+    """Run on the current device with bounds tighter than its own, so that small programs reach them.
+
+    `earned` is the work after which the backend `cpu` compiles a kernel.
+    """
+    tape = tape_of(None)
+    usual = tape.backlog.plans.limits
     with contextlib.ExitStack() as stack:
         if limits:
-            stack.callback(tape.plans.set_limits, usual)
+            stack.callback(tape.backlog.plans.set_limits, usual)
             tighter = {name: min(value, getattr(usual, name)) for name, value in limits.items()}
-            tape.plans.set_limits(dataclasses.replace(usual, **tighter))
+            tape.backlog.plans.set_limits(dataclasses.replace(usual, **tighter))
+        if earned is not None and (earning := sys.modules.get("garray_cpu._earning")) and tape.name == "cpu":
+            stack.enter_context(mock.patch.object(earning, "EARNED", earned))
+            stack.callback(forget_jobs, tape)
+            forget_jobs(tape)
         if tape_bound:
-            stack.callback(setattr, tape, "bound", tape.bound)
-            stack.enter_context(mock.patch.multiple(tapes, SOFT_BOUND=tape_bound, HARD_BOUND=2 * tape_bound))
-            tape.bound = min(tape.bound, tape_bound)
+            stack.enter_context(mock.patch.object(tapes, "SOFT_BOUND", tape_bound))
+            tape.drain()  # which starts the count again
         if not fusion:
             tape.watch(tapes.run_at_once)
             stack.callback(tape.unwatch, tapes.run_at_once)
         yield
 
 
-def run(lines: Sequence[str], on_step: Callable[[Step], None] | None = None) -> list[np.ndarray[Any, Any]]:
-    """What the lines read under garray."""
-    tape, reads = ga.device()._start(), []
+def run(
+    lines: Sequence[str], on_step: Callable[[Step], None] | None = None, intruder: tuple[str, int] | None = None
+) -> list[np.ndarray[Any, Any]]:
+    """What the lines read under garray. `intruder` is the kind of code that breaks in, and a seed."""
+    reads = []
 
-    def observed(_: object, step: Step, launch: Launch) -> Launch:
+    def observed(_: object, step: Step, launch: Start) -> Start:
         _require_contract(step)
         if on_step:
             on_step(step)
@@ -76,16 +94,34 @@ def run(lines: Sequence[str], on_step: Callable[[Step], None] | None = None) -> 
 
     names = {"xp": ga, "data": data, "read": lambda x: reads.append(ga.asnumpy(x)), "flush": ga.flush}
     # After a failure the tape tries again piece by piece, which would hide a fault in fusing.
-    with mock.patch.object(tape.runner, "wrap_launch", observed), mock.patch.object(tape, "_isolate", _raise_again):
+    with mock.patch.object(recovery, "isolate", _raise_again), watching(observed):
         try:
-            exec("\n".join(lines), names)
+            with breaking_in(*intruder, names) if intruder else contextlib.nullcontext():
+                exec("\n".join(lines), names)
         finally:
             names.clear()
     return reads
 
 
-def _raise_again(*_: object) -> None:
-    raise
+@contextlib.contextmanager
+def watching(wrap: Callable[[Any, Step, Start], Start]) -> Iterator[None]:
+    """Pass each launch on the current device through `wrap(run, step, start)`."""
+    runner = tape_of(None).runner
+    usual, runner.wrap_launch = runner.wrap_launch, wrap
+    try:
+        yield
+    finally:
+        runner.wrap_launch = usual
+
+
+def forget_jobs(tape: tapes.Tape) -> None:
+    """Have every step planned, described and loaded again."""
+    tape.backlog.plans.set_limits(tape.backlog.plans.limits)
+    tape.runner.jobs.clear()
+
+
+def _raise_again(pending: object, goal: object, cause: Exception, give_up: bool) -> None:
+    raise cause
 
 
 def _require_contract(step: Step) -> None:
@@ -112,8 +148,8 @@ def _require_contract(step: Step) -> None:
 
 def _fault(lines: Sequence[str], options: dict[str, Any], expected: Sequence[Any]) -> str | None:
     try:
-        with conditions(**options):
-            actual = run(lines)
+        with conditions(**{name: value for name, value in options.items() if name != "intruder"}):
+            actual = run(lines, None, options.get("intruder"))
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
@@ -144,17 +180,19 @@ def _shrink(lines: list[str], options: dict[str, Any]) -> tuple[list[str], dict[
             return lines, options
 
 
-def check(seed: int, unfused: bool = True) -> None:
+def check(seed: int, unfused: bool = True, intruded: bool = False) -> None:
     """Raise `AssertionError`, with a short program to run, if the seed's program differs from NumPy."""
     lines, bounds = program_for(seed)
     expected = Oracle(lines).reads
-    for options in (bounds, {"fusion": False})[: 1 + unfused]:
+    intrusion = {"intruder": (KINDS[seed % len(KINDS)], seed)} if intruded else {}
+    for options in ({**bounds, **intrusion}, {"fusion": False})[: 1 + unfused]:
         if fault := _fault(lines, options, expected):
             # A compiler's message holds the kernel, and each attempt at a shorter program would compile more.
             lines, fewest = (lines, options) if fault.startswith("CompilationError") else _shrink(lines, options)
-            arguments = ", ".join(f"{name}={value}" for name, value in fewest.items())
+            arguments = ", ".join(f"{name}={value}" for name, value in fewest.items() if name != "intruder")
             raise AssertionError(
-                f"seed {seed} on {ga.device()}: {_fault(lines, fewest, Oracle(lines).reads)}\n\n"
+                f"seed {seed} on {ga.device()}{' with an intruder' * ('intruder' in fewest)}: "
+                f"{_fault(lines, fewest, Oracle(lines).reads)}\n\n"
                 f"import garray as xp\nfrom {__name__} import conditions, data\n"
                 f"read, flush = print, xp.flush\nwith conditions({arguments}):\n"
                 + textwrap.indent("\n".join(lines), "    ")

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal as same
 
 import garray as ga
 from garray_conformance.oracle import agree
+from garray_conformance.suite.programs.harness import conditions
 
 SQUARE = np.arange(16, dtype=np.int32).reshape(4, 4) * 7 % 11
 thorough = pytest.mark.thorough
@@ -108,12 +109,14 @@ def test_more_outputs_than_a_kernel_takes():
     same([y.get() for y in multiples], [SQUARE * n for n in range(200)])
 
 
+@conditions(earned=0)
 def test_new_size_and_scalar_at_every_step_compile_a_handful_of_kernels():
     before = ga.stats().compilations
     assert sum(float((ga.ones(n) * (n / 2)).sum()) for n in range(1, 201)) == 1_343_350
     assert ga.stats().compilations - before <= 12
 
 
+@conditions(earned=0)
 def test_new_offset_and_scalar_compile_nothing():
     host = np.arange(200, dtype=np.float32).reshape(25, 8)
     x, compilations = ga.asarray(host), []

@@ -15,12 +15,14 @@ from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
 from garray._array.dtypes import DType, NotOursError, as_dtype, inexact, narrowed, promote, scalar_kind
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import broadcast_shapes, copy_as, counter, launch_value
+from garray._array.known import also_known
 from garray._functions.conventions import DeviceLike, places
 from garray._functions.creation.arrays import array, zeros
 from garray._functions.manipulation.reshaping import expand_dims, moveaxis, ndim
 from garray._functions.mathematical import arithmetic, reductions
 from garray._functions.mathematical.elementary import log10
 from garray._functions.mathematical.floating import floor
+from garray._record.host import MOST_KNOWN
 from garray._record.program import INT64
 from garray._record.tape import Tape
 from garray._runtime.devices import started
@@ -93,7 +95,10 @@ def arange(
     else:
         values = copy_as(i, np.promote_types(chosen, _SINGLE)) * (second - first) + first
         values = arithmetic.where(i == 0, first, arithmetic.where(i == 1, second, values))
-    return asarray(values, chosen)
+    values = asarray(values, chosen)
+    small_integers = chosen.kind in "iu" and count <= MOST_KNOWN and max(abs(first), abs(second)) < 2**48
+    # Loops go over short ranges of integers, and would otherwise read each one from the device.
+    return also_known(values, np.arange(count) * (second - first) + first) if small_integers else values
 
 
 def _wrapped(n: int) -> int:

@@ -11,10 +11,12 @@ from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise
-from garray._array.indexed import Selection, gather, scatter
-from garray._array.indexing import as_values, flat_nonzero
-from garray._array.instructions import assign, broadcast_shapes, copy_as, require_writeable, stretch
+from garray._array.indexed import Selection, gather
+from garray._array.indexing import as_values
+from garray._array.instructions import assign, broadcast_shapes, copy_as, stretch
+from garray._array.masks import flat_nonzero
 from garray._array.routines import scan
+from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped, reshaped_layout
 from garray._functions.arguments import BOOL, deliver
 from garray._functions.conventions import (
@@ -29,7 +31,7 @@ from garray._functions.conventions import (
 )
 from garray._functions.manipulation.reshaping import ndim, ravel, shape, with_rank
 from garray._functions.mathematical import arithmetic, reductions
-from garray._record.program import INT64, Value
+from garray._record.program import INT64, Value, require_writeable
 from garray._runtime.devices import started
 
 __all__ = [

@@ -67,7 +67,7 @@ def sliding_window_view(
 
 def _outline(x: garray) -> NDArray[Any]:
     """A host array that lies as `x` does, for NumPy to reason about. It has no memory and must never be read."""
-    base = x._storage.span.start // 16 * 16 % 2**62  # zero, unless it has been shared
+    base = (x._storage.span or range(0)).start // 16 * 16 % 2**62  # zero, unless it has been shared
     address = 2**12 + base + x._offset * x.itemsize
     interface = {"version": 3, "shape": x.shape, "strides": x.strides, "typestr": x.dtype.str, "data": (address, True)}
     return np.asarray(SimpleNamespace(__array_interface__=interface))

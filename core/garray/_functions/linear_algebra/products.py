@@ -149,7 +149,7 @@ def _along(
 
 def dot(a: Any, b: Any, out: garray | None = None) -> garray:
     """The sum of products over the last axis of `a` and the last but one of `b`."""
-    if type(a) is garray is type(b) and out is None and len(a._layout.shape) == 2 == len(b._layout.shape):
+    if type(a) is garray is type(b) and out is None and 0 < a.ndim <= 2 and 0 < b.ndim <= 2:
         return a @ b
     a, b = _alike(a, b, out)
     if not a.ndim or not b.ndim:
@@ -310,11 +310,7 @@ def _summed_product(a: garray, b: garray) -> garray:
 
 def _unstacked_product(a: garray, b: garray) -> garray:
     """Each is a vector or a matrix."""
-    if a.ndim == b.ndim:
-        return _summed_product(a, b) if a.ndim == 1 else batched_product(a, b)
-    left, right = (reshaped(a, (1, a.size)), b) if a.ndim == 1 else (a, reshaped(b, (b.size, 1)))
-    product = batched_product(left, right)
-    return reshaped(product, (product.size,))
+    return _summed_product(a, b) if a.ndim == b.ndim == 1 else batched_product(a, b)
 
 
 def _stacked_product(a: garray, b: garray) -> garray:

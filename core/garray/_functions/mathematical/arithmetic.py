@@ -7,14 +7,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, replayed, unwrapped
 from garray._array.coercion import as_arrays
 from garray._array.dtypes import promote, scalar_kind
-from garray._array.elementwise import Elementwise, loops_of
+from garray._array.elementwise import CHOOSE, Elementwise, loops_of
 from garray._array.instructions import copy_as
-from garray._functions.arguments import CHOOSE
 from garray._functions.conventions import true_places
-from garray._functions.ufuncs.ufunc import like_numpy, numpy_ufunc, replayed, ufunc
+from garray._functions.ufuncs.ufunc import like_numpy, numpy_ufunc, ufunc
 from garray._record.program import Value
 
 __all__ = [
@@ -153,10 +152,11 @@ _FLOAT_POWERS = {n: Elementwise(f"float power {n}", fixed.compute) for n, fixed 
 
 def _power(x: Any, y: Any, **options: Any) -> garray:
     plain = type(x) is garray and (type(y) is int or type(y) is float) and not options
-    if plain and x._layout.dtype.kind == "f":
+    if plain and x.dtype.kind == "f" and not x._raw_storage.is_number:
         result = _FLOAT_POWERS[y](x) if y in _FLOAT_POWERS else replayed(_POWER.name, (x, y))
         if result is not None:
             return result
+    x, y = unwrapped(x), unwrapped(y)
     kind = type(y) if type(y) in (int, float) else scalar_kind(y)
     if kind is None or kind is complex or isinstance(y, np.complexfloating):
         return _CHECKED_POWER(x, y, **options)
@@ -184,7 +184,7 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> garray | tup
     result = replayed("where", (condition, x, y))
     if result is None:
         result = CHOOSE(condition, x, y)
-    return result if result._layout.shape else copy_as(result)
+    return result if result.ndim else copy_as(result)
 
 
 _CLIP: ufunc[garray] = ufunc(

@@ -11,12 +11,12 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import promote, scalar_kind
-from garray._array.elementwise import Elementwise
+from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import Axes
 from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as
 from garray._array.views import broadcast
-from garray._functions.arguments import BOOL, CHOOSE, DOUBLE, along, cast, float_for, operand, unrounded
+from garray._functions.arguments import BOOL, DOUBLE, along, cast, float_for, operand, unrounded
 from garray._functions.creation.arrays import empty_like
 from garray._functions.manipulation.joining import concatenate
 from garray._functions.manipulation.reshaping import moveaxis, ravel

@@ -11,8 +11,9 @@ from numpy.typing import DTypeLike
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import as_dtype
+from garray._array.elementwise import CHOOSE
 from garray._array.folds import Axes
-from garray._functions.arguments import CHOOSE, as_mask, cast, deliver, guard, operand
+from garray._functions.arguments import as_mask, cast, deliver, guard, operand
 from garray._functions.logic.truth import isnan
 from garray._functions.mathematical import arithmetic, reductions
 from garray._functions.mathematical.elementary import sqrt

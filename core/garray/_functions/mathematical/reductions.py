@@ -136,6 +136,8 @@ def _count(x: garray, axis: Axes, keepdims: bool, where: Any) -> Any:
     """How many elements each fold takes: an int, or under a mask an array."""
     if where is not True:
         return fold("sum", broadcast(as_mask(where, x._storage.tape), x.shape), axis, keepdims, INT64)
+    if x._selected is not None and axis is None and not keepdims:
+        return x._selected.size()
     shape = x._layout.shape
     return math.prod([shape[a] for a in axes_of(axis, len(shape))])
 
@@ -159,12 +161,12 @@ def mean(
 ) -> garray:
     """The mean over axes."""
     x = a if type(a) is garray else operand(a, out, where, dtype=dtype)
-    final = x._layout.dtype if dtype is None else as_dtype(dtype)
+    final = x.dtype if dtype is None else as_dtype(dtype)
     if dtype is None and final.kind not in "fc":
         final = float_for(final, out)
     loop = _SINGLE if final == _HALF else final
     count = _count(x, axis, keepdims, where)
-    if where is True and not count:
+    if type(count) is int and not count:
         warn("Mean of empty slice")
     total = fold("sum", x, axis, keepdims, loop) if where is True else sum(x, axis, loop, None, keepdims, None, where)
     result = _divided(total, count)

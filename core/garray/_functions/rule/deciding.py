@@ -61,6 +61,13 @@ class Rule:
         """The parameters that can be given by place."""
         return [name for name, p in self.signature.parameters.items() if p.kind < p.VAR_POSITIONAL]
 
+    def run(self, args: Args, options: Options) -> Any:
+        """Our function. One that writes is atomic, however many instructions it records."""
+        for x in self.written(args, options):
+            if isinstance(x, garray):
+                return x._tape.atomically(functools.partial(self.ours, *args, **options))
+        return self.ours(*args, **options)
+
     def call(self, args: Args, options: Options) -> Any:
         """The result of a call with any arguments at all."""
         if "like" in options:
@@ -68,7 +75,7 @@ class Rule:
         if self._is_numpys(args, options):
             return self.hand_over(args, options)
         try:
-            return self.ours(*args, **options)
+            return self.run(args, options)
         except Exception as error:
             if not self.excuses(error, args, options):
                 raise

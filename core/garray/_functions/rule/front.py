@@ -4,7 +4,7 @@ A wrapper of `*args, **options` costs 300 to 600 ns. One with the function's own
 that, so it is written out as source, as `dataclasses` writes `__init__`, when the function is first called:
 
     def ptp(a, axis, out, keepdims):
-        if (_type(a) is _garray or ...) and (out is None or _type(out) is _garray or ...):
+        if (_type(a) is _garray or ...) and out is None:
             try:
                 return _ours(a, axis, out, keepdims)
             except Exception as _error:
@@ -62,7 +62,9 @@ def _test(p: Parameter) -> str | None:
         return f"(not {name} or 'like' not in {name} and _PLAIN.issuperset(map(_type, {name}.values())))"
     if p.kind is p.VAR_POSITIONAL:
         return f"_PLAIN.issuperset(map(_type, {name}))"
-    if name != "out" and not str(p.annotation).startswith(("Any", "garray", "Sequence[Any]")):
+    if name == "out":  # a call that writes takes the long way, which makes it atomic
+        return "out is None"
+    if not str(p.annotation).startswith(("Any", "garray", "Sequence[Any]")):
         return None
     unset = f"{name} is {p.default} or " if p.default is None or p.default is True else ""
     return f"({unset}_type({name}) is _garray or _type({name}) in _PLAIN or _is_plain_sequence({name}))"
@@ -76,6 +78,7 @@ def _source(rule: Rule) -> str:
         Parameter.VAR_KEYWORD: "**{0}",
     }
     bare, tests = [p.replace(default=p.empty, annotation=p.empty) for p in own], [*map(_test, own)]
+    tests += [] if rule.target is None else ["False"]
     if rule.name in TAKE_MORE and own[-1].kind is not Parameter.VAR_KEYWORD:
         bare.append(Parameter("_more", Parameter.VAR_KEYWORD))
         tests.append("not _more")

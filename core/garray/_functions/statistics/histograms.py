@@ -12,11 +12,13 @@ from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, default_float, narrowed, promote
-from garray._array.indexed import Selection, gather, scatter
+from garray._array.elementwise import CHOOSE
+from garray._array.indexed import Selection, gather
 from garray._array.instructions import counter, filled
+from garray._array.scattering import scatter
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
-from garray._functions.arguments import BOOL, CHOOSE, cast, guard, operand
+from garray._functions.arguments import BOOL, cast, guard, operand
 from garray._functions.folding import accumulator
 from garray._functions.logic.truth import isfinite
 from garray._functions.manipulation.joining import stack

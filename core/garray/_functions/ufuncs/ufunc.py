@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from garray._array.array import garray, new_array, record
+from garray._array.array import garray, new_array, replayed
 from garray._array.coercion import as_arrays, asarray, from_host, tape_among
 from garray._array.dtypes import DType, NotOursError, as_dtype
-from garray._array.elementwise import Elementwise, Signature, loops_of
+from garray._array.elementwise import CHOOSE, Elementwise, Signature, loops_of
 from garray._array.folds import Axes
-from garray._array.instructions import assign, axis_order, copy_as, fills_storage
+from garray._array.instructions import assign, axis_order, copy_as
+from garray._array.known import of_numbers
 from garray._array.views import broadcast
-from garray._functions.arguments import CHOOSE, as_mask, require_out
+from garray._functions.arguments import as_mask, require_out
 from garray._functions.rule.deciding import Rule
 from garray._functions.rule.front import ruled
 from garray._functions.ufuncs import ufunc_methods
@@ -27,44 +28,8 @@ from garray._runtime.devices import started
 __all__ = ["ufunc"]
 
 Result = TypeVar("Result", bound=garray | tuple[garray, garray])
-_INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
 _NUMERIC = frozenset((garray, bool, int, float, complex, np.int64, np.float32, np.float64))
 _OPTIONS = frozenset(("out", "where", "dtype", "casting", "order", "subok"))
-
-
-def replayed(name: str, operands: Sequence[Any], out: garray | None = None) -> garray | None:
-    """Record an `Elementwise` from its cached recipe, if the operands are plain and it has met their like before.
-
-    This is the record path, so it reads the cache directly.
-    """
-    key: list[Any] = [name]
-    storages, offsets, scalars = [], [0], []
-    tape = None if out is None else out._storage.tape
-    for x in operands:
-        if type(x) is garray:
-            storage = x._storage
-            if storage.tape is not tape and tape is not None:
-                return None
-            if out is not None and storage is out._storage and x is not out:
-                return None
-            tape = storage.tape
-            key.append(x._layout)
-            storages.append(storage)
-            offsets.append(x._offset)
-        else:
-            key.append(type(x))
-            scalars.append(x)
-    if out is not None:
-        key += (out._layout, fills_storage(out))
-    if tape is None or (recipe := tape.recipes.get(tuple(key))) is None:
-        return None
-    for x in scalars:
-        if not recipe.low <= x <= recipe.high and not (x in _INFINITIES and recipe.high > _LARGEST_INTEGER):
-            return None
-    if out is None:
-        return record(tape, recipe, tuple(storages), tuple(offsets), tuple(scalars))
-    tape.append((recipe, (out._storage, *storages), (out._offset, *offsets[1:]), tuple(scalars)))
-    return out
 
 
 class ufunc(Generic[Result]):
@@ -115,18 +80,14 @@ class ufunc(Generic[Result]):
         return self.__name__
 
     def __call__(self, *args: Any, **options: Any) -> Result:
-        result: Any
-        if len(args) != self.nin or self.nout != 1:
-            result = self._call(args, options)
-        elif options:
-            only_out = len(options) == 1 and type(options.get("out")) is garray
-            if not only_out or (result := replayed(self.__name__, args, options["out"])) is None:
-                result = self._call(args, options)
-        elif len(args) == 1:
-            result = self._parts[0](args[0]) if type(args[0]) is garray else self._call(args, options)
-        elif (result := replayed(self.__name__, args)) is None:
-            result = self._call(args, options)
-        return result
+        result: Any = None
+        if len(args) == self.nin and self.nout == 1:
+            if not options:
+                if (result := replayed(self.__name__, args)) is None and self._model is not None:
+                    result = of_numbers(self._model, args)
+            elif len(options) == 1 and type(options.get("out")) is garray:
+                result = replayed(self.__name__, args, options["out"])
+        return self._call(args, options) if result is None else result
 
     def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         """A call with any arguments at all."""

@@ -10,16 +10,18 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
 from garray._array import routines
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.coercion import as_arrays, asarray, asnumpy
 from garray._array.dtypes import DType, as_dtype, narrowed, promote, scalar_kind
+from garray._array.elementwise import CHOOSE
 from garray._array.folds import Axes, axes_of
-from garray._array.indexed import Selection, gather, scatter
+from garray._array.indexed import Selection, gather
 from garray._array.indexing import selection_for
 from garray._array.instructions import assign, copy_as, filled, stretch
+from garray._array.scattering import scatter
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
-from garray._functions.arguments import BOOL, CHOOSE, along, as_mask, cast, deliver, operand
+from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, operand
 from garray._functions.folding import reduction, running, total_dtype
 from garray._record.layout import new_layout
 
@@ -172,9 +174,13 @@ def reduceat(f: Ufunc, array: Any, indices: Any, axis: int, dtype: DTypeLike | N
 
 
 def at(f: Ufunc, a: garray, indices: Any, b: Any) -> None:
-    name = f.__name__
     if not isinstance(a, garray):
         raise TypeError("first operand must be a garray")
+    a._tape.atomically(_at, f, a, indices, unwrapped(b))
+
+
+def _at(f: Ufunc, a: garray, indices: Any, b: Any) -> None:
+    name = f.__name__
     if f.nout != 1:
         raise ValueError("Only single output ufuncs supported at this time")
     if (b is None) != (f.nin == 1):

@@ -69,12 +69,12 @@ def test_nesting_is_refused_and_an_exception_ends_the_profile(simulation):
     with pytest.raises(RuntimeError, match="nested"), ga.profile() as outer, ga.profile():
         pass
     with ga.profile(quiet=True) as p:
-        ga.asarray([1.0])
+        ga.asarray(np.ones(1))
     assert (len(outer.transfers), len(p.transfers)) == (0, 1)
 
 
 def test_profile_sees_a_device_that_starts_inside_it():
-    program = "import garray as ga\nwith ga.profile(), ga.device('numpy'):\n    float(ga.exp(ga.asarray(1.0)))"
+    program = "import garray as ga\nwith ga.profile(), ga.device('numpy'):\n    float(ga.exp(ga.ones(())))"
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert "exp" in output
     assert "<string>:3" in output

@@ -9,12 +9,11 @@ from weakref import ref
 
 import numpy as np
 
-from garray._array.array import garray, new_array
+from garray._array.array import garray
 from garray._array.instructions import copy_recipe
 from garray._record.layout import new_layout
-from garray._record.select import Entry, without_dead
-from garray._record.storage import Storage
-from garray._record.tape import Tape
+from garray._record.tape import Entry, Storage, Tape
+from garray._run.select import without_dead
 
 CPU, CUDA, EXTENSION, CUDA_MANAGED = 1, 2, 12, 13
 """DLPack's device types."""
@@ -33,20 +32,22 @@ class Loans:
 
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
-        self._storages: dict[ref[Loan], ref[Storage]] = {}
+        self._owners: dict[ref[Loan], ref[garray]] = {}
         self._ended: deque[ref[Loan]] = deque()
 
-    def share(self, storage: Storage, span: range, for_good: bool = False) -> Loan:
+    def share(self, x: garray, span: range, for_good: bool = False) -> Loan:
         """Stop deferring work on a storage that has its value. `span` is the addresses of the bytes that it may use."""
         self._forget_ended()
-        loan = storage.loan()
+        storage = x._storage
+        loan = storage.loan and storage.loan()
         if loan is None:
             self._run_readers(storage)
             loan = Loan()
-            if not self._storages:
+            if not self._owners:
                 self._tape.watch(self._run_if_shared, first=True)
             storage.span, storage.loan = span, ref(loan, self._ended.append)
-            self._storages[storage.loan] = ref(storage)
+            storage.known = None
+            self._owners[storage.loan] = ref(x if x._base is None else x._base)
         if for_good:
             storage.lasting_loan = loan
         return loan
@@ -54,10 +55,10 @@ class Loans:
     def holder(self, span: range) -> garray | None:
         """The array whose shared storage covers these addresses, if there is one."""
         self._forget_ended()
-        for weak in self._storages.values():
-            storage = weak()
-            covers = storage and storage.span.start <= span.start and span.stop <= storage.span.stop
-            if storage and covers and isinstance(owner := storage.owner(), garray):
+        for weak in self._owners.values():
+            owner = weak()
+            lent = None if owner is None else owner._storage.span
+            if lent is not None and lent.start <= span.start and span.stop <= lent.stop:
                 return owner
         return None
 
@@ -71,8 +72,8 @@ class Loans:
 
     def _forget_ended(self) -> None:
         while self._ended:
-            del self._storages[self._ended.popleft()]
-            if not self._storages:
+            del self._owners[self._ended.popleft()]
+            if not self._owners:
                 self._tape.unwatch(self._run_if_shared)
 
     def _run_readers(self, storage: Storage) -> None:
@@ -82,7 +83,7 @@ class Loans:
         for recipe, storages, _, _ in tape.entries:
             if not derived.isdisjoint(storages):
                 for output in storages[: recipe.outputs]:
-                    if output.owner() is None:
+                    if not output.is_referenced():
                         derived.add(output)
                     else:
                         results.append(output)
@@ -90,11 +91,11 @@ class Loans:
             with contextlib.suppress(Exception):  # a failure belongs to its result, and the drain leaves it there
                 tape.realize(result)
         if storage in without_dead(tape.entries)[1]:
-            tape.drain("store referenced")
+            tape.drain()
 
     def _run_if_shared(self, tape: Tape, entry: Entry) -> None:
         self._forget_ended()
-        if not any(storage.loan() for storage in entry[1]):
+        if not any(storage.is_lent() for storage in entry[1]):
             return
         added = self._without_overlap(entry)
         try:
@@ -116,7 +117,7 @@ class Loans:
         for source in storages[recipe.outputs :]:
             if source not in outputs and source not in copies and any(map(source.overlaps, outputs)):
                 layout = new_layout((source.nbytes,), np.dtype(np.uint8))
-                copies[source] = new_array(self._tape, layout)._storage
+                copies[source] = Storage(self._tape, layout.nbytes)
                 entries.append((copy_recipe(self._tape, layout), (copies[source], source), (0, 0), ()))
         if not copies:
             return [entry]

@@ -14,7 +14,9 @@ from garray._runtime import devices
 def moved(x: garray, target: Tape, dtype: DType | None) -> garray:
     """A copy of `x` on another device, made by the driver if it can, else through the host."""
     source = x._storage.tape
-    if not (x.size and x.dtype in target.device.info.dtypes and target.device.can_copy_from(source.device)):
+    if x._storage.known is not None or not (
+        x.size and x.dtype in target.device.info.dtypes and target.device.can_copy_from(source.device)
+    ):
         host = download(x)
         return upload(host if dtype is None else host.astype(dtype, copy=False), target)
     target.require([x.dtype])

@@ -10,8 +10,9 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from garray._record.site import user_line
-from garray._record.storage import Memory, Storage
+from garray._run.entries import Block
+from garray._runtime.memory import Memory
+from garray._runtime.site import user_line
 from garray.backend import CompilationError
 
 _MAX_CODES = 4096
@@ -32,8 +33,7 @@ class Faults:
 
     def __init__(self, memory: Memory, lock: AbstractContextManager[object]) -> None:
         self.memory, self._lock = memory, lock
-        self.flag = Storage()
-        self.flag.nbytes = 4
+        self.flag = Block(4)
         self.armed = False
         """Whether a kernel with a check has been launched since the flag was last read."""
         self._codes: dict[tuple[type[Exception], str], int] = {}
@@ -57,11 +57,9 @@ class Faults:
         self.armed = True
 
     def flag_from_host(self, code: int) -> None:
-        fresh = Storage()
-        fresh.nbytes = 4
-        self.memory.allocate(fresh)
+        fresh = self.memory.allocate(4)
         self.memory.device.upload(fresh.buffer, np.array([code], np.int32).view(np.uint8))
-        self.flag.buffer = fresh.buffer  # without its receipt: users' accounts leave the flag out
+        self.flag.buffer = fresh.buffer  # without its allocation: users' accounts leave the flag out
         self.armed = True
 
     def raise_flagged(self) -> None:

@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from garray._debug.stats import stats
 from garray._plan.lower import Step
-from garray._record.run import Run
-from garray._record.site import user_line
 from garray._record.tape import Tape
-from garray._runtime import devices
-from garray._runtime.insight import stats, tapes
-from garray.backend import Gather, Launch, Routine, Scatter
+from garray._record.tapes import on_start, tapes
+from garray._run.stages import Run
+from garray._runtime.site import user_line
+from garray.backend import Gather, Routine, Scatter, Start
 
 _active: list[Profile] = []
 
@@ -96,17 +96,17 @@ def profile(*, quiet: bool = False) -> Iterator[Profile]:
     try:
         _finish_work()
         compilations, start = stats().compilations, time.perf_counter()
-        devices.on_start.append(recorder.attach)
+        on_start.append(recorder.attach)
         try:
             for tape in tapes():
                 recorder.attach(tape)
             yield result
             _finish_work()
         finally:
-            devices.on_start.remove(recorder.attach)
+            on_start.remove(recorder.attach)
             for tape in tapes():
                 with tape.lock:
-                    tape.runner.wrap_launch = tape.wrap_transfer = tape.on_forced_read = None
+                    tape.runner.wrap_launch = tape.runner.wrap_transfer = tape.backlog.on_forced_read = None
             result.seconds, result.compilations = time.perf_counter() - start, stats().compilations - compilations
             result.kernels = sorted(recorder.kernels.values(), key=lambda kernel: -kernel.seconds)
             result.transfers = list(recorder.transfers.values())
@@ -134,10 +134,10 @@ class _Recorder:
     def attach(self, tape: Tape) -> None:
         with tape.lock:
             tape.runner.wrap_launch = functools.partial(self._wrap_launch, tape)
-            tape.wrap_transfer = self._wrap_transfer
-            tape.on_forced_read = lambda: self.forced_reads.update([user_line()])
+            tape.runner.wrap_transfer = self._wrap_transfer
+            tape.backlog.on_forced_read = lambda: self.forced_reads.update([user_line()])
 
-    def _wrap_launch(self, tape: Tape, run: Run, step: Step, launch: Launch) -> Launch:
+    def _wrap_launch(self, tape: Tape, run: Run, step: Step, launch: Start) -> Start:
         def timed(*arguments: Any) -> None:
             start = time.perf_counter()
             launch(*arguments)
@@ -171,7 +171,7 @@ def _describe(tape: Tape, run: Run, step: Step) -> KernelProfile:
     else:
         assert step.geometry
         kind, source = step.op.kind, tape.device.source(step.op, step.geometry)
-    operations = tuple(run.entries[number][0].name for number in step.instructions)
+    operations = tuple(run.entries[number][0].pattern.blank.name for number in step.instructions)
     return KernelProfile(device=tape.name, kind=kind, operations=operations, source=source)
 
 
@@ -188,7 +188,7 @@ def _traffic(run: Run, step: Step) -> int:
             elements = math.prod(size for size, stride in zip(space.shape, strides) if stride or number in indexed)
             walked[step.storages[operand.buffer]] += elements * operand.dtype.itemsize
     return sum(
-        min(nbytes, run.storages[storage].nbytes) * ((storage in step.reads) + (storage in step.writes))
+        min(nbytes, run.blocks[storage].nbytes) * ((storage in step.reads) + (storage in step.writes))
         for storage, nbytes in walked.items()
     )
 

@@ -1,10 +1,12 @@
-"""Running pending work on request, and reporting what the devices have done."""
+"""Reporting what the devices have done."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
+from garray._record import tape as recording
 from garray._record.tape import Tape
+from garray._record.tapes import tapes
 from garray._runtime import devices
 from garray._runtime.devices import Device
 from garray.backend import settings
@@ -27,31 +29,6 @@ class Stats:
     bytes_cached: int
 
 
-def tapes(device: str | Device | None = None) -> list[Tape]:
-    """The tape of one device, or of all, leaving out any that has not been started."""
-    chosen = list(devices.started.values()) if device is None else [devices.device(device)]
-    return [found._tape for found in chosen if found._tape and not found._tape.forked]
-
-
-def flush() -> None:
-    """Start all pending work whose results are still referenced, and return without waiting for it."""
-    for tape in tapes():
-        tape.flush()
-
-
-def synchronize() -> None:
-    """`flush`, and wait until every device has finished."""
-    for tape in tapes():
-        tape.synchronize()
-
-
-def free_cache() -> None:
-    """Give the memory that is cached for reuse back to the drivers."""
-    for tape in tapes():
-        with tape.lock:
-            tape.device.free_cache()
-
-
 def stats(device: str | Device | None = None) -> Stats:
     """The counts for one device, or by default their sums over all. Runs nothing."""
     chosen = tapes(device)
@@ -60,8 +37,8 @@ def stats(device: str | Device | None = None) -> Stats:
         compilations=sum(tape.device.compilations for tape in chosen),
         pending=sum(len(tape.entries) for tape in chosen),
         host_fallbacks=sum(tape.host_fallbacks for tape in chosen),
-        bytes_uploaded=sum(tape.bytes_uploaded for tape in chosen),
-        bytes_downloaded=sum(tape.bytes_downloaded for tape in chosen),
+        bytes_uploaded=sum(tape.runner.bytes_uploaded for tape in chosen),
+        bytes_downloaded=sum(tape.runner.bytes_downloaded for tape in chosen),
         bytes_in_use=sum(map(_bytes_in_use, chosen)),
         bytes_cached=sum(tape.device.cached_bytes() for tape in chosen),
     )
@@ -87,8 +64,15 @@ def status() -> str:
         f"device:    {current} ({', '.join(filter(None, (current.info.name, current.info.driver)))})\n"
         f"settings:  float{chosen.precision} by default, fusion {'on' if chosen.fusion else 'off'}, "
         f"{'fast' if chosen.fast_math else 'exact'} arithmetic\n"
+        f"engine:    {_engine()}\n"
         f"work:      {counts.launches:,} launches, {counts.compilations:,} compilations, "
         f"{counts.pending:,} operations pending, {counts.host_fallbacks:,} host fallbacks\n"
         f"memory:    {counts.bytes_in_use:,} bytes in use, {counts.bytes_cached:,} cached\n"
         f"transfers: {counts.bytes_uploaded:,} bytes up, {counts.bytes_downloaded:,} down"
     )
+
+
+def _engine() -> str:
+    if not recording.__file__.endswith(".py"):
+        return "compiled"
+    return "interpreted, so small operations are slower. Install garray again with a C compiler and Python's headers."

@@ -1,12 +1,15 @@
 """Nothing lost: a failure belongs to its result, and Ctrl-C neither loses work nor repeats it."""
 
 import contextlib
+import dataclasses
 import gc
 import itertools
 import random
 import signal
 import sys
+import warnings
 from collections import Counter
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -14,10 +17,17 @@ import pytest
 from numpy.testing import assert_array_equal as same
 
 import garray as ga
-from garray._record import faults, site
+import garray_codegen
+import garray_numpy
+from garray._record.tapes import tape_of
+from garray._run import faults, runner
+from garray._runtime import site
 from garray_conformance.suite.programs.exact import Oracle
-from garray_conformance.suite.programs.harness import conditions, data, program_for
+from garray_conformance.suite.programs.harness import conditions, data, forget_jobs, program_for, watching
 
+# Compiled modules have no lines to stop at. Then Ctrl-C can come only in the Python that they call.
+TRACED = (*site.INTERNAL, *(str(Path(package.__file__).parent) for package in (garray_codegen, garray_numpy)))
+STRIDE = 24 if runner.__file__.endswith(".py") else 2
 HOST = np.arange(12, dtype=np.float32).reshape(3, 4)
 
 
@@ -44,7 +54,7 @@ def start():
 @contextlib.contextmanager
 def failing(device, stage, when):
     """Make the calls of one stage fail whose numbers `when` accepts. Yields the numbers that did."""
-    tape, calls, failed = device._start(), itertools.count(), []
+    tape, calls, failed = tape_of(device), itertools.count(), []
     error = {"allocation": MemoryError, "compilation": ga.CompilationError, "launch": RuntimeError}[stage]
 
     def unreliable(function):
@@ -56,13 +66,24 @@ def failing(device, stage, when):
 
         return call
 
-    tape.plans.set_limits(tape.plans.limits)  # forgets the plans, so that each step is prepared again
-    target, name, replacement = {
-        "allocation": (tape.device, "allocate", unreliable(tape.device.allocate)),
-        "compilation": (tape.runner, "_prepare", unreliable(tape.runner._prepare)),
-        "launch": (tape.runner, "wrap_launch", lambda run, step, launch: unreliable(launch)),
-    }[stage]
-    with mock.patch.object(target, name, replacement):
+    def unreliable_jobs(describe):
+        def described(*args):
+            job = describe(*args)
+            return dataclasses.replace(job, load=unreliable(job.load))
+
+        return described
+
+    forget_jobs(tape)
+    with contextlib.ExitStack() as patches:
+        patches.enter_context(warnings.catch_warnings(action="ignore", category=RuntimeWarning))
+        if stage == "allocation":
+            patches.enter_context(mock.patch.object(tape.device, "allocate", unreliable(tape.device.allocate)))
+        elif stage == "launch":
+            patches.enter_context(watching(lambda run, step, start: unreliable(start)))
+        else:
+            patches.callback(forget_jobs, tape)
+            for name in ("kernel_job", "routine_job"):
+                patches.enter_context(mock.patch.object(tape.device, name, unreliable_jobs(getattr(tape.device, name))))
         yield failed
 
 
@@ -94,7 +115,7 @@ def test_one_failure_in_a_stencil_that_moves_to_new_memory_loses_nothing(simulat
         same(x.get(), relaxed(host.copy()), f"after {stage} {place} failed")
         if not failed:
             break
-    assert place >= (1 if stage == "allocation" else 12)
+    assert place >= {"allocation": 1, "compilation": 4, "launch": 12}[stage]  # the three steps share their code
 
 
 @pytest.mark.parametrize("asked", [None, "product", "x"])
@@ -163,8 +184,9 @@ def test_failed_update_of_a_pending_broadcast_does_not_bring_back_its_old_value(
 @pytest.fixture
 def megabyte(device):
     memory = device._start().memory
-    with mock.patch.object(memory, "limit", memory.in_use + 2**20):
-        yield
+    usual, memory.limit = memory.limit, memory.in_use + 2**20
+    yield
+    memory.limit = usual
 
 
 def too_large(x):
@@ -265,7 +287,7 @@ def interrupted_at(place):
     lines, sent = itertools.count(), []
 
     def trace(frame, event, _):
-        if not frame.f_code.co_filename.startswith(site.INTERNAL):
+        if not frame.f_code.co_filename.startswith(TRACED):
             return None
         if event == "line" and next(lines) == place:
             sent.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
@@ -299,7 +321,7 @@ def test_ctrl_c_at_any_line_repeats_no_update_and_loses_none(device, asked):
             same(results[name].get(), values, f"{name}, after Ctrl-C at {sent}")
         if trial >= 0 and not sent:
             break
-        place += rng.randint(1, 24)
+        place += rng.randint(1, STRIDE)
     assert trial > 20
 
 

@@ -1,0 +1,41 @@
+cimport cython
+
+from garray._record.layout cimport Layout, layout_of
+from garray._record.recipes cimport Recipe
+from garray._record.tape cimport Storage, Tape
+
+cdef object _new
+
+cdef class Fields:
+    cdef public Storage _raw_storage
+    cdef public Layout _raw_layout
+    cdef public object _offset, _base, _token, _selected, _predicate
+    cdef object __weakref__
+
+    cdef _settle(self)
+
+@cython.locals(array=Fields)
+cpdef array_on(Storage storage, Layout layout, offset, base)
+
+cpdef viewed(Fields x, Layout layout, shift)
+cpdef new_array(Tape tape, Layout layout)
+
+@cython.locals(storage=Storage)
+cpdef record(Tape tape, Recipe recipe, tuple inputs, tuple offsets, tuple scalars)
+
+@cython.locals(x=Fields, key=list)
+cpdef tuple elementwise_key(name, tuple operands, out)
+
+@cython.locals(x=Fields, tape=Tape, target=Storage, storage=Storage, recipe=Recipe, storages=tuple, offsets=tuple,
+               numbers=tuple)
+cpdef replayed(name, tuple operands, out=*)
+
+cpdef bint needs_no_conversion(Recipe recipe, number) except -1
+
+@cython.locals(x=Fields)
+cpdef unwrapped(value)
+
+@cython.locals(layout=Layout, storage=Storage)
+cpdef host_copy(Fields x)
+
+cdef _lone(Fields x)

@@ -1,0 +1,8 @@
+cimport cython
+
+from garray._array.array cimport Fields, record
+from garray._array.instructions cimport cached
+from garray._record.layout cimport Layout
+
+@cython.locals(layout=Layout)
+cpdef fold(op, Fields x, axis=*, keepdims=*, dtype=*)

@@ -1,0 +1,11 @@
+cimport cython
+
+from garray._array.array cimport Fields, new_array
+from garray._record.layout cimport Layout
+from garray._record.tape cimport Storage, Tape
+
+@cython.locals(number=Fields)
+cpdef known_number(value, Tape tape=*)
+
+@cython.locals(array=Fields, storage=Storage)
+cdef _holding(contents, Layout layout, Tape tape)

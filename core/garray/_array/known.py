@@ -1,0 +1,72 @@
+"""Small arrays that the host knows. They are read, and computed with, without touching a device.
+
+This is the hot path, and is compiled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garray._array.array import garray, new_array
+from garray._array.dtypes import held_as
+from garray._record.host import quietly
+from garray._record.layout import Layout, new_layout
+from garray._record.tape import Tape
+from garray._record.tapes import tape_of
+from garray.backend import DTYPES
+
+_NUMBERS = frozenset([bool, int, float, complex, *(dtype.type for dtype in DTYPES)])
+_NUMBER_LAYOUTS: dict[type, Layout] = {}
+
+
+def known_array(host: NDArray[Any], tape: Tape) -> garray:
+    """A copy of a small host array, which is uploaded only if a kernel needs more than one element of it."""
+    dtype = held_as(host.dtype)
+    tape.require([dtype])
+    return _holding(np.array(host, dtype, order="C").reshape(-1), new_layout(host.shape, dtype), tape)
+
+
+def known_number(value: np.generic, tape: Tape | None = None) -> garray:
+    """The result of a function of Python numbers: it has NumPy's dtype, and promotes as that scalar would."""
+    layout = _NUMBER_LAYOUTS.get(type(value))
+    if layout is None:
+        layout = _NUMBER_LAYOUTS[type(value)] = new_layout((), held_as(value.dtype), scalar=True)
+    number = _holding(value, layout, tape or tape_of(None))
+    number._raw_storage.is_number = True
+    return number
+
+
+def of_numbers(function: Callable[..., Any], operands: tuple[Any, ...]) -> garray | None:
+    """NumPy's function as a `known_number`, if all its operands are numbers; else None."""
+    numbers, tape = [], None
+    for operand in operands:
+        if type(operand) is garray and operand._raw_storage.is_number:
+            operand, tape = operand._raw_storage.known, operand._raw_storage.tape
+        elif type(operand) not in _NUMBERS:
+            return None
+        numbers.append(operand)
+    result = quietly(function, *numbers)
+    return known_number(result, tape) if type(result) in _NUMBERS and isinstance(result, np.generic) else None
+
+
+def _holding(contents: Any, layout: Layout, tape: Tape) -> garray:
+    array = new_array(tape, layout)
+    if layout.size:
+        storage = array._raw_storage
+        storage.known = storage.initial = contents
+        storage.has_contents = True
+        for watcher in tape.upload_watchers[:]:
+            watcher(array)
+    return array
+
+
+def also_known(array: garray, host: NDArray[Any]) -> garray:
+    """Tell the host the values of a new array in C order. Kernels still compute their own, which takes no upload."""
+    storage = array._storage
+    if storage.known is None and host.size:
+        storage.known, storage.recorded = np.array(host, array.dtype).reshape(-1), True
+    return array

@@ -1,0 +1,196 @@
+"""A mask is a predicate: what it selects stays at full size, and is packed only when its length is needed.
+
+So `a[m] = f(a[m], b[m])` and `a[m].sum()` are plain maps and folds, which fuse and read nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+from weakref import ref
+
+import numpy as np
+
+from garray._array.array import array_on, garray, host_copy, new_array
+from garray._array.dtypes import DType, scalar_kind
+from garray._array.elementwise import CHOOSE, Elementwise
+from garray._array.folds import fold
+from garray._array.indexed import Selection, combine
+from garray._array.instructions import common_tape, copy_as, counter
+from garray._array.routines import scan
+from garray._array.views import reshaped
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64
+from garray._record.tape import Storage
+
+_MOST_UNSETTLED = 8
+"""Each can hold as much memory as what it was selected from."""
+_DEEPEST = 48
+"""After so many operations on every element, it is cheaper to go on with the selected ones alone."""
+
+
+class Predicate:
+    """Stands for the contents of a mask. It finds each true element's rank at most once."""
+
+    __slots__ = ("_ranks", "count", "stamp")
+
+    def __init__(self, stamp: object) -> None:
+        self.stamp = stamp
+        self.count = 0
+        self._ranks: garray | None = None
+
+    def packed(self, mask: garray, values: garray) -> garray:
+        """The values where the mask is true. Its axes are the first of theirs. Their number is read."""
+        if self._ranks is None and mask.size:
+            flags = copy_as(mask, np.dtype(np.int32) if mask.size < 2**31 else INT64, "C")
+            ranks = scan("sum", reshaped(flags, (mask.size,)), 0)
+            self.count = int(host_copy(ranks[-1, ...]))
+            self._ranks = reshaped(ranks, mask.shape)
+        out = new_array(mask._tape, new_layout((self.count, *values.shape[mask.ndim :]), values.dtype))
+        if out.size:
+            assert self._ranks is not None
+            combine("write", Selection(out, (0,), [self._ranks - 1], 0), values, mask)
+        return out
+
+
+def _predicate_of(mask: garray) -> Predicate:
+    storage = mask._storage
+    stamp = storage.writes, mask._layout
+    if mask._predicate is None or mask._predicate.stamp != stamp or storage.span is not None:
+        mask._predicate = Predicate(stamp)
+    return mask._predicate
+
+
+def flat_nonzero(mask: garray) -> garray:
+    """The flat places of a bool array's true elements."""
+    mask = mask if mask.ndim else reshaped(mask, (1,))
+    return _predicate_of(mask).packed(mask, counter(mask._tape, mask.shape))
+
+
+class Selected:
+    """Elements of `values` where `mask` is true. Nothing else refers to either array."""
+
+    __slots__ = ("__weakref__", "depth", "mask", "predicate", "result", "values")
+
+    def __init__(self, values: garray, mask: garray, predicate: Predicate, depth: int) -> None:
+        self.values, self.mask, self.predicate, self.depth = values, mask, predicate, depth
+        self.result: garray | None = None
+
+    def array(self) -> garray:
+        tape = self.values._tape
+        with tape.lock:
+            tape.postponed[:] = [*(weak for weak in tape.postponed if weak() is not None), ref(self)]
+            oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
+        if oldest is not None:
+            oldest.settle()
+        array = array_on(Storage(tape, 0), _unknown(self.values.dtype, self.rank), 0, None)
+        array._selected = self
+        return array
+
+    @property
+    def rank(self) -> int:
+        return self.values.ndim - self.mask.ndim + 1
+
+    def settle(self) -> garray:
+        tape = self.values._tape
+        with tape.lock:
+            if self.result is None:
+                result = self.predicate.packed(self.mask, self.values)
+                self.result = self.values = self.mask = result if self.result is None else self.result
+                self.predicate = _SETTLED
+                tape.postponed[:] = [weak for weak in tape.postponed if weak() is not self]
+        return self.result
+
+    def apply(self, function: Elementwise, operands: Sequence[Any], out: garray | None, options: Any) -> garray | None:
+        """An elementwise function, on every element; None unless the operands are selected alike, or are scalars."""
+        with self.values._tape.lock:
+            depth, whole = 0, list[Any]()
+            for x in (*operands, out):
+                other = _open(x)
+                if other and other.predicate is self.predicate and other.values.shape == self.values.shape:
+                    depth = max(depth, other.depth + 1)
+                    whole.append(other.values)
+                elif x is None or (
+                    x is not out and (not x.ndim if isinstance(x, garray) else scalar_kind(x) is not None)
+                ):
+                    whole.append(x)
+                else:
+                    return None
+            if depth > _DEEPEST or function.fault:  # an element that is left out must raise nothing
+                return None
+            result = function(*whole[:-1], out=whole[-1], **options)
+            if target := _open(out):
+                target.depth = depth
+                return out
+            return Selected(result, self.mask, self.predicate, depth).array()
+
+    def size(self) -> garray | int:
+        with self.values._tape.lock:
+            if self.result is not None:
+                return self.result.size
+            return fold("sum", self.mask, dtype=INT64) * (self.values.size // self.mask.size)
+
+    def padded(self, value: int) -> garray:
+        """All the selected elements, among any number of copies of `value`."""
+        with self.values._tape.lock:
+            if self.result is not None:
+                return self.result
+            return CHOOSE(_stretched(self.mask, self.values), self.values, self.values.dtype.type(value))
+
+
+_SETTLED = Predicate(None)
+
+
+@functools.cache
+def _unknown(dtype: DType, rank: int) -> Layout:
+    return Layout((0,) * rank, (1,) * rank, dtype, True, False)
+
+
+def _open(x: Any) -> Selected | None:
+    selected = x._selected if isinstance(x, garray) else None
+    return selected if isinstance(selected, Selected) and selected.result is None else None
+
+
+def _stretched(mask: garray, x: garray) -> garray:
+    return mask if mask.ndim == x.ndim else mask[(..., *(None,) * (x.ndim - mask.ndim))]
+
+
+def _at_full_size(x: garray, mask: garray) -> tuple[garray, garray, Predicate, int] | None:
+    """What `x[mask]` selects from, by what mask, and after how many operations; None if that cannot be put off."""
+    tape = common_tape((x, mask))
+    if tape.watchers:  # they would see the elements that are left out
+        return None
+    outer, inner = _open(x), _open(mask)
+    if outer and inner and outer.predicate is inner.predicate and inner.rank == 1 and inner.depth < _DEEPEST:
+        return outer.values, outer.mask & inner.values, _predicate_of(inner.values), max(outer.depth, inner.depth) + 1
+    if not mask.ndim or not x.size or mask.shape != x.shape[: mask.ndim]:
+        return None
+    return x, mask, _predicate_of(mask), 0
+
+
+def select(x: garray, mask: garray) -> garray | None:
+    """`x[mask]`, unsettled; or None."""
+    with x._tape.lock:
+        if (found := _at_full_size(x, mask)) is None:
+            return None
+        return Selected(copy_as(found[0]), copy_as(found[1]), *found[2:]).array()
+
+
+def assign_selected(x: garray, mask: garray, values: garray) -> bool:
+    """Do `x[mask] = values`, if they are one number or were selected by the same mask."""
+    selected = _open(values)
+    if not (selected or (values.size == 1 and values.ndim <= 1)):
+        return False
+    if (found := _at_full_size(x, mask)) is not None:
+        x, mask, predicate, _ = found
+    elif selected or not mask.ndim or mask.shape != x.shape[: mask.ndim]:
+        return False
+    if not selected:
+        values = values[0] if values.ndim else values
+    elif selected.predicate is predicate and selected.values.shape == x.shape:
+        values = selected.values
+    else:
+        return False
+    CHOOSE(_stretched(mask, x), values if values.dtype == x.dtype else copy_as(values, x.dtype), x, out=x)
+    return True

@@ -1,0 +1,11 @@
+cimport cython
+
+from garray._array.array cimport Fields
+from garray._array.instructions cimport assign, copy_as
+from garray._array.views cimport basic_view
+
+@cython.locals(items=tuple, view=Fields)
+cpdef get_item(Fields x, key)
+
+@cython.locals(items=tuple, view=Fields)
+cpdef set_item(Fields x, key, value)

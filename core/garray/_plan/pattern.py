@@ -1,0 +1,48 @@
+"""A form apart from its sizes. Plans are cached by pattern, and the sizes come when a plan is run."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+from garray._plan.families import classified, restored
+from garray._plan.form import Form
+from garray.backend._device import resized_routine
+
+Resize = Callable[[tuple[Any, ...]], tuple[Any, ...]]
+
+_patterns: WeakValueDictionary[Any, Pattern] = WeakValueDictionary()
+
+
+class Pattern:
+    """Equal patterns are one object. In `blank`, each size and stride but 0 and 1 is 2."""
+
+    __slots__ = ("__weakref__", "blank", "host_function", "uniform")
+
+    def __init__(self, blank: Form) -> None:
+        self.blank = blank
+        self.uniform = [not (access.scattered or any(access.strides)) for access in blank.accesses]
+        """For each operand, whether only one of its elements is met."""
+        self.host_function: Any = None
+        """Kept here for `_array/known.py`."""
+
+    def form(self, numbers: Iterator[Any]) -> Form:
+        """The form with the next of these numbers."""
+        return _resized(self.blank, lambda classes: restored(classes, numbers))
+
+
+def pattern_of(form: Form) -> tuple[Pattern, list[Any]]:
+    """A form's pattern, and the numbers that make it that form again."""
+    numbers: list[Any] = []
+    blank = _resized(form, lambda sizes: classified(sizes, numbers))
+    key = tuple([getattr(blank, field.name) for field in dataclasses.fields(Form) if field.init])
+    return _patterns.setdefault(key, Pattern(blank)), numbers
+
+
+def _resized(form: Form, resize: Resize) -> Form:
+    shape = resize(form.shape)
+    accesses = tuple([access._replace(strides=resize(access.strides)) for access in form.accesses])
+    routine = form.routine and resized_routine(form.routine, resize)
+    return dataclasses.replace(form, shape=shape, accesses=accesses, routine=routine)

@@ -1,0 +1,42 @@
+cimport cython
+
+from garray._record.recipes cimport Recipe, Recipes
+from garray._run.backlog cimport Backlog
+from garray._run.entries cimport Block
+from garray._run.interrupts cimport undisturbed
+from garray._run.runner cimport Runner
+from garray._runtime.memory cimport Memory
+
+cdef class Tape
+
+cdef class Storage(Block):
+    cdef readonly Tape tape
+    cdef public object known, lasting_loan
+    cdef public bint is_number, recorded
+    cdef public long long writes
+
+cdef class Tape:
+    cdef readonly object claim, name, device, lock, faults
+    cdef readonly Memory memory
+    cdef readonly Backlog backlog
+    cdef readonly Runner runner
+    cdef readonly Recipes recipes
+    cdef readonly list entries, postponed, upload_watchers, watchers
+    cdef public object host_fallbacks
+    cdef set _cut_sites, _passed
+    cdef object _allocated_at_last_look
+    cdef Py_ssize_t _bound
+    cdef bint _due
+
+    @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, place=Py_ssize_t)
+    cpdef append(self, tuple entry)
+
+    @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, out=Storage, memories=list)
+    cdef bint _compute_on_host(self, tuple entry) except -1
+
+    @cython.locals(recipe=Recipe, storages=list, offsets=list, storage=Storage, place=Py_ssize_t)
+    cdef tuple _with_known_as_scalars(self, tuple entry)
+
+    cdef _look_after(self, Py_ssize_t entries)
+    cdef _running(self, function, tuple args)
+    cpdef download(self, Storage storage, start, data)

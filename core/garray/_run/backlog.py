@@ -1,0 +1,124 @@
+"""A device's pending entries, and the running of some or all of them. This is the hot path, and is compiled.
+
+Code that breaks in may add entries at any time. So the list is only ever changed in place, and a run works on a copy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from garray._plan.form import Limits
+from garray._run import recovery
+from garray._run.entries import Block, Entry
+from garray._run.faults import Faults, detached
+from garray._run.plans import Goal, Plans
+from garray._run.runner import Runner
+from garray._run.select import without_dead
+from garray._run.stages import Run
+from garray._runtime.devices import Claim
+
+
+class Backlog:
+    """Used under the device's lock."""
+
+    def __init__(self, claim: Claim) -> None:
+        info = claim.device.info
+        self.claim = claim
+        self.entries: list[Entry] = []
+        self.faults = Faults(claim.memory, claim.lock)
+        self.plans = Plans(Limits.of(info), self.faults.flag)
+        self.runner = Runner(claim.device, claim.memory, self.faults)
+        self.running = False
+        self.on_forced_read: Callable[[], None] | None = None
+        """Set by a profiler."""
+        self._unsettled: Run | None = None
+        self._pins: list[object] = []
+
+    def add_late(self, entry: Entry) -> None:
+        """Queue an entry behind the run in hand, whose plan must not take that entry's operands for dead."""
+        self._pins += [block.token for block in entry[1]]
+        self.entries.append(entry)
+
+    def alone(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        """Call a function that runs work or copies memory. Nothing else may do either until it returns."""
+        if self.running:
+            raise RuntimeError(
+                f"An array on {self.claim.name} was read by code that broke into the running of other work, such as a "
+                "finalizer or a tracer. Record work there if need be, but read it afterwards."
+            )
+        try:
+            try:
+                self.running = True
+                if self._unsettled is not None or self.claim.forked:
+                    self.settle()
+                return function(*args)
+            finally:
+                self.running = False
+        except BaseException:
+            self.running = False  # Ctrl-C may have come before the first attempt
+            raise
+        finally:
+            if self._pins:
+                self._pins.clear()
+
+    def realize(self, block: Block) -> None:
+        """Run what the block depends on, so that its buffer holds its value."""
+        if self.entries:
+            tape = self.entries[:]
+            rest: list[Entry] = []
+            run = self.plans.bind_read(tape, block, rest)
+            if run is not None:
+                if self.on_forced_read is not None:
+                    self.on_forced_read()
+                if error := self.run(run, len(tape), rest):
+                    recovery.isolate(self, block, error, False)
+        if block.buffer is None:
+            if block.error is not None:
+                raise detached(block.error)
+            self.runner.provide(block, None)
+
+    def download(self, block: Block, start: int, host: Any) -> None:
+        self.realize(block)
+        self.runner.download(block, start, host)
+        if self.faults.armed:
+            self.faults.raise_flagged()
+
+    def drain(self, goal: Goal, give_up: bool) -> Exception | None:
+        """Run everything, and return the first failure. With `give_up`, nothing that fails stays pending."""
+        if not self.entries:
+            return None
+        tape = self.entries[:]
+        error = self.run(self.plans.bind(tape, goal, ()), len(tape), [])
+        return error and recovery.isolate(self, goal, error, give_up)
+
+    def run(self, run: Run, replaced: int, rest: list[Entry] | None) -> Exception | None:
+        """Return a device's failure. If all goes well, `rest` is what becomes of the first `replaced` entries."""
+        self._unsettled = run
+        try:
+            self.runner.execute(run)
+        except Exception as error:
+            self.settle()
+            return detached(error)
+        if rest is not None and not run.bound.staged.kept:
+            self.entries[:replaced] = rest
+            self._unsettled = None
+        else:
+            self.settle()
+            self.drop_dead()
+        return None
+
+    def settle(self) -> None:
+        """Remove what the last run finished. That waits until now if an exception cut it short."""
+        self.claim.require_process()
+        if self._unsettled is not None:
+            self.remove(self._unsettled.finished())
+            self._unsettled = None
+
+    def remove(self, identities: Collection[int]) -> None:
+        tape = self.entries[:]
+        self.entries[: len(tape)] = [entry for entry in tape if id(entry) not in identities]
+
+    def drop_dead(self) -> None:
+        tape = self.entries[:]
+        self.entries[: len(tape)] = without_dead(tape)[0]

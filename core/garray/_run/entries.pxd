@@ -1,0 +1,19 @@
+from garray._runtime.memory cimport Allocation
+
+cdef Py_ssize_t _NO_HOLDERS
+
+cdef class Operation:
+    cdef public object pattern, size
+    cdef public list numbers
+    cdef public Py_ssize_t outputs
+
+cdef class Block:
+    cdef public object nbytes, token, buffer, error, initial, loan, span
+    cdef public Allocation allocation
+    cdef public bint has_contents
+    cdef object __weakref__
+
+    cpdef bint is_referenced(self)
+    cpdef Py_ssize_t _holders(self)
+    cpdef take(self, Allocation allocation)
+    cpdef release(self)

@@ -1,0 +1,33 @@
+cimport cython
+
+from garray._plan.families cimport Family
+from garray._run.entries cimport Block, Operation
+from garray._run.stages cimport Bound, Run, Staged
+
+cdef class _Planned:
+    cdef readonly Family family
+    cdef readonly dict bound
+    cdef readonly list needs, numbered
+
+cdef class Plans:
+    cdef public object limits, made
+    cdef public dict planned
+    cdef object _flag, _planned_instructions, _remembered_entries
+    cdef dict _reads
+
+    cpdef Run bind(self, list entries, goal, also_referenced)
+
+    @cython.locals(entry=tuple, known=tuple, run=Run, referenced=list)
+    cpdef Run bind_read(self, list tape, wanted, list rest)
+
+    @cython.locals(referenced=list)
+    cdef _Planned _find(self, Run run, goal, also_referenced)
+
+    @cython.locals(entry=tuple, operation=Operation, bound=Bound, found=tuple, sizes=list)
+    cdef Run _bound(self, Run run, _Planned planned)
+
+@cython.locals(entry=tuple, run=Run, blocks=list, offsets=list, scalars=list)
+cdef Run _flattened(list entries)
+
+@cython.locals(entry=tuple, operation=Operation, block=Block, place=Py_ssize_t, key=list, first=dict)
+cdef tuple _key(Run run, goal, also_referenced, list referenced)

@@ -1,0 +1,220 @@
+"""Find the plan for a list of tape entries in a device's cache, and bind it to their sizes, blocks and scalars.
+
+This is the hot path: it is compiled, and trades elegance for microseconds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from itertools import count
+from typing import Any, Literal
+
+from garray._plan.families import Family
+from garray._plan.form import Instruction, Limits, Need
+from garray._plan.planner import Plan, plan
+from garray._run.entries import Block, Entry, Operation
+from garray._run.select import select
+from garray._run.stages import Bound, Run, Staged
+
+_MAX_PLANNED_INSTRUCTIONS = 50_000
+_MAX_BOUND = 8
+
+Goal = Block | Literal["store referenced", "keep referenced"]
+"""What a run must put in memory: one block, every referenced one, or every one that cannot stay pending."""
+
+
+class _Planned:
+    """The plans for one list of patterns, with one way of sharing blocks and one goal."""
+
+    def __init__(self, run: Run, goal: Goal, referenced: Collection[Block]) -> None:
+        self.family = Family()
+        self.bound: dict[tuple[int, ...], Bound] = {}
+        """The latest, by their entries' sizes."""
+        blocks = [*map(dict[Block, int]().setdefault, run.blocks, count())]
+        views = [*map(dict[tuple[int, int], int]().setdefault, zip(blocks, run.offsets), count())]
+        self.needs = [Need.DEAD] * len(blocks)
+        for block, number in zip(run.blocks, blocks):
+            if block in referenced:
+                self.needs[number] = Need.WANTED if goal in (block, "store referenced") else Need.REFERENCED
+        self.numbered: list[Any] = []
+        operand = scalar = 0
+        for operation, operands, _, scalars in run.entries:
+            end = operand + len(operands)
+            self.numbered.append((operation.pattern, tuple(blocks[operand:end]), tuple(views[operand:end]), scalar))
+            operand, scalar = end, scalar + len(scalars)
+
+    def plan(self, sizes: list[Any], limits: Limits) -> Plan:
+        numbers = iter(sizes)
+        return plan([Instruction(pattern.form(numbers), *rest) for pattern, *rest in self.numbered], self.needs, limits)
+
+
+class Plans:
+    """One device's plan cache."""
+
+    def __init__(self, limits: Limits, fault_flag: Block) -> None:
+        self.limits, self._flag = limits, fault_flag
+        self.made = 0
+        self.planned: dict[object, _Planned] = {}
+        self._planned_instructions = 0
+        self._reads: dict[object, tuple[_Planned, list[int] | None, list[int]]] = {}
+        """For a tape and a block to read: the plans, the places of the entries to run unless all, and of the rest."""
+        self._remembered_entries = 0
+
+    def set_limits(self, limits: Limits) -> None:
+        self.limits = limits
+        self.planned.clear()
+        self._reads.clear()
+        self._planned_instructions = 0
+
+    def bind(self, entries: list[Entry], goal: Goal, also_referenced: Collection[Block]) -> Run:
+        run = _flattened(entries)
+        return self._bound(run, self._find(run, goal, also_referenced))
+
+    def bind_read(self, tape: list[Entry], wanted: Block, rest: list[Entry]) -> Run | None:
+        """The run that makes `wanted`, if it needs one. The entries that stay pending are added to `rest`.
+
+        A loop that reads at every step meets the same tape each time, so what was selected from it is cached too.
+        """
+        for entry in reversed(tape):
+            if wanted in entry[1]:
+                break
+        else:
+            return None
+        run = _flattened(tape)
+        referenced: list[Block] = []
+        key = _key(run, wanted, (), referenced)
+        known = self._reads.get(key)
+        if known is None:
+            return self._select(tape, wanted, rest, key, referenced)
+        if known[1] is not None:
+            run = _flattened([tape[place] for place in known[1]])
+            rest += [tape[place] for place in known[2]]
+        return self._bound(run, known[0])
+
+    def _select(
+        self, tape: list[Entry], wanted: Block, rest: list[Entry], key: object, referenced: list[Block]
+    ) -> Run | None:
+        held = [block.token for block in referenced]  # or another thread might drop an array, and belie the key
+        chosen, pending, touched = select(tape, wanted)
+        if not chosen:
+            return None
+        run = _flattened(chosen)
+        planned = self._find(run, wanted, touched)
+        held.clear()
+        self._remembered_entries += len(tape)
+        if self._remembered_entries > _MAX_PLANNED_INSTRUCTIONS // 10:
+            self._reads.clear()
+            self._remembered_entries = len(tape)
+        places = {id(entry): place for place, entry in enumerate(tape)}
+        runs = [places[id(entry)] for entry in chosen] if len(chosen) < len(tape) else None
+        self._reads[key] = planned, runs, [places[id(entry)] for entry in pending]
+        rest += pending
+        return self._bound(run, planned)
+
+    def _find(self, run: Run, goal: Goal, also_referenced: Collection[Block]) -> _Planned:
+        referenced: list[Block] = []
+        key = _key(run, goal, also_referenced, referenced)
+        planned = self.planned.get(key)
+        if planned is None:
+            planned = self.planned[key] = _Planned(run, goal, set(referenced))
+        return planned
+
+    def _bound(self, run: Run, planned: _Planned) -> Run:
+        sizes: list[int] = []
+        for entry in run.entries:
+            operation = entry[0]
+            sizes += operation.numbers
+        key = tuple(sizes)
+        bound = planned.bound.get(key)
+        if bound is None:
+            found = planned.family.find(sizes)
+            bound = self._learn(planned, sizes) if found is None else Bound(found[0], found[1])
+            if len(planned.bound) >= _MAX_BOUND:
+                planned.bound.clear()
+            planned.bound[key] = bound
+        elif bound.staged.renewable and bound.plan is None:  # these sizes have come again, so they earn their own plan
+            bound.plan = self._plan(planned, sizes)
+        run.bound = bound if bound.plan is None else _renewed(bound, run)
+        run.blocks.append(self._flag)
+        return run
+
+    def _learn(self, planned: _Planned, sizes: list[int]) -> Bound:
+        exact = []
+
+        def make(traced: list[Any]) -> tuple[Staged, list[Any]]:
+            made, numbers = self._plan(planned, traced), list[Any]()
+            if made.renewals and set(map(type, traced)) <= {int}:
+                exact.append(made)
+            return Staged(made, numbers), numbers
+
+        bound = Bound(*planned.family.learn(sizes, make))
+        bound.plan = exact[0] if exact else None
+        return bound
+
+    def _plan(self, planned: _Planned, sizes: list[Any]) -> Plan:
+        made = planned.plan(sizes, self.limits)
+        self.made += 1
+        self._planned_instructions += len(planned.numbered) + 10 * len(made.steps)
+        if self._planned_instructions > _MAX_PLANNED_INSTRUCTIONS:
+            self.set_limits(self.limits)
+        return made
+
+
+def _renewed(bound: Bound, run: Run) -> Bound:
+    """Make the renewals that pay, and give the run their spares."""
+    assert bound.plan is not None
+    places: list[tuple[int, int] | None] = []
+    for renewal in bound.plan.renewals:
+        block = run.blocks[renewal.written.storage]
+        run.blocks.append(Block(block.nbytes))
+        pays = block.span is None and renewal.pays(block.nbytes)  # memory that another library has seen stays put
+        places.append((run.offsets[renewal.written.view], block.nbytes) if pays else None)
+    if not any(places):
+        return bound
+    if bound.renewed is None or places != bound.places:
+        numbers: list[int] = []
+        bound.renewed = Bound(Staged(bound.plan.renewed(places), numbers), numbers)
+        bound.places = places
+    return bound.renewed
+
+
+def _flattened(entries: list[Entry]) -> Run:
+    """A run with no plan yet. Its last offset is the zero of operands that have none."""
+    blocks: list[Block] = []
+    offsets: list[int] = []
+    scalars: list[Any] = []
+    for entry in entries:
+        blocks.extend(entry[1])
+        offsets.extend(entry[2])
+        scalars.extend(entry[3])
+    offsets.append(0)
+    run = Run.__new__(Run)
+    run.entries, run.blocks, run.offsets, run.scalars, run.done = entries, blocks, offsets, scalars, 0
+    return run
+
+
+def _key(run: Run, goal: Goal, also_referenced: Collection[Block], referenced: list[Block]) -> tuple[Any, ...]:
+    """All that a run's plans can depend on, but for sizes. The blocks that must outlive it are added to `referenced`.
+
+    An operand is known by the place of the first to have its block; if it has an offset, of the first with that too.
+    """
+    key: list[Any] = []
+    for entry in run.entries:
+        operation: Operation = entry[0]
+        key.append(operation.pattern)
+    first: dict[Any, int] = {}
+    for place in range(len(run.blocks)):
+        block = run.blocks[place]
+        number = first.setdefault(block, place)
+        if number != place:
+            key.append(number)
+        elif block.is_referenced() or (also_referenced and block in also_referenced):
+            referenced.append(block)
+            key.append(None)
+        else:
+            key.append(...)
+        offset = run.offsets[place]
+        if offset:
+            key.append(-2 - first.setdefault((number, offset), place))
+    key.append(goal if type(goal) is str else first.get(goal))
+    return tuple(key)

@@ -1,0 +1,185 @@
+"""Run a plan: have the device describe each step as a job, and then compile, allocate, launch and commit it.
+
+This is the hot path: it is compiled, and trades elegance for microseconds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garray._plan.families import Family
+from garray._plan.lower import Step
+from garray._run.entries import Block
+from garray._run.faults import Faults, detached
+from garray._run.interrupts import hold
+from garray._run.stages import Bound, Run, Stage
+from garray._runtime.memory import Allocation, Memory
+from garray.backend import Device, Job, Routine, Start
+
+_SMALL_BYTES = 2**22
+_MAX_OUTLINES = 4096
+
+
+class _Code:
+    """The part of a job that holds for many sizes."""
+
+    def __init__(self, job: Job) -> None:
+        self.load, self.begin = job.load, job.begin
+        self.start: Start | None = None
+        self.numbers, self.scratch = len(job.numbers), len(job.scratch)
+        self.packed, self.mask = tuple(job.packed), job.alignment - 1
+
+
+class _Launch:
+    """A job for one set of sizes."""
+
+    __slots__ = ("code", "numbers", "scratch")
+
+    code: _Code
+    numbers: list[int]
+    scratch: list[int] | None
+
+
+class Runner:
+    """All that one device is asked to do: launches and transfers."""
+
+    def __init__(self, device: Device, memory: Memory, faults: Faults) -> None:
+        self.device, self.memory, self.faults = device, memory, faults
+        self.launches = self.bytes_uploaded = self.bytes_downloaded = 0
+        self.wrap_launch: Callable[[Run, Step, Start], Start] | None = None
+        self.wrap_transfer: Callable[[str, Callable[..., None]], Callable[..., None]] | None = None
+        """These two are set by a profiler."""
+        self.jobs: dict[Any, tuple[Family, Family]] = {}
+        """By outline, for aligned offsets and for others."""
+
+    def execute(self, run: Run) -> None:
+        bound = run.bound
+        stages = bound.staged.stages
+        if bound.launches is None:
+            bound.launches = [None] * (2 * len(stages))
+            if len(stages) > 1:
+                self._begin_compiling(run)
+        # A small temporary hands its memory straight to the next of its size, which skips the pool and the accounts.
+        spare: dict[int, Allocation] = {}
+        for place in range(len(stages)):
+            stage = stages[place]
+            offsets = _offsets(run, stage)
+            launch = self._launch(bound, place, offsets)
+            code = launch.code
+            if code.start is None:
+                code.start = code.load()
+            if stage.checks:
+                self.faults.arm()
+            buffers = []
+            for number in stage.blocks:
+                block = run.blocks[number]
+                if block.buffer is None:
+                    if block.error is not None and number in stage.step.reads:
+                        raise detached(block.error)
+                    self.provide(block, spare.pop(block.nbytes, None))
+                buffers.append(block.buffer)
+            scratch = None
+            if launch.scratch is not None:
+                scratch = [self.memory.allocate(nbytes) for nbytes in launch.scratch]
+                buffers += [allocation.buffer for allocation in scratch]
+            start = code.start
+            if self.wrap_launch is not None:
+                start = self.wrap_launch(run, bound.step(stage), start)
+            # Any other step that Ctrl-C catches between launch and commit can be launched again unnoticed.
+            if stage.in_place:
+                hold.ctrl_c()
+            start(buffers, offsets, [run.scalars[number] for number in stage.scalars], launch.numbers)
+            if stage.renews is not None:
+                run.blocks[stage.renews[0]].exchange(run.blocks[stage.renews[1]])
+            run.done += 1
+            self.launches += 1
+            for number in stage.writes:
+                block = run.blocks[number]
+                block.has_contents = True
+            for number in stage.releases:
+                block = run.blocks[number]
+                small = block.nbytes <= _SMALL_BYTES and self.memory.limit is None
+                if small and block.span is None and block.allocation is not None:
+                    spare[block.nbytes] = block.allocation
+                block.release()
+            buffers = scratch = None  # type: ignore[assignment]
+            if hold.waiting:
+                hold.let_ctrl_c_through()
+
+    def _begin_compiling(self, run: Run) -> None:
+        """So that a plan's kernels are compiled side by side."""
+        for place in range(len(run.bound.staged.stages)):
+            code = self._launch(run.bound, place, _offsets(run, run.bound.staged.stages[place])).code
+            if code.start is None and code.begin is not None:
+                code.begin()
+
+    def _launch(self, bound: Bound, place: int, offsets: list[int]) -> _Launch:
+        assert bound.launches is not None
+        launch = bound.launches[2 * place]
+        if launch is None:
+            launch = bound.launches[2 * place] = self._describe(bound, bound.staged.stages[place], True)
+        for operand in launch.code.packed:
+            if offsets[operand] & launch.code.mask:
+                if bound.launches[2 * place + 1] is None:
+                    bound.launches[2 * place + 1] = self._describe(bound, bound.staged.stages[place], False)
+                return bound.launches[2 * place + 1]
+        return launch
+
+    def _describe(self, bound: Bound, stage: Stage, aligned: bool) -> _Launch:
+        if stage.jobs is None:
+            if len(self.jobs) >= _MAX_OUTLINES:
+                self.jobs.clear()
+            stage.jobs = self.jobs.setdefault(stage.outline, (Family(), Family()))
+        family, sizes = stage.jobs[not aligned], bound.numbers[stage.start : stage.stop]
+        found = family.find(sizes) or self._learn(family, stage, sizes, aligned)
+        launch = _Launch.__new__(_Launch)
+        launch.code, launch.numbers, launch.scratch = found[0], found[1], None
+        if launch.code.scratch:
+            launch.scratch = launch.numbers[launch.code.numbers :]
+            del launch.numbers[launch.code.numbers :]
+        return launch
+
+    def _learn(self, family: Family, stage: Stage, sizes: list[int], aligned: bool) -> tuple[Any, list[int]]:
+        def make(traced: list[Any]) -> tuple[_Code, list[Any]]:
+            op, geometry = stage.sized(traced)
+            if isinstance(op, Routine):
+                job = self.device.routine_job(op, aligned)
+            else:
+                assert geometry is not None
+                job = self.device.kernel_job(op, geometry, aligned)
+            return _Code(job), [*job.numbers, *job.scratch]
+
+        return family.learn(sizes, make)
+
+    def provide(self, block: Block, allocation: Allocation | None) -> None:
+        """Give a block a buffer, new unless one is offered, with any contents that the host has for it."""
+        if allocation is None:
+            allocation = self.memory.allocate(block.nbytes)
+        if block.initial is not None:
+            self.upload(allocation, np.frombuffer(block.initial, np.uint8))
+        block.take(allocation)
+        block.initial = None
+
+    def upload(self, allocation: Allocation, host: NDArray[np.uint8]) -> None:
+        copy = self.device.upload if self.wrap_transfer is None else self.wrap_transfer("upload", self.device.upload)
+        copy(allocation.buffer, host)
+        self.bytes_uploaded += len(host)
+
+    def download(self, block: Block, start: int, host: NDArray[np.uint8]) -> None:
+        copy = self.device.download
+        if self.wrap_transfer is not None:
+            copy = self.wrap_transfer("download", copy)
+        copy(block.buffer, start, host)
+        self.bytes_downloaded += len(host)
+
+
+def _offsets(run: Run, stage: Stage) -> list[int]:
+    offsets = [run.offsets[view] for view in stage.views]
+    if stage.displaced:
+        for k in range(len(offsets)):
+            offsets[k] += run.bound.numbers[stage.stop + k]
+    return offsets

@@ -1,0 +1,95 @@
+"""A plan made ready to run: its steps apart from their sizes, and bound to one set of sizes.
+
+This is the hot path, and is compiled.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from garray._plan.families import classified, restored
+from garray._plan.lower import FAULT_FLAG, Step
+from garray._plan.planner import Plan
+from garray._run.entries import Block, Entry
+from garray.backend import Geometry, Kernel, Routine
+from garray.backend._device import resized_routine
+
+
+class Stage:
+    """A step of a plan. Its sizes lie among the plan's numbers from `start` to `stop`, and then its displacements."""
+
+    def __init__(self, step: Step, releases: tuple[int, ...], numbers: list[Any]) -> None:
+        self.start = len(numbers)
+        op, geometry = _resized(step.op, step.geometry, lambda sizes: classified(sizes, numbers))
+        self.stop = len(numbers)
+        self.displaced = any(step.displacements)
+        numbers += step.displacements if self.displaced else ()
+        self.outline = op, geometry
+        """With each size and stride but 0 and 1 as 2. Steps with one outline share their jobs."""
+        self.jobs: Any = None
+        self.step = dataclasses.replace(step, op=op, geometry=geometry, displacements=(0,) * len(step.views))
+        self.blocks, self.views, self.scalars, self.renews = step.storages, step.views, step.scalars, step.renews
+        self.releases, self.writes = releases, tuple(step.writes)
+        self.checks = FAULT_FLAG in step.storages
+        self.in_place = bool(step.renews) or not step.reads.isdisjoint(step.writes)
+
+    def sized(self, numbers: Sequence[Any]) -> tuple[Kernel | Routine, Geometry | None]:
+        """The op and its geometry, with these sizes."""
+        others: Iterator[Any] = iter(numbers)
+        return _resized(*self.outline, lambda classes: restored(classes, others))
+
+
+def _resized(op: Kernel | Routine, geometry: Geometry | None, resize: Any) -> tuple[Kernel | Routine, Geometry | None]:
+    if geometry is None:
+        assert isinstance(op, Routine)
+        return resized_routine(op, resize), None
+    return op, Geometry(resize(geometry.shape), tuple([resize(s) for s in geometry.strides]), geometry.reduced)
+
+
+class Staged:
+    """A plan's stages. Making it adds their sizes to `numbers`."""
+
+    def __init__(self, plan: Plan, numbers: list[Any]) -> None:
+        self.stages = [Stage(step, releases, numbers) for step, releases in zip(plan.steps, plan.releases)]
+        self.kept = plan.kept
+        self.renewable = bool(plan.renewals)
+
+
+class Bound:
+    """Stages with their sizes, and their launches once the device has described them."""
+
+    def __init__(self, staged: Staged, numbers: list[int]) -> None:
+        self.staged, self.numbers = staged, numbers
+        self.launches: list[Any] | None = None
+        """Two places for each stage: the second is for offsets that are not aligned."""
+        self.plan: Plan | None = None
+        """Only if it has renewals, and was made for these very sizes."""
+        self.places: list[tuple[int, int] | None] | None = None
+        self.renewed: Bound | None = None
+
+    def step(self, stage: Stage) -> Step:
+        """For those who watch launches."""
+        op, geometry = stage.sized(self.numbers[stage.start : stage.stop])
+        return dataclasses.replace(stage.step, op=op, geometry=geometry)
+
+
+class Run:
+    """Entries with their operands in flat lists, the stages that do their work, and how many of those are done."""
+
+    __slots__ = ("blocks", "bound", "done", "entries", "offsets", "scalars")
+
+    entries: Sequence[Entry]
+    bound: Bound
+    blocks: list[Block]
+    offsets: list[int]
+    scalars: list[Any]
+    done: int
+
+    def finished(self) -> set[int]:
+        """The identities of the entries that are no longer pending."""
+        unfinished = set(self.bound.staged.kept)
+        for stage in self.bound.staged.stages[self.done :]:
+            unfinished.update(stage.step.instructions)
+        return {id(entry) for number, entry in enumerate(self.entries) if number not in unfinished}
