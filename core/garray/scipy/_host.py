@@ -92,6 +92,8 @@ def through_host(
     kept = ("args",) if any(map(callable, (*args, *options.values()))) else ()
     options = {key: value if key in kept else trip.down(value) for key, value in options.items()}
     result = function(*trip.down(args), **options)
+    if type(getattr(result, "__self__", result)).__name__ == "SuperLU":  # its `solve` takes only NumPy's own arrays
+        result = OnHost("scipy.sparse.linalg.SuperLU", result)
     if trip.device is None:
         return result
     count_trip(trip.device, name)

@@ -114,6 +114,11 @@ def test_another_library_gets_scipys_own_matrix(name):
     assert ga.stats().host_fallbacks == before + 1
 
 
+def test_sparse_factors_solve_for_a_garray():
+    for solve in (sparse.linalg.splu(made("csc_array")).solve, sparse.linalg.factorized(made("csc_array").to_scipy())):
+        np.testing.assert_allclose(ga.asnumpy(solve(ga.asarray(X))), np.linalg.solve(DENSE, X))
+
+
 def test_scipys_solvers_take_our_operators_and_ours_take_its():
     a = DENSE + DENSE.T
     ours = sparse.linalg.LinearOperator((3, 3), lambda v: ga.asarray(a) @ v, dtype=float)
