@@ -17,10 +17,9 @@ from garray.scipy._core import pick
 Array = ga.garray
 Widths = Sequence[tuple[int, int]]
 
-MOST_UNROLLED = 9
+MOST_UNROLLED = 29
 """Up to this many taps are written out. More become a reduction, whose kernel is the same for any number."""
 _LONGEST_GATHERED = 2**14
-_LONGEST_RUN = 32
 
 
 def source_of(index: NDArray[Any], n: int, mode: str) -> NDArray[Any]:
@@ -110,7 +109,7 @@ def cast(x: Array, dtype: np.dtype[Any]) -> Array:
 def fold_runs(op: Callable[..., Array], x: Array, size: int, axis: int, dtype: np.dtype[Any]) -> Array:
     """Add, or take the extreme of, each run of `size` along an axis. A long run is made of shorter ones."""
     count = x.shape[axis] - size + 1
-    if size > _LONGEST_RUN:
+    if size > MOST_UNROLLED:
         part = math.isqrt(size)
         parts, whole = fold_runs(op, x, part, axis, dtype), size // part
         total = _fold_strided(op, parts, count, whole, part, axis, dtype)
@@ -120,8 +119,5 @@ def fold_runs(op: Callable[..., Array], x: Array, size: int, axis: int, dtype: n
 
 
 def _fold_strided(op: Any, x: Array, count: int, terms: int, step: int, axis: int, dtype: np.dtype[Any]) -> Array:
-    if terms <= MOST_UNROLLED:
-        views = (cast(x[along(axis, slice(k * step, k * step + count))], dtype) for k in range(terms))
-        return functools.reduce(op, views)
-    shape = (*x.shape[:axis], count, *x.shape[axis + 1 :], terms)
-    return op.reduce(ga.lib.stride_tricks.as_strided(x, shape, (*x.strides, step * x.strides[axis])), -1, dtype)
+    views = (cast(x[along(axis, slice(k * step, k * step + count))], dtype) for k in range(terms))
+    return functools.reduce(op, views)

@@ -1,5 +1,6 @@
 """A call that the device does not take gives SciPy's result by one trip, or SciPy's error."""
 
+import dataclasses
 import importlib
 import warnings
 
@@ -145,3 +146,14 @@ def test_old_module_has_the_functions_of_the_device():
     with pytest.warns(DeprecationWarning, match="scipy.ndimage"):
         from garray.scipy.ndimage.filters import gaussian_filter
     assert gaussian_filter is ndimage.gaussian_filter
+
+
+def test_device_without_float64_keeps_floats_and_leaves_exact_integers_to_scipy(simulation, monkeypatch):
+    dtypes = simulation.info.dtypes - {np.dtype(np.float64), np.dtype(np.complex128)}
+    monkeypatch.setattr(simulation._implementation, "info", dataclasses.replace(simulation.info, dtypes=dtypes))
+    for host, trips in ((X.astype(np.float32), 0), ((X * 255).astype(np.uint8), 2)):
+        before = ga.stats().host_fallbacks
+        result = ndimage.zoom(ndimage.gaussian_filter(ga.asarray(host), 1), 2)
+        expected = scipy.ndimage.zoom(scipy.ndimage.gaussian_filter(host, 1), 2)
+        np.testing.assert_allclose(ga.asnumpy(result), expected, atol=1e-6, strict=True)
+        assert ga.stats().host_fallbacks == before + trips

@@ -8,7 +8,7 @@ from garray_conformance.suite.scipy.compare import same, sample
 
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
 SMALL = np.array([[1, 0, -2], [0.5, 3, 0.25]])
-LARGE = sample((4, 5), np.float64, seed=1) * sample((4, 5), bool)
+LARGE = sample((6, 8), np.float64, seed=1) * sample((6, 8), bool)
 RING = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0], [0, 1, 0]], bool)
 DISC = np.hypot(*np.indices((7, 7)) - 3) <= 3.2
 GREY = ["grey_erosion", "grey_dilation", "grey_opening", "grey_closing"]
@@ -21,7 +21,7 @@ LINEAR = {
     "convolve1d": lambda m, x, **k: m.convolve1d(x, LARGE.ravel(), origin=-3, **k),
     "uniform_filter": lambda m, x, **k: m.uniform_filter(x, (3, 12), origin=(1, 0), **k),
     "uniform_filter1d": lambda m, x, **k: m.uniform_filter1d(x, 38, **k),
-    "gaussian_filter": lambda m, x, **k: m.gaussian_filter(x, (1.2, 2), (0, 1), **k),
+    "gaussian_filter": lambda m, x, **k: m.gaussian_filter(x, (1.2, 4), (0, 1), **k),
     "gaussian_filter1d": lambda m, x, **k: m.gaussian_filter1d(x, 1.5, 0, 2, radius=3, **k),
     "gaussian_laplace": lambda m, x, **k: m.gaussian_laplace(x, 1.3, truncate=3.5, **k),
     "sobel": lambda m, x, **k: m.sobel(x, 0, **k),

@@ -22,10 +22,10 @@ SECTIONS = signal.ellip(5, 1, 40, 0.15, output="sos")
 @pytest.mark.parametrize("mode", MODES)
 def test_convolve_and_correlate(mode, method):
     def program(m, x, k):
-        pairs = [(x[0], k[0]), (k[1], x[2, ::-1]), (x, k), (k.T, x.T), (x[0, 0], k[0, 0])]
+        pairs = [(x[0], k[0, :4]), (k[1, :4], x[2, ::-1]), (x, k), (k.T, x.T), (x[0, 0], k[0, 0])]
         return [f(a, b, mode, method) for f in (m.convolve, m.correlate) for a, b in pairs]
 
-    same("signal", program, sample((7, 30)), sample((3, 4), seed=1))
+    same("signal", program, sample((7, 30)), sample((5, 6), seed=1))
 
 
 @pytest.mark.parametrize("dtype", ["int16", "float64", "complex64"])
@@ -33,7 +33,7 @@ def test_convolution_of_other_dtypes(dtype):
     def program(m, x, k):
         return m.correlate(x, k), m.convolve(x.ravel(), x.ravel()), m.correlate2d(x, k, "same"), m.fftconvolve(x, k)
 
-    same("signal", program, sample((9, 60), dtype), sample((3, 4), dtype, seed=1))
+    same("signal", program, sample((9, 60), dtype), sample((5, 6), dtype, seed=1))
 
 
 @pytest.mark.parametrize("boundary", ["fill", "wrap", "symm"])
@@ -43,15 +43,15 @@ def test_in_two_dimensions(mode, boundary):
         pairs = [(x, k), (x, k[:2, :3]), (k, x)]
         return [f(a, b, mode, boundary, 2) for f in (m.convolve2d, m.correlate2d) for a, b in pairs]
 
-    same("signal", program, sample((7, 30)), sample((3, 4), seed=1))
+    same("signal", program, sample((7, 30)), sample((5, 6), seed=1))
 
 
 @pytest.mark.parametrize("mode", MODES)
 def test_fftconvolve_over_some_axes(mode):
     def program(m, x, k):
-        return m.fftconvolve(x, k[:1], mode), m.fftconvolve(x[:3], k, mode, axes=1), m.fftconvolve(x[:0], k, mode)
+        return m.fftconvolve(x, k[:1], mode), m.fftconvolve(x[:5], k, mode, axes=1), m.fftconvolve(x[:0], k, mode)
 
-    same("signal", program, sample((7, 30)), sample((3, 4), seed=1))
+    same("signal", program, sample((7, 30)), sample((5, 6), seed=1))
 
 
 @pytest.mark.parametrize("n", [5, 128, 1000])

@@ -187,7 +187,7 @@ def test_linear_operators():
 
         class Twice(base):
             def __init__(self):
-                super().__init__(np.complex64, (6, 6))
+                super().__init__(np.complex128, (6, 6))
 
             def _matvec(self, v):
                 return 2j * v
@@ -200,4 +200,4 @@ def test_linear_operators():
         operators = a, b, c, a.T, b.H, c.T, a @ b - c, (a + b).H, b**2, -a
         return [(each.shape, each @ x, each.matvec(x[:, 0]), each.rmatvec(x[:, :1]), x.T @ each) for each in operators]
 
-    same("sparse", program, scattered((6, 6), np.complex64), sample((6, 2), np.complex64))
+    same("sparse", program, scattered((6, 6), np.complex128), sample((6, 2), np.complex128))
