@@ -30,8 +30,8 @@ def _thin_out_functions(items: list[pytest.Item]) -> None:
     """Leave `--quick` one case in four. Each costs a compilation, and is made of ops that have their own tests."""
     seen: Counter[str] = Counter()
     for item in items:
-        if item.path.parent.name == "functions" and not item.get_closest_marker("thorough"):
-            test = item.nodeid.partition("[")[0]
-            if seen[test] % 4:
+        composed = item.path.parent.name == "functions" and item.path.name != "test_exchange.py"
+        if composed and not item.get_closest_marker("thorough"):
+            if seen[item.path.name] % 4:
                 item.add_marker("thorough")
-            seen[test] += 1
+            seen[item.path.name] += 1
