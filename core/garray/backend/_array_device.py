@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -80,47 +80,40 @@ class ArrayDevice(Device):
             algorithms.scatter(self, op, dtype, array, places, values)
 
     def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        return functools.partial(_run, self, self.composed(kernel), geometry)
+        kernel = self.composed(kernel)
+        return lambda buffers, offsets, scalars: _Run(self, kernel, geometry, buffers, offsets, scalars).run()
 
 
-def _run(
-    device: ArrayDevice,
-    kernel: Kernel,
-    geometry: Geometry,
-    buffers: Sequence[Buffer],
-    offsets: Sequence[int],
-    scalars: Sequence[Any],
-) -> None:
-    run = _Run(device, kernel, geometry, buffers, offsets, scalars)
-    last_use = {arg: number for number, step in enumerate((*kernel.nodes, *kernel.effects)) for arg in step.args}
-    values: list[Array] = []
-    with np.errstate(all="ignore"):
-        for number, node in enumerate(kernel.nodes):
-            values.append(run.evaluate(node, *(values[arg] for arg in node.args)))
-            for arg in node.args:
-                if last_use[arg] == number:
-                    values[arg] = None
-        for effect in kernel.effects:
-            run.perform(effect, *(values[arg] for arg in effect.args))
-
-
+@dataclass
 class _Run:
     """A value has the geometry's rank, and one element along each axis on which it does not vary."""
 
-    def __init__(
-        self,
-        device: ArrayDevice,
-        kernel: Kernel,
-        geometry: Geometry,
-        buffers: Sequence[Buffer],
-        offsets: Sequence[int],
-        scalars: Sequence[Any],
-    ) -> None:
-        self.device, self.kernel, self.geometry, self.offsets, self.scalars = device, kernel, geometry, offsets, scalars
+    device: ArrayDevice
+    kernel: Kernel
+    geometry: Geometry
+    buffers: Sequence[Buffer]
+    offsets: Sequence[int]
+    scalars: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        view, operands = self.device.view, self.kernel.operands
         self.memory: list[Array] = [
-            None if x.buffer is None else device.view(buffers[x.buffer], x.dtype) for x in kernel.operands
+            None if x.buffer is None else view(self.buffers[x.buffer], x.dtype) for x in operands
         ]
-        self.ones = (1,) * len(geometry.shape)
+        self.ones = (1,) * len(self.geometry.shape)
+
+    def run(self) -> None:
+        nodes, effects = self.kernel.nodes, self.kernel.effects
+        last_use = {arg: number for number, step in enumerate((*nodes, *effects)) for arg in step.args}
+        values: list[Array] = []
+        with np.errstate(all="ignore"):
+            for number, node in enumerate(nodes):
+                values.append(self.evaluate(node, *(values[arg] for arg in node.args)))
+                for arg in node.args:
+                    if last_use[arg] == number:
+                        values[arg] = None
+            for effect in effects:
+                self.perform(effect, *(values[arg] for arg in effect.args))
 
     def evaluate(self, node: Node, *args: Array) -> Array:
         device, geometry = self.device, self.geometry
