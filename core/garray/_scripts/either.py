@@ -67,15 +67,6 @@ ndarray.register(ga.garray)
 
 def is_instance(value: Any, kinds: Any, /) -> bool:
     """`isinstance`, to which a garray that stands for a scalar is that scalar: a `float`, and not iterable."""
-    kind = type(value)
-    if kind is ga.garray and kinds is not ga.garray and ga.isscalar(value):
-        return isinstance(value.dtype.type(), kinds)
-    return isinstance(value, kinds) or (str(kind.__module__).startswith("scipy.") and _has_namesake(kind, kinds))
-
-
-def _has_namesake(scipys: type, kinds: Any) -> bool:
-    """A library's `csr_matrix` is an instance of the script's, which is garray's."""
-    if isinstance(kinds, tuple):
-        return any(_has_namesake(scipys, each) for each in kinds)
-    is_ours = isinstance(kinds, type) and kinds.__module__.startswith("garray.scipy")
-    return is_ours and any(base.__name__ == kinds.__name__ for base in scipys.__mro__)
+    if type(value) is ga.garray and kinds is not ga.garray and ga.isscalar(value):
+        value = value.dtype.type()
+    return isinstance(value, kinds)

@@ -30,7 +30,7 @@ def import_statement(
         return _for_user(module) if is_users(sys._getframe().f_back) else module
     if not is_users_namespace(globals):
         return module
-    if not level and name.partition(".")[0] in ("numpy", "scipy"):
+    if not level and name.partition(".")[0] == "numpy":
         globals.setdefault("isinstance", is_instance)
     return _for_user(module)
 

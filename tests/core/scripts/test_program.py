@@ -71,8 +71,13 @@ POOL = """
     import multiprocessing, sys
     import numpy as np
 
+    table = np.arange(6000.0).reshape(2, 3000).T.copy("F") * 2
+    row, total, odd = table[5], table.sum(), table[table % 4 == 2]
+
     def work(x):
-        return np.random.default_rng(1).random(3) + x.sum(), type(np.ones(1)).__name__
+        row[0] = 7
+        inherited = table[4:7, 0] + total + odd[:3]
+        return np.random.default_rng(1).random(3) + x.sum() + inherited, type(np.ones(1)).__name__
 
     for method in sys.argv[1:] if __name__ == "__main__" else ():
         x = np.arange(6.0).reshape(2, 3)
