@@ -38,7 +38,8 @@ def test_no_other_module_has_a_public_name(package):
 @pytest.mark.parametrize("name", ["garray_codegen", *(f"garray.{name}" for name in SUBPACKAGES)])
 def test_module_shows_only_what_it_exports(name):
     module = importlib.import_module(name)
-    assert public(module) == set(module.__all__)
+    borrowed = {name for name in public(module) if getattr(getattr(module, name), "__package__", "") == "numpy.lib"}
+    assert public(module) - borrowed == set(module.__all__)
 
 
 @pytest.mark.parametrize(

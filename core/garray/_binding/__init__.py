@@ -9,7 +9,7 @@ from garray import fft, linalg
 from garray._array.array import FUNCTIONS, garray
 from garray._array.protocols import NUMBER_CLASSES
 from garray._array.subscripts import get_item, set_item
-from garray._binding import attributes, dispatch, methods, protocols, ruling
+from garray._binding import attributes, dispatch, methods, operators, protocols, ruling
 from garray._interop.pandas_values import teach_pandas
 from garray.lib import stride_tricks
 
@@ -34,7 +34,7 @@ def bind(namespace: ModuleType) -> None:
     for module in (namespace, linalg, fft, stride_tricks):
         ruling.rule_functions(module)
         dispatch.COUNTERPARTS[module.__name__.replace("garray", "numpy")] = module
-    FUNCTIONS.update(vars(namespace))
+    FUNCTIONS.update(vars(namespace), operator=operators.operate)
     for kinds, number in (("iu", numbers.Integral), ("f", numbers.Real), ("c", numbers.Complex)):
         scalar: type = number.register(type("garray", (garray,), {"__slots__": (), "__module__": "garray"}))
         NUMBER_CLASSES.update(dict.fromkeys(kinds, scalar))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 import pickle
 from collections.abc import Iterator
@@ -11,11 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.coercion import asarray
 from garray._array.dtypes import as_dtype
 from garray._array.flags import Flags
+from garray._array.known import known_number
 from garray._array.transfer import download
+from garray._functions.conventions import as_shape
+from garray._functions.creation.arrays import zeros
 from garray._functions.creation.ranges import arange
 from garray._functions.indexing.selecting import put
 from garray._functions.manipulation.reshaping import matrix_transpose, transpose
@@ -25,7 +29,7 @@ from garray._runtime.devices import Device
 
 __all__ = [
     "T", "mT", "real", "imag", "flat", "flags", "setflags", "view",
-    "get", "to_device", "item", "tolist", "tobytes", "tofile", "dump", "dumps", "byteswap",
+    "get", "to_device", "item", "tolist", "tobytes", "tofile", "dump", "dumps", "byteswap", "resize",
     "as_integer_ratio", "numerator", "denominator",
 ]  # fmt: skip
 
@@ -98,6 +102,16 @@ def _transposed(self: garray) -> garray:
     return self if self._layout.is_scalar else transpose(self)
 
 
+def _real(self: garray) -> garray:
+    """A view of the real part."""
+    return known_number(unwrapped(self).real) if self._raw_storage.is_number else complex_numbers.real(self)
+
+
+def _imag(self: garray) -> garray:
+    """A view of the imaginary part."""
+    return known_number(unwrapped(self).imag) if self._raw_storage.is_number else complex_numbers.imag(self)
+
+
 def _set_real(self: garray, value: Any) -> None:
     complex_numbers.real(self)[...] = value
 
@@ -114,8 +128,8 @@ def _set_flat(self: garray, value: Any) -> None:
 
 T = property(_transposed)
 mT = property(matrix_transpose)
-real = property(complex_numbers.real, _set_real)
-imag = property(complex_numbers.imag, _set_imag)
+real = property(_real, _set_real)
+imag = property(_imag, _set_imag)
 flat = property(Flat, _set_flat)
 flags = property(Flags)
 
@@ -187,6 +201,26 @@ def byteswap(self: garray, inplace: bool = False) -> garray:
         self[...] = swapped
         return self
     return swapped[()] if self._layout.is_scalar else swapped
+
+
+def resize(self: garray, *new_shape: Any, refcheck: bool = True) -> None:
+    """Change the shape in place, dropping elements or adding zeros. If the size changes, views are left behind."""
+    if new_shape in ((), (None,)):
+        return
+    shape, layout = as_shape(new_shape[0] if len(new_shape) == 1 else new_shape), self._layout
+    if layout.is_scalar or not (layout.c_contiguous or layout.f_contiguous):
+        raise ValueError("resize only works on single-segment arrays")
+    order = "C" if layout.c_contiguous else "F"
+    if math.prod(shape) == self.size:
+        self._raw_layout = self.reshape(shape, order=order)._layout
+        return
+    if layout.nbytes != self._storage.nbytes:  # not `base`, which many new results have
+        raise ValueError("cannot resize this array: it does not own its data")
+    new = zeros(shape, self.dtype, order, device=self.device)
+    kept = min(self.size, new.size)
+    new.ravel(order)[:kept] = self.ravel(order)[:kept]
+    self._raw_storage, self._raw_layout, self._token = new._storage, new._layout, new._token
+    self._offset, self._base, self._predicate = 0, None, None
 
 
 def as_integer_ratio(self: garray) -> tuple[int, int]:

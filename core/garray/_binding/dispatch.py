@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.dtypes import as_dtype, narrowed
 from garray._array.instructions import copy_as
 from garray._array.transfer import upload
@@ -53,6 +53,8 @@ def call_function(
     """`array` is the first garray among the arguments, or the `like=` that NumPy has taken from them."""
     if not all(issubclass(kind, garray | np.ndarray) for kind in types):
         return NotImplemented
+    if array._raw_storage.is_number and (plain := replaced(args, garray, unwrapped)) is not args:
+        return function(*plain, **options)  # to NumPy it is the scalar that it stands for, with all its digits
     target = args[0] if args and function.__name__ in WRITE_THEIR_FIRST else options.get("out")
     if isinstance(target, np.ndarray):
         return _into_host(function, args, options)

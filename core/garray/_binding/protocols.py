@@ -14,7 +14,6 @@ from garray._array.transfer import download
 from garray._binding.dispatch import call_function as __array_function__, call_ufunc as __array_ufunc__
 from garray._debug.conversion import vet_conversion
 from garray._functions.io.printing import array_repr as __repr__, array_str as __str__
-from garray._functions.mathematical import floating
 from garray._interop import lending
 from garray._interop.lending import dlpack_device as __dlpack_device__
 
@@ -73,7 +72,7 @@ def __format__(self: garray, spec: str) -> str:
 
 
 def __round__(self: garray, ndigits: int | None = None) -> Any:
-    return round(self.item()) if ndigits is None and not self.ndim else floating.round(self, ndigits or 0)
+    return round(self.item()) if ndigits is None and not self.ndim else self.round(ndigits or 0)
 
 
 def __floor__(self: garray) -> int:

@@ -19,6 +19,12 @@ _CONVERTERS = frozenset((
 ))  # fmt: skip
 _HOST_ALREADY = frozenset(("save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt"))
 _ONLY_LOOK = frozenset(("isscalar", "iterable", "shares_memory", "may_share_memory", "errstate", "seterr", "geterr"))
+_OF_NUMBERS = frozenset((
+    "round", "around", "fix", "clip", "where", "sinc", "i0", "angle", "real", "imag", "nan_to_num", "isclose", "interp",
+    "polyval", "sum", "prod", "min", "max", "ptp", "mean", "average", "var", "std", "median", "quantile", "percentile",
+    "nansum", "nanprod", "nanmin", "nanmax", "nanmean", "nanvar", "nanstd", "nanmedian", "nanquantile", "nanpercentile",
+    "argmin", "argmax", "dot", "vdot", "inner", "trapezoid", "norm", "vector_norm",
+))  # fmt: skip
 _OF_THE_ARRAY_ALONE = frozenset((
     "copy", "reshape", "transpose", "flatten", "ravel", "squeeze", "swapaxes", "diagonal", "nonzero", "conj",
     "conjugate", "fill",
@@ -50,7 +56,9 @@ def rule_functions(module: ModuleType) -> None:
                 target = 0 if name in WRITE_THEIR_FIRST else None
                 converts = name in _CONVERTERS or name in _HOST_ALREADY
                 numpys = _numpys_clip if name == "clip" else functools.partial(_numpys, prefix + name)
-                fronts[ours] = ruled(Rule(prefix + name, ours, numpys, target, converts=converts))
+                fronts[ours] = ruled(
+                    Rule(prefix + name, ours, numpys, target, converts=converts, of_numbers=name in _OF_NUMBERS)
+                )
                 fronts[ours].__module__ = module.__name__  # where pickles look for it
             setattr(module, name, fronts[ours])
 
@@ -60,4 +68,5 @@ def ruled_method(name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
         return functools.wraps(ours)(lambda x, *args, **options: x._tape.atomically(lambda: ours(x, *args, **options)))
     if name in _OF_THE_ARRAY_ALONE:
         return ours
-    return ruled(Rule(f"ndarray.{name}", ours, functools.partial(_numpys_method, name), 0 if name == "put" else None))
+    numpys, target = functools.partial(_numpys_method, name), 0 if name == "put" else None
+    return ruled(Rule(f"ndarray.{name}", ours, numpys, target, of_numbers=name in ("round", "clip")))

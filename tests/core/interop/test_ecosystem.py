@@ -11,6 +11,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
 
 import garray as ga
 
@@ -128,3 +130,13 @@ def test_pillow_takes_an_array(device):
     for view in (lambda x: x, lambda x: x[::-1, :, 0], lambda x: x[..., 0] > 4):
         np.testing.assert_array_equal(Image.fromarray(view(ga.asarray(host))), view(host))
     np.testing.assert_array_equal(ga.asarray(Image.fromarray(host)).get(), host)
+
+
+def test_optimizer_sees_small_steps(device):
+    for loss in (lambda p: ga.square(p[0] - 3), lambda p: ga.sum(ga.square(p - 3))):
+        np.testing.assert_allclose(minimize(loss, [0.0]).x, 3, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+def test_sparse_matrix_is_an_operand(simulation):
+    np.testing.assert_array_equal(ga.arange(2) + csr_array(np.eye(2)), np.arange(2) + np.eye(2))

@@ -1,8 +1,10 @@
 """What is not ours goes to NumPy, and no digit is lost in silence. Each program must give what it gives in NumPy."""
 
+import datetime
 import io
 import math
 import numbers
+import statistics
 import warnings
 from fractions import Fraction
 
@@ -70,6 +72,9 @@ ON_THE_HOST = {
     "masked in a ufunc's method": lambda xp: xp.add.outer(xp.arange(2), MASKED),
     "masked in a method": lambda xp: xp.arange(3).clip(MASKED),
     "matrix": lambda xp: xp.multiply(xp.matrix([[1, 2]]), xp.arange(2)),
+    "product with a matrix": lambda xp: xp.arange(2) * xp.matrix([[1], [2]]),
+    "times a fraction": lambda xp: (xp.arange(2) * Fraction(1, 2), xp.arange(2) < Fraction(1, 2)),
+    "times a duration": lambda xp: (datetime.timedelta(1) * xp.arange(3).sum(), xp.arange(2) * datetime.timedelta(1)),
     "a function that we lack": lambda xp: xp.busday_offset("2020-01-01", xp.arange(3)),
     "an argument that we lack": lambda xp: xp.add(xp.arange(2), 1, signature="dd->d"),
     "a flag that we lack": lambda xp: list(xp.nditer(xp.arange(4), ["external_loop"])),
@@ -160,6 +165,16 @@ def bytes_swapped_in_place(xp):
     return x
 
 
+def resized_in_place(xp):
+    grown, cut, same_size = xp.ones(3, int).cumsum(), cube(xp, 2, 3).copy("F"), xp.arange(4)
+    grown.resize(2, 3, refcheck=False)
+    cut.resize((2, 2), refcheck=False)
+    view = same_size[:2]
+    same_size.resize((2, 2))
+    view += 5
+    return grown, cut, same_size
+
+
 def sorted_descending(xp):
     x = xp.array([1, 3, 2])
     if xp is np:
@@ -192,6 +207,7 @@ ON_THE_DEVICE = {
     ],
     "byteswap": lambda xp: (xp.arange(3, dtype="i4").byteswap(), xp.array([1 + 2j], "c8").byteswap().tobytes()),
     "bytes swapped in place": bytes_swapped_in_place,
+    "resized in place": resized_in_place,
     "sorted descending": sorted_descending,
     "coefficients set by power": coefficients_set_by_power,
     "polynomials divided": lambda xp: [p.coeffs for p in xp.poly1d([1, 3, 3]) / xp.poly1d([1, 1])],
@@ -208,7 +224,7 @@ NEED_DOUBLES = {
     "nanquantile at whole positions": lambda xp: xp.nanpercentile(xp.arange(101.0), list(range(101)), method="higher"),
     "float between integer times": lambda xp: xp.interp(TIME + 7.5, xp.array([TIME, TIME + 60]), xp.array([0, 1])),
     "integer between float times": lambda xp: xp.interp(xp.array([TIME + 8]), [TIME + 0.5, TIME + 60.5], [0, 1]),
-    "float between float times": lambda xp: xp.interp(TIME + 8.0, [TIME + 0.5, TIME + 60.5], [0, 1]),
+    "float between float times": lambda xp: xp.interp([TIME + 8.0], [TIME + 0.5, TIME + 60.5], [0, 1]),
     "integers among floats": lambda xp: xp.isin(xp.array([2**24, 2**24 + 1]), [2**24 + 1, 0.5]),
     "float among integers": lambda xp: xp.isin(2.0**24 + 1, xp.array([2**24, 2**24 + 2])),
     "integers less floats": lambda xp: xp.setdiff1d(xp.array([2**24, 2**24 + 1]), [2.0**24 + 1]),
@@ -247,3 +263,35 @@ def test_scalars_are_numbers_as_numpys_are():
             assert [isinstance(ours, kind) for kind in kinds] == [isinstance(numpys, kind) for kind in kinds]
     assert Fraction(ga.array([3])[0]) == 3
     assert math.floor(ga.array([2**53 + 1])[0]) == 2**53 + 1
+
+
+def test_statistics_takes_scalars():
+    for function in (statistics.mean, statistics.variance, statistics.stdev, statistics.median):
+        assert float(function(ga.arange(5.0) / 2)) == function([0, 0.5, 1, 1.5, 2])
+
+
+OF_NUMBERS = {
+    "beyond float32": lambda xp: xp.sqrt(6.674e-11 * 1.989e30 * 5.97e24),
+    "round": lambda xp: xp.round(xp.sqrt(2), decimals=12),
+    "round as a method": lambda xp: xp.sqrt(2).round(12),
+    "Python's round": lambda xp: round(xp.sqrt(2), 12),
+    "clip": lambda xp: xp.clip(0.1, 0, xp.pi),
+    "where": lambda xp: xp.where(xp.exp(1) > 2, 0.1, xp.log(2)),
+    "sinc": lambda xp: xp.sinc(0.3),
+    "angle": lambda xp: xp.angle(1 + 2j, deg=True),
+    "real part": lambda xp: xp.exp(1j).real,
+    "two results": lambda xp: xp.modf(123456789.1)[0],
+    "mean of a list": lambda xp: xp.mean([0.1, xp.sqrt(2)]),
+    "norm of a list": lambda xp: xp.linalg.norm((1e30, 1e30)),
+    "polynomial": lambda xp: xp.polyval([0.1, 0.2], 0.3),
+    "interpolation": lambda xp: xp.interp(0.1, [0, 0.3], [0, 1]),
+}
+
+
+@pytest.mark.parametrize("case", OF_NUMBERS)
+def test_function_of_python_numbers_keeps_numpys_digits_and_promotes_as_one(case):
+    before = ga.stats()
+    number = OF_NUMBERS[case](ga)
+    assert (type(number), float(number)) == (ga.garray, float(OF_NUMBERS[case](np)))
+    assert (ga.stats().launches, ga.stats().bytes_uploaded) == (before.launches, before.bytes_uploaded)
+    assert (ga.ones(2) * number).dtype == ga.ones(2).dtype

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, unwrapped
 from garray._array.dtypes import NotOursError, is_held
+from garray._array.known import known_number
 from garray._functions.rule.host import call_numpy
+from garray.backend import DTYPES
 
 Args = tuple[Any, ...]
 Options = dict[str, Any]
 
+_NUMBERS_AND_SETTINGS = frozenset((bool, int, float, complex, str, type(None), *(dtype.type for dtype in DTYPES)))
 _PROTOCOLS = ("__array_ufunc__", "__array_function__", "__array_wrap__")
 
 
@@ -51,6 +54,8 @@ class Rule:
     """The places of `out`, where the signature does not tell."""
     converts: bool = False
     """Whether it is a way to the device, for a first argument that NumPy would make a plain array of."""
+    of_numbers: bool = False
+    """Whether NumPy works it out, with all its digits, if it has only numbers and gives one."""
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:
@@ -74,6 +79,8 @@ class Rule:
             return self._like(args, options)
         if self._is_numpys(args, options):
             return self.hand_over(args, options)
+        if self.of_numbers and (number := self._of_numbers(args, options)) is not None:
+            return number
         try:
             return self.run(args, options)
         except Exception as error:
@@ -120,6 +127,18 @@ class Rule:
             return True
         return any(isinstance(x, np.ndarray) for x in self.written(args, options))
 
+    def _of_numbers(self, args: Args, options: Options) -> Any:
+        values = _as_numbers([*args, *options.values()])
+        if values is None:
+            return None
+        with np.errstate(all="ignore"):
+            result = self.numpys(*values[: len(args)], **dict(zip(options, values[len(args) :])))
+        parts: list[Any] = [np.asarray(part) for part in (result if type(result) is tuple else (result,))]
+        if any(part.ndim or not is_held(part.dtype) for part in parts):
+            return None
+        numbers = tuple([known_number(part[()]) for part in parts])
+        return numbers if type(result) is tuple else numbers[0]
+
     def _like(self, args: Args, options: Options) -> Any:
         if self.name not in _TAKE_LIKE:
             return self.ours(*args, **options)
@@ -140,6 +159,22 @@ _TAKE_LIKE = frozenset((
 ))  # fmt: skip
 TAKE_MORE = _TAKE_LIKE | {"matmul", "matvec", "vecmat", "vecdot"}
 """The functions to which NumPy gives arguments that ours lack. The others are spared a dictionary at each call."""
+
+
+def _as_numbers(values: Sequence[Any], depth: int = 2) -> Any:
+    """Numbers, settings and flat lists of numbers, as NumPy takes them. None if there is anything else."""
+    if _NUMBERS_AND_SETTINGS.issuperset(map(type, values)):
+        return values
+    found = []
+    for value in map(unwrapped, values):
+        if type(value) is list or type(value) is tuple:
+            value = _as_numbers(value, depth - 1) if depth > 1 else None
+            if value is None:
+                return None
+        elif type(value) not in _NUMBERS_AND_SETTINGS:
+            return None
+        found.append(value)
+    return found
 
 
 def _is_text(value: Any) -> bool:

@@ -78,6 +78,8 @@ def _source(rule: Rule) -> str:
         Parameter.VAR_KEYWORD: "**{0}",
     }
     bare, tests = [p.replace(default=p.empty, annotation=p.empty) for p in own], [*map(_test, own)]
+    if rule.of_numbers:
+        tests[0] = "_type({0}) is _garray and not {0}._raw_storage.is_number".format(own[0].name)
     tests += [] if rule.target is None else ["False"]
     if rule.name in TAKE_MORE and own[-1].kind is not Parameter.VAR_KEYWORD:
         bare.append(Parameter("_more", Parameter.VAR_KEYWORD))

@@ -60,7 +60,7 @@ def call_numpy(
 
     args, options = replaced((args, options), garray, stand_in)
     result = function(*args, **options)
-    for tape in {x._storage.tape for x, _ in copies.values()}:
+    for tape in {x._storage.tape for x, _ in copies.values() if not x._raw_storage.is_number}:
         count_fallback(tape, name)
     originals = {}
     for x, host in map(copies.__getitem__, targets):

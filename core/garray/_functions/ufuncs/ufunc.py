@@ -58,7 +58,7 @@ class ufunc(Generic[Result]):
         """There is a part for each output, called as an `Elementwise` is. `model` takes the calls that are not ours."""
         self.__name__, self.__doc__, self.nin, self.nout, self.identity = name, doc, nin, len(parts), identity
         self._parts, self._model = parts, model
-        self._rule = model and Rule(name, self._ours, model, outs=slice(nin, None))
+        self._rule = model and Rule(name, self._ours, model, outs=slice(nin, None), of_numbers=self.nout > 1)
 
     @property
     def nargs(self) -> int:
