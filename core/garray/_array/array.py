@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -256,7 +257,7 @@ def _binary(name: str) -> Binary:
         result = replayed(name, (self, other), None)
         if result is not None:
             return result
-        return NotImplemented if _defers(name, self, other) else FUNCTIONS[name](self, other)
+        return FUNCTIONS[name](self, other) if _is_plain(other) else FUNCTIONS["operator"](name, "", self, other)
 
     return method
 
@@ -266,7 +267,7 @@ def _reflected(name: str) -> Binary:
         result = replayed(name, (other, self), None)
         if result is not None:
             return result
-        return NotImplemented if _defers(name, self, other) else FUNCTIONS[name](other, self)
+        return FUNCTIONS[name](other, self) if _is_plain(other) else FUNCTIONS["operator"](name, "r", self, other)
 
     return method
 
@@ -277,8 +278,8 @@ def _in_place(name: str) -> Binary:
         result = replayed(name, (self, other), out)
         if result is not None:
             return result
-        if _defers(name, self, other):
-            return NotImplemented
+        if not _is_plain(other):
+            return FUNCTIONS["operator"](name, "" if out is None else "i", self, other)
         return FUNCTIONS[name](self, other) if out is None else FUNCTIONS[name](self, other, out=out)
 
     return method
@@ -288,14 +289,8 @@ def _operators(name: str) -> tuple[Binary, Binary, Binary]:
     return _binary(name), _reflected(name), _in_place(name)
 
 
-def _defers(name: str, x: garray, other: object) -> bool:
-    """Whether an operand is something that we cannot make an array of, or that asks to do the operation itself."""
-    if isinstance(other, _OPERANDS):
-        # With a NumPy scalar for `n`, `[0] * n` is Python's repetition.
-        return name == "multiply" and x._raw_layout.is_scalar and isinstance(other, (list, tuple))
-    if getattr(other, "__array_ufunc__", True) is None or hasattr(other, "__dask_graph__"):
-        return True
-    return isinstance(other, (str, bytes)) or not hasattr(other, "__array__")
+def _is_plain(other: object) -> bool:
+    return type(other) is np.ndarray or isinstance(other, _OPERANDS)
 
 
 class garray(Fields, Methods, Protocols):
@@ -312,6 +307,8 @@ class garray(Fields, Methods, Protocols):
         return GenericAlias(cls, parameters)
 
     def __new__(cls, shape: int | Sequence[int], dtype: DTypeLike | None = None, *, order: str = "C") -> garray:
+        if isinstance(shape, Fraction):  # `statistics` makes its exact result into the type of its data
+            return FUNCTIONS["positive"](float(shape))
         return FUNCTIONS["empty"](shape, dtype, order)
 
     @property
@@ -432,4 +429,4 @@ class garray(Fields, Methods, Protocols):
 
 
 _new = Fields.__new__
-_OPERANDS = (garray, int, float, complex, np.ndarray, np.number, np.bool, list, tuple, range)
+_OPERANDS = (garray, int, float, complex, np.number, np.bool)
