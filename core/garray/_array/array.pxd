@@ -2,9 +2,9 @@ cimport cython
 
 from garray._record.layout cimport Layout, layout_of
 from garray._record.recipes cimport Recipe
-from garray._record.tape cimport Storage, Tape
+from garray._record.tape cimport Storage, Tape, new_storage
 
-cdef object _new
+cdef object _new, _garray
 
 cdef class Fields:
     cdef public Storage _raw_storage
@@ -29,6 +29,12 @@ cpdef tuple elementwise_key(name, tuple operands, out)
 @cython.locals(x=Fields, tape=Tape, target=Storage, storage=Storage, recipe=Recipe, storages=tuple, offsets=tuple,
                numbers=tuple)
 cpdef replayed(name, tuple operands, out=*)
+
+@cython.locals(x=Fields, tape=Tape, recipe=Recipe, storage=Storage)
+cdef _of_one(name, a)
+
+@cython.locals(x=Fields, y=Fields, tape=Tape, recipe=Recipe, storage=Storage, first=bint)
+cdef _of_two(name, a, b)
 
 cpdef bint needs_no_conversion(Recipe recipe, number) except -1
 

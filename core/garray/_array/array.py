@@ -20,7 +20,7 @@ from garray._array.protocols import Protocols
 from garray._plan.form import Shape, Strides
 from garray._record.layout import Layout, layout_of
 from garray._record.recipes import Recipe
-from garray._record.tape import Storage, Tape
+from garray._record.tape import Storage, Tape, new_storage
 from garray._runtime.devices import Device, started
 
 Binary = Callable[["garray", Any], "garray"]
@@ -81,6 +81,18 @@ class Fields:
         return self._raw_layout
 
     @property
+    def shape(self) -> Shape:
+        self._settle()
+        return self._raw_layout.shape
+
+    @shape.setter
+    def shape(self, shape: int | Sequence[int]) -> None:
+        reshaped = FUNCTIONS["reshape"](self, shape)
+        if reshaped._storage is not self._storage:
+            raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
+        self._raw_layout = reshaped._layout
+
+    @property
     def _tape(self) -> Tape:
         return self._raw_storage.tape
 
@@ -117,7 +129,7 @@ class Fields:
 
 
 def array_on(storage: Storage, layout: Layout, offset: int, base: garray | None) -> garray:
-    array = _new(garray)
+    array = _new(_garray)
     array._raw_storage, array._raw_layout, array._offset, array._base = storage, layout, offset, base
     array._token, array._selected, array._predicate = storage.token, None, None
     return array
@@ -132,14 +144,14 @@ def viewed(x: Any, layout: Layout, shift: int) -> garray:
 
 def new_array(tape: Tape, layout: Layout) -> garray:
     """An array with a storage of its own and no contents yet."""
-    return array_on(Storage(tape, layout.nbytes), layout, 0, None)
+    return array_on(new_storage(tape, layout.nbytes), layout, 0, None)
 
 
 def record(
     tape: Tape, recipe: Recipe, inputs: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
 ) -> garray:
     """Append an instruction that makes a new array. `offsets` begins with the result's 0."""
-    storage = Storage(tape, recipe.layout.nbytes)
+    storage = new_storage(tape, recipe.layout.nbytes)
     array = array_on(storage, recipe.layout, 0, None)
     tape.append((recipe, (storage,) + inputs, offsets, scalars))  # noqa: RUF005
     return array
@@ -165,6 +177,10 @@ def elementwise_key(name: str, operands: Sequence[Any], out: Any) -> tuple[Any, 
 
 def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | None:
     """Record an elementwise function from its cached recipe, if the operands are plain and it has met their like."""
+    if out is None and len(operands) <= 2:
+        result = _of_one(name, operands[0]) if len(operands) == 1 else _of_two(name, operands[0], operands[1])
+        if result is not None:
+            return result
     tape = target = None
     storages: tuple[Storage, ...] = ()
     offsets: tuple[int, ...] = (0,)
@@ -175,7 +191,7 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
             return None
         target, tape, offsets = x._raw_storage, x._raw_storage.tape, (x._offset,)
     for operand in operands:
-        if type(operand) is garray:
+        if type(operand) is _garray:
             x = operand
             storage = x._raw_storage
             if storage.is_number:
@@ -183,7 +199,7 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
             if x._selected is not None or (tape is not None and storage.tape is not tape):
                 return None
             if storage is target and x is not out:
-                return None
+                return storage.tape.atomically(_replayed_apart, name, operands, out)
             tape = storage.tape
             storages += (storage,)
             offsets += (x._offset,)
@@ -205,6 +221,61 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
         return record(tape, recipe, storages, offsets, numbers)
     tape.append((recipe, (target,) + storages, offsets, numbers))  # noqa: RUF005
     return out
+
+
+def _replayed_apart(name: str, operands: tuple[Any, ...], out: garray) -> garray | None:
+    """As `replayed`, with copies of the operands that share the output's storage."""
+    shared = [type(x) is garray and x is not out and x._raw_storage is out._raw_storage for x in operands]
+    return replayed(name, tuple([x.copy("K") if copy else x for x, copy in zip(operands, shared)]), out)
+
+
+# The next two are `replayed` written out for the commonest cases, with the keys that `elementwise_key` would give.
+
+
+def _of_one(name: str, a: Any) -> garray | None:
+    if type(a) is not _garray:
+        return None
+    x = a
+    if x._selected is not None or x._raw_storage.is_number:
+        return None
+    tape = x._raw_storage.tape
+    recipe = tape.recipes.find((name, x._raw_layout))
+    if recipe is None or recipe.checks:
+        return None
+    storage = new_storage(tape, recipe.layout.nbytes)
+    result = array_on(storage, recipe.layout, 0, None)
+    tape.append((recipe, (storage, x._raw_storage), (0, x._offset), ()))
+    return result
+
+
+def _of_two(name: str, a: Any, b: Any) -> garray | None:
+    first = type(a) is _garray
+    other = b if first else a
+    if not first and type(b) is not _garray:
+        return None
+    x = a if first else b
+    if x._selected is not None or x._raw_storage.is_number:
+        return None
+    tape = x._raw_storage.tape
+    y = None
+    if type(other) is _garray:
+        y = other
+        if y._selected is not None or y._raw_storage.is_number or y._raw_storage.tape is not tape:
+            return None
+        recipe = tape.recipes.find((name, x._raw_layout, y._raw_layout))
+    elif type(other) is float or type(other) is int:
+        recipe = tape.recipes.find((name, x._raw_layout, type(b)) if first else (name, type(a), x._raw_layout))
+    else:
+        return None
+    if recipe is None or recipe.checks or (y is None and not needs_no_conversion(recipe, other)):
+        return None
+    storage = new_storage(tape, recipe.layout.nbytes)
+    result = array_on(storage, recipe.layout, 0, None)
+    if y is None:
+        tape.append((recipe, (storage, x._raw_storage), (0, x._offset), (other,)))
+    else:
+        tape.append((recipe, (storage, x._raw_storage, y._raw_storage), (0, x._offset, y._offset), ()))
+    return result
 
 
 def needs_no_conversion(recipe: Recipe, number: float) -> bool:
@@ -254,8 +325,8 @@ def _unary(name: str) -> Callable[[garray], garray]:
 
 def _binary(name: str) -> Binary:
     def method(self: garray, other: Any) -> garray:
-        result = replayed(name, (self, other), None)
-        if result is not None:
+        result = _of_two(name, self, other)
+        if result is not None or (result := replayed(name, (self, other), None)) is not None:
             return result
         return FUNCTIONS[name](self, other) if _is_plain(other) else FUNCTIONS["operator"](name, "", self, other)
 
@@ -264,8 +335,8 @@ def _binary(name: str) -> Binary:
 
 def _reflected(name: str) -> Binary:
     def method(self: garray, other: Any) -> garray:
-        result = replayed(name, (other, self), None)
-        if result is not None:
+        result = _of_two(name, other, self)
+        if result is not None or (result := replayed(name, (other, self), None)) is not None:
             return result
         return FUNCTIONS[name](other, self) if _is_plain(other) else FUNCTIONS["operator"](name, "r", self, other)
 
@@ -310,17 +381,6 @@ class garray(Fields, Methods, Protocols):
         if isinstance(shape, Fraction):  # `statistics` makes its exact result into the type of its data
             return FUNCTIONS["positive"](float(shape))
         return FUNCTIONS["empty"](shape, dtype, order)
-
-    @property
-    def shape(self) -> Shape:
-        return self._layout.shape
-
-    @shape.setter
-    def shape(self, shape: int | Sequence[int]) -> None:
-        reshaped = self.reshape(shape)
-        if reshaped._storage is not self._storage:
-            raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
-        self._raw_layout = reshaped._layout
 
     @property
     def strides(self) -> Strides:
@@ -428,5 +488,5 @@ class garray(Fields, Methods, Protocols):
         return float(self).is_integer()
 
 
-_new = Fields.__new__
+_new, _garray = Fields.__new__, garray  # C variables, once compiled
 _OPERANDS = (garray, int, float, complex, np.number, np.bool)

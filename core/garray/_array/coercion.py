@@ -16,7 +16,7 @@ from garray._array.instructions import assign, common_tape, copy_as, warn_of_los
 from garray._array.known import known_array
 from garray._array.moving import moved
 from garray._array.transfer import download, upload
-from garray._record.host import MOST_KNOWN
+from garray._record.host import MOST_KNOWN, quietly, strictly
 from garray._record.layout import MAX_RANK, new_layout
 from garray._record.tape import Tape
 from garray._record.tapes import tape_of as tape_of
@@ -113,14 +113,18 @@ def from_host(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]
 def _converted(data: Any, dtype: DType | None, items: Sequence[Any], beside: Sequence[Kind]) -> NDArray[Any]:
     if not isinstance(scalar_kind(data), type) and not isinstance(data, _LISTS):
         return np.asarray(data, dtype)
-    with np.errstate(over="ignore", under="ignore"):
-        if dtype is not None:
-            return np.asarray(data, dtype)
-        given = np.asarray(data)
-        held = [np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")]
-        host = given.astype(narrowed(given.dtype, [*beside, *held]), copy=False)
-    if host is not given:
-        warn_of_lost_range(given, host)
+    if dtype is not None:
+        return quietly(np.asarray, data, dtype)
+    given = np.asarray(data)
+    held = [np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")]
+    dtype = narrowed(given.dtype, [*beside, *held])
+    if dtype == given.dtype:
+        return given
+    try:
+        return strictly(given.astype, dtype)
+    except FloatingPointError:
+        host = quietly(given.astype, dtype)
+    warn_of_lost_range(given, host)
     return host
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, record
 from garray._array.dtypes import DType
 from garray._array.instructions import (
     apart_from,
@@ -124,6 +124,27 @@ def _gather(array: Layout, *key: Any) -> Recipe:
     jump, valid = space.locate(program)
     value = program.gather(array.dtype, space.strides, jump, valid)
     return program.store(value, new_layout(space.shape, array.dtype, scalar=True))
+
+
+def rolled(x: garray, shifts: dict[int, int]) -> garray:
+    """An array that is not empty, shifted round along these axes. As a gather it fuses into a stencil that uses it."""
+    layout, scalars = x._layout, []
+    for axis, shift in shifts.items():
+        n = layout.shape[axis]
+        scalars += (shift % n, n * layout.strides[axis], layout.strides[axis])
+    recipe = recipe_for(x._tape, _roll, layout, tuple(shifts))
+    return record(x._tape, recipe, (x._storage,), (0, x._offset), tuple(scalars))
+
+
+def _roll(layout: Layout, axes: tuple[int, ...]) -> Recipe:
+    program = Program("roll", layout.shape)
+    jump = program.constant(0, INT64)
+    for axis in axes:
+        index = program.counter(tuple(int(other == axis) for other in range(len(layout.shape))))
+        shift, span, stride = (program.scalar(INT64) for _ in range(3))
+        jump += (index < shift).where(span, 0) - shift * stride
+    value = program.gather(layout.dtype, layout.strides, jump, program.constant(True, bool))
+    return program.store(value, new_layout(layout.shape, layout.dtype))
 
 
 def jumps(selection: Selection) -> garray:

@@ -12,7 +12,7 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.instructions import copy_recipe
 from garray._record.layout import new_layout
-from garray._record.tape import Entry, Storage, Tape
+from garray._record.tape import Entry, Storage, Tape, new_storage
 from garray._run.select import without_dead
 
 CPU, CUDA, EXTENSION, CUDA_MANAGED = 1, 2, 12, 13
@@ -117,7 +117,7 @@ class Loans:
         for source in storages[recipe.outputs :]:
             if source not in outputs and source not in copies and any(map(source.overlaps, outputs)):
                 layout = new_layout((source.nbytes,), np.dtype(np.uint8))
-                copies[source] = Storage(self._tape, layout.nbytes)
+                copies[source] = new_storage(self._tape, layout.nbytes)
                 entries.append((copy_recipe(self._tape, layout), (copies[source], source), (0, 0), ()))
         if not copies:
             return [entry]

@@ -22,7 +22,7 @@ from garray._array.routines import scan
 from garray._array.views import reshaped
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64
-from garray._record.tape import Storage
+from garray._record.tape import new_storage
 
 _MOST_UNSETTLED = 8
 """Each can hold as much memory as what it was selected from."""
@@ -45,6 +45,7 @@ class Predicate:
         if self._ranks is None and mask.size:
             flags = copy_as(mask, np.dtype(np.int32) if mask.size < 2**31 else INT64, "C")
             ranks = scan("sum", reshaped(flags, (mask.size,)), 0)
+            del flags  # or the read would keep it
             self.count = int(host_copy(ranks[-1, ...]))
             self._ranks = reshaped(ranks, mask.shape)
         out = new_array(mask._tape, new_layout((self.count, *values.shape[mask.ndim :]), values.dtype))
@@ -84,7 +85,7 @@ class Selected:
             oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
         if oldest is not None:
             oldest.settle()
-        array = array_on(Storage(tape, 0), _unknown(self.values.dtype, self.rank), 0, None)
+        array = array_on(new_storage(tape, 0), _unknown(self.values.dtype, self.rank), 0, None)
         array._selected = self
         return array
 
@@ -156,40 +157,25 @@ def _stretched(mask: garray, x: garray) -> garray:
     return mask if mask.ndim == x.ndim else mask[(..., *(None,) * (x.ndim - mask.ndim))]
 
 
-def _at_full_size(x: garray, mask: garray) -> tuple[garray, garray, Predicate, int] | None:
-    """What `x[mask]` selects from, by what mask, and after how many operations; None if that cannot be put off."""
-    tape = common_tape((x, mask))
-    if tape.watchers:  # they would see the elements that are left out
-        return None
-    outer, inner = _open(x), _open(mask)
-    if outer and inner and outer.predicate is inner.predicate and inner.rank == 1 and inner.depth < _DEEPEST:
-        return outer.values, outer.mask & inner.values, _predicate_of(inner.values), max(outer.depth, inner.depth) + 1
-    if not mask.ndim or not x.size or mask.shape != x.shape[: mask.ndim]:
-        return None
-    return x, mask, _predicate_of(mask), 0
+def _can_wait(x: garray, mask: garray) -> bool:
+    """Whether `x[mask]` can stay at full size. Watchers would see the elements that are left out."""
+    return not common_tape((x, mask)).watchers and x.size > 0 and mask.ndim > 0 and mask.shape == x.shape[: mask.ndim]
 
 
 def select(x: garray, mask: garray) -> garray | None:
     """`x[mask]`, unsettled; or None."""
     with x._tape.lock:
-        if (found := _at_full_size(x, mask)) is None:
-            return None
-        return Selected(copy_as(found[0]), copy_as(found[1]), *found[2:]).array()
+        return Selected(copy_as(x), copy_as(mask), _predicate_of(mask), 0).array() if _can_wait(x, mask) else None
 
 
 def assign_selected(x: garray, mask: garray, values: garray) -> bool:
     """Do `x[mask] = values`, if they are one number or were selected by the same mask."""
-    selected = _open(values)
-    if not (selected or (values.size == 1 and values.ndim <= 1)):
-        return False
-    if (found := _at_full_size(x, mask)) is not None:
-        x, mask, predicate, _ = found
-    elif selected or not mask.ndim or mask.shape != x.shape[: mask.ndim]:
-        return False
-    if not selected:
-        values = values[0] if values.ndim else values
-    elif selected.predicate is predicate and selected.values.shape == x.shape:
+    if selected := _open(values):
+        if not (_can_wait(x, mask) and selected.predicate is _predicate_of(mask) and selected.values.shape == x.shape):
+            return False
         values = selected.values
+    elif values.size == 1 and values.ndim <= 1 and mask.ndim and mask.shape == x.shape[: mask.ndim]:
+        values = values[0] if values.ndim else values
     else:
         return False
     CHOOSE(_stretched(mask, x), values if values.dtype == x.dtype else copy_as(values, x.dtype), x, out=x)

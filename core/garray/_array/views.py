@@ -10,11 +10,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from garray._array.array import garray, viewed
-from garray._array.instructions import copy_as
+from garray._array.array import garray, new_array, viewed
+from garray._array.instructions import assign, copy_as
 from garray._plan.axes import merge_axes
 from garray._plan.form import Shape
-from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of
+from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of, new_layout
+
+_LARGE_JOIN = 2**24
 
 
 def permuted(x: garray, order: Sequence[int]) -> garray:
@@ -56,6 +58,34 @@ def reshaped_layout(layout: Layout, shape: Shape) -> Layout | None:
             strides[axis] = step
             left, step = left // shape[axis], step * shape[axis]
     return layout_of(shape, tuple(strides), layout.dtype, layout.writeable, False)
+
+
+def joined(parts: Sequence[Any], axis: int) -> garray | None:
+    """The concatenation of small arrays in C order that are alike but along an axis; None for any other parts."""
+    model, total = None, 0
+    for part in parts:
+        if type(part) is not garray:
+            return None
+        layout = part._layout
+        model = layout if model is None else model
+        shape, rank = layout.shape, len(model.shape)
+        if not (0 <= axis < rank == len(shape) and layout.c_contiguous and layout.dtype is model.dtype):
+            return None
+        if shape[:axis] != model.shape[:axis] or shape[axis + 1 :] != model.shape[axis + 1 :]:
+            return None
+        total += shape[axis]
+    assert model is not None
+    whole = new_layout((*model.shape[:axis], total, *model.shape[axis + 1 :]), model.dtype)
+    if whole.nbytes >= _LARGE_JOIN:
+        return None
+    out, total = new_array(parts[0]._tape, whole), 0
+    for part in parts:
+        shape = part._layout.shape
+        assign(
+            viewed(out, layout_of(shape, whole.strides, whole.dtype, True, False), total * whole.strides[axis]), part
+        )
+        total += shape[axis]
+    return out
 
 
 def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:

@@ -59,8 +59,10 @@ def run_in_python(
             scope[name] = source.outer(name)
     scope |= helpers | {"_scalars": [dtype.type(value) for dtype, value in zip(procedure.scalars, scalars)]}
     exec(code, scope)
-    function, fault = scope[source.name], None
-    with tape.lock:
+    function = scope[source.name]
+
+    def run() -> None:
+        fault = None
         copies = _host_copies(tape, arrays)
         with np.errstate(all="ignore"):
             for index in itertools.product(*map(range, space)):
@@ -71,6 +73,8 @@ def run_in_python(
             assign(array, result)
         if fault:
             tape.faults.flag_from_host(int(fault))
+
+    tape.atomically(run)
 
 
 def _host_copies(tape: Tape, arrays: Sequence[garray]) -> list[NDArray[Any]]:

@@ -171,6 +171,9 @@ class Fuser:
         ways = len({(use.group, use.touch.walk.strides) for use in uses})
         if ways > 1 and (len(form.effects) > 1 or not (broadcast or cone.beats_storing(form))):
             return False
+        costly = len({use.group for use in uses}) > 1 and cone.cost > self.limits.costly
+        if costly and form.bytes_walked(form.accesses[0]) <= self.limits.cached_bytes:
+            return False
         if form.reduced or (broadcast and form.size >= self.limits.broadcast):
             return True
         for group in {use.group for use in uses}:

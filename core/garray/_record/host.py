@@ -1,4 +1,7 @@
-"""Compute a small instruction with NumPy, as it is recorded, when the host knows all its operands."""
+"""Compute a small instruction with NumPy, as it is recorded, when the host knows all its operands.
+
+This is the hot path, and is compiled.
+"""
 
 from __future__ import annotations
 
@@ -16,13 +19,19 @@ from garray.backend import SCALAR_OPS, Apply, Constant, Fold, Load, Scalar
 MOST_KNOWN = 64
 """The most elements that the host keeps and computes for an array."""
 
-_quiet = contextvars.Context()
+_quiet, _strict = contextvars.Context(), contextvars.Context()
 _quiet.run(np.seterr, all="ignore")
+_strict.run(np.seterr, all="ignore", over="raise", under="raise")
 
 
 def quietly(function: Callable[..., Any], *args: Any) -> Any:
     """Call NumPy with no warning of bad numbers, as on a device. `errstate` would cost more than most such calls."""
     return _quiet.copy().run(function, *args)
+
+
+def strictly(function: Callable[..., Any], *args: Any) -> Any:
+    """Call NumPy so that an overflow or an underflow raises `FloatingPointError`."""
+    return _strict.copy().run(function, *args)
 
 
 def can_compute(recipe: Recipe) -> bool:

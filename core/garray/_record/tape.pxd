@@ -7,6 +7,8 @@ from garray._run.interrupts cimport undisturbed
 from garray._run.runner cimport Runner
 from garray._runtime.memory cimport Memory
 
+cdef int _COMPILED
+
 cdef class Tape
 
 cdef class Storage(Block):
@@ -14,6 +16,9 @@ cdef class Storage(Block):
     cdef public object known, lasting_loan
     cdef public bint is_number, recorded
     cdef public long long writes
+
+@cython.locals(storage=Storage)
+cpdef Storage new_storage(Tape tape, nbytes)
 
 cdef class Tape:
     cdef readonly object claim, name, device, lock, faults
@@ -24,12 +29,20 @@ cdef class Tape:
     cdef readonly list entries, postponed, upload_watchers, watchers
     cdef public object host_fallbacks
     cdef set _cut_sites, _passed
-    cdef object _allocated_at_last_look
-    cdef Py_ssize_t _bound
+    cdef object _allocated_at_last_look, _alone
+    cdef Py_ssize_t _bound, _busy
     cdef bint _due
 
-    @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, place=Py_ssize_t)
+    cdef _exclusively(self, function, tuple args)
+
+    @cython.locals(recipe=Recipe)
     cpdef append(self, tuple entry)
+
+    @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, place=Py_ssize_t)
+    cdef bint _append_if_plain(self, tuple entry) except -1
+
+    @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, place=Py_ssize_t)
+    cdef _append(self, tuple entry)
 
     @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, out=Storage, memories=list)
     cdef bint _compute_on_host(self, tuple entry) except -1

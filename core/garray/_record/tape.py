@@ -22,6 +22,7 @@ from garray._runtime.devices import Claim
 from garray._runtime.site import user_frame
 from garray.backend import settings
 
+_COMPILED = int(not __file__.endswith(".py"))
 FIRST_LOOK = 48
 SOFT_BOUND = 256
 _PATIENCE = 4
@@ -36,19 +37,15 @@ class Storage(Block):
 
     __slots__ = ("is_number", "known", "lasting_loan", "recorded", "tape", "writes")
 
-    def __init__(self, tape: Tape, nbytes: int) -> None:
-        self.nbytes, self.token = nbytes, object()  # as `Block` does, with one call fewer
-        self.buffer = self.allocation = self.error = self.initial = self.loan = self.span = None
-        self.has_contents = False
-        self.tape = tape
-        self.known: Any = None
-        """Its present contents, as a NumPy array or scalar, if the host has them."""
-        self.is_number = False
-        """Whether it was made of Python numbers alone, and so promotes as the NumPy scalar `known` does."""
-        self.recorded = False
-        """Whether the device has been promised what is known, which then cannot be changed in place."""
-        self.writes = 0
-        self.lasting_loan: object = None
+    tape: Tape
+    known: Any
+    """Its present contents, as a NumPy array or scalar, if the host has them."""
+    is_number: bool
+    """Whether it was made of Python numbers alone, and so promotes as the NumPy scalar `known` does."""
+    recorded: bool
+    """Whether the device has been promised what is known, which then cannot be changed in place."""
+    writes: int
+    lasting_loan: object
 
     def overlaps(self, other: Storage) -> bool:
         """Two storages can have bytes in common only if both are other libraries' memory."""
@@ -57,6 +54,17 @@ class Storage(Block):
         assert self.span is not None
         assert other.span is not None
         return self.tape is other.tape and self.span.start < other.span.stop and other.span.start < self.span.stop
+
+
+def new_storage(tape: Tape, nbytes: int) -> Storage:
+    """Quicker than a constructor."""
+    storage = Storage.__new__(Storage)
+    storage.tape, storage.nbytes, storage.token, storage.writes = tape, nbytes, object(), 0
+    storage.buffer = storage.allocation = storage.error = storage.initial = storage.loan = storage.span = None
+    storage.known = storage.lasting_loan = None
+    storage.has_contents = storage.is_number = storage.recorded = False
+    storage.run = 0
+    return storage
 
 
 Entry = tuple[Recipe, tuple[Storage, ...], tuple[int, ...], tuple[Any, ...]]
@@ -82,6 +90,9 @@ class Tape:
         self.upload_watchers: list[Callable[[Any], None]] = []
         """Each is called with every array that is given contents from the host."""
         self.watchers: list[Callable[[Tape, Entry], None]] = []
+        self._alone = self.backlog.alone
+        self._busy = int(not _COMPILED)
+        """How many calls hold the lock for work of several steps. Interpreted, recording always takes the lock."""
         self._cut_sites: set[object] = set()
         self._passed: set[object] = set()
         self._allocated_at_last_look = 0
@@ -100,35 +111,61 @@ class Tape:
 
     def atomically(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call a function that records, so that no thread, finalizer or signal's handler comes between its steps."""
+        return self._exclusively(function, args)
+
+    def _exclusively(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         with self.lock:
-            return undisturbed(function, args)
+            try:
+                self._busy += _COMPILED
+                return undisturbed(function, args)
+            finally:
+                self._busy -= _COMPILED
 
     # Recording
 
     def append(self, entry: Entry) -> None:
         """Record an instruction, unless it has no elements to work on."""
-        recipe, storages = entry[0], entry[1]
+        recipe = entry[0]
         if not recipe.size:
             return
-        with self.lock:
-            for storage in storages:
-                if storage.known is not None:
-                    if self._compute_on_host(entry):
-                        return
-                    entry = self._with_known_as_scalars(entry)
-                    break
-            for place in range(recipe.outputs):
-                storage = storages[place]
-                storage.known, storage.is_number = None, False
-                storage.writes += 1
-            if self.backlog.running:
-                self.backlog.add_late(entry)
-            elif self.watchers:
-                undisturbed(self._append_watched, (entry,))
-            else:
-                self.entries.append(entry)
-                if len(self.entries) > self._bound:
-                    self._overflow(recipe)
+        if self._busy or self.watchers or not self._append_if_plain(entry):
+            with self.lock:
+                self._append(entry)
+        if len(self.entries) > self._bound:
+            with self.lock:
+                self._overflow(recipe)
+
+    def _append_if_plain(self, entry: Entry) -> bool:
+        """Compiled, this neither allocates nor lets another thread run, so it needs no lock while nobody is busy."""
+        storages = entry[1]
+        for storage in storages:
+            if storage.known is not None:
+                return False
+        recipe = entry[0]
+        for place in range(recipe.outputs):
+            storage = storages[place]
+            storage.writes += 1
+        self.entries.append(entry)
+        return True
+
+    def _append(self, entry: Entry) -> None:
+        recipe, storages = entry[0], entry[1]
+        for storage in storages:
+            if storage.known is not None:
+                if self._compute_on_host(entry):
+                    return
+                entry = self._with_known_as_scalars(entry)
+                break
+        for place in range(recipe.outputs):
+            storage = storages[place]
+            storage.known, storage.is_number = None, False
+            storage.writes += 1
+        if self.backlog.running:
+            self.backlog.add_late(entry)
+        elif self.watchers:
+            self._exclusively(self._append_watched, (entry,))
+        else:
+            self.entries.append(entry)
 
     def _compute_on_host(self, entry: Entry) -> bool:
         recipe, storages = entry[0], entry[1]
@@ -165,7 +202,7 @@ class Tape:
             dtype = recipe.pattern.blank.accesses[place].dtype
             value = np.ndarray((), dtype, storage.known, offsets[place] * dtype.itemsize).item()
             key = (fill_recipe, new_layout((), dtype), None)
-            storages[place], offsets[place] = Storage(self, dtype.itemsize), 0
+            storages[place], offsets[place] = new_storage(self, dtype.itemsize), 0
             fill = self.recipes.find(key) or self.recipes.make(key, fill_recipe)
             self.entries.append((fill, (storages[place],), (0,), (value,)))
         return recipe, tuple(storages), tuple(offsets), entry[3]
@@ -183,8 +220,6 @@ class Tape:
         self.entries.append(entry)
         for watcher in self.watchers[:]:
             watcher(self, entry)
-        if len(self.entries) > self._bound:
-            self._overflow(entry[0])
 
     # When to run
 
@@ -199,9 +234,11 @@ class Tape:
 
         One whose sizes drift is cut sooner: it needs a new plan at each threshold, and short ones are cheap.
         """
+        if self.backlog.running:
+            return
         if not self._due:
-            sizes = {(entry[0].pattern, *entry[0].numbers) for entry in self.entries}
-            if max(Counter([one[0] for one in sizes]).values()) < _DRIFTING:
+            sizes = {(one.pattern, *one.numbers) for one in {entry[0] for entry in self.entries}}
+            if max(Counter([one[0] for one in sizes]).values(), default=0) < _DRIFTING:
                 self._look_after(2 * self._bound)
                 return
             self._due = True
@@ -216,8 +253,7 @@ class Tape:
             self._passed.add(site)
 
     def _running(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-        with self.lock:
-            return undisturbed(self.backlog.alone, (function, args))
+        return self._exclusively(self._alone, (function, args))
 
     def cut(self) -> None:
         """Shorten the tape. Nobody asked for this, so a failure waits until its result is read."""
@@ -287,16 +323,18 @@ class Tape:
         storage.has_contents = True
 
     def download(self, storage: Storage, start: int, data: NDArray[np.uint8]) -> None:
-        with self.lock:
-            undisturbed(self.backlog.alone, (self.backlog.download, (storage, start, data)))
-            if self.entries:
-                self._limit_pinned_memory()
-            else:
-                self._look_after(FIRST_LOOK)
+        self._running(self.backlog.download, (storage, start, data))
+        if not self.entries:
+            self._look_after(FIRST_LOOK)
+        elif self.memory.allocated - self._allocated_at_last_look > self._most_pinned():
+            self.atomically(self._limit_pinned_memory)
+
+    def _most_pinned(self) -> int:
+        return min(_MAX_PINNED_BYTES, (self.memory.limit or self.device.info.memory or 2**62) // 8)
 
     def _limit_pinned_memory(self) -> None:
         """Cut the tape if it alone keeps much memory alive. That can only grow as fast as memory is allocated."""
-        most = min(_MAX_PINNED_BYTES, (self.memory.limit or self.device.info.memory or 2**62) // 8)
+        most = self._most_pinned()
         if self.memory.allocated - self._allocated_at_last_look > most and not self.backlog.running:
             self._allocated_at_last_look = self.memory.allocated
             held = {storage for entry in self.entries for storage in entry[1] if storage.buffer is not None}

@@ -1,4 +1,4 @@
-"""The tapes of all the devices that have been started."""
+"""The tapes of all the devices that have been started. This is the hot path, and is compiled."""
 
 from __future__ import annotations
 
@@ -48,8 +48,9 @@ def configuring() -> Iterator[list[Tape]]:
 
 def flush() -> None:
     """Start all pending work whose results are still referenced, and return without waiting for it."""
-    for tape in tapes():
-        tape.flush()
+    for tape in [*_tapes.values()]:
+        if not tape.claim.forked:
+            tape.flush()
 
 
 def synchronize() -> None:

@@ -1,6 +1,7 @@
 from garray._runtime.memory cimport Allocation
 
 cdef Py_ssize_t _NO_HOLDERS
+cdef object getrefcount
 
 cdef class Operation:
     cdef public object pattern, size
@@ -11,6 +12,8 @@ cdef class Block:
     cdef public object nbytes, token, buffer, error, initial, loan, span
     cdef public Allocation allocation
     cdef public bint has_contents
+    cdef public long long run
+    cdef public Py_ssize_t number
     cdef object __weakref__
 
     cpdef bint is_referenced(self)

@@ -29,7 +29,8 @@ class Block:
     """The bytes that an array and its views share. It has no buffer until a kernel or an upload needs one."""
 
     __slots__ = (
-        "__weakref__", "allocation", "buffer", "error", "has_contents", "initial", "loan", "nbytes", "span", "token",
+        "__weakref__", "allocation", "buffer", "error", "has_contents", "initial", "loan", "nbytes", "number",
+        "run", "span", "token",
     )  # fmt: skip
 
     def __init__(self, nbytes: int) -> None:
@@ -49,6 +50,8 @@ class Block:
         """A weak reference to what foreign code holds while it can see the memory."""
         self.span: range | None = None
         """The addresses, once foreign code has seen them."""
+        self.run = self.number = 0
+        """The last run to number it, and its number there."""
 
     def is_referenced(self) -> bool:
         """Whether the program can still reach it. The tape's own references do not count."""

@@ -4,7 +4,9 @@ cdef class Hold:
     cdef public dict held, waiting
     cdef public bint active
     cdef public object main
-    cdef list _handlers, _custom
+    cdef list _watched
+    cdef Py_ssize_t _turn
+    cdef bytes _pythons
 
     cpdef custom_handlers(self)
     cpdef ctrl_c(self)
@@ -13,8 +15,10 @@ cdef class Hold:
 
 
 cdef Hold _hold
-cdef list _SIGNALS
-cdef object _sigaction, _Action
+cdef list _USUAL, _RARE
+cdef object _sigaction, _found, getsignal, default_int_handler, get_ident, disable, enable, isenabled
+
+cdef bytes _action(number)
 
 cdef _swap(number, handler, action)
 

@@ -5,18 +5,22 @@ This is the hot path, and is compiled. `signal` wraps `_signal` in enum conversi
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import ctypes
-import gc
 import os
 import threading
-from _signal import SIGINT, default_int_handler, getsignal, signal, valid_signals  # type: ignore[import-not-found]
+from _signal import SIGINT, default_int_handler, getsignal, signal
 from collections.abc import Callable
+from gc import disable, enable, isenabled
 from threading import get_ident
 from typing import Any
 
-_SIGNALS = sorted(valid_signals())
+_USUAL_NAMES = "HUP INT QUIT USR1 USR2 PIPE ALRM TERM CHLD CONT TSTP XCPU VTALRM PROF WINCH IO BREAK RTMIN"
+_USUAL = [getattr(_signal, f"SIG{name}") for name in _USUAL_NAMES.split() if hasattr(_signal, f"SIG{name}")]
+_RARE = sorted(_signal.valid_signals() - set(_USUAL))
+"""To ask for all their handlers at every run would take as long as a launch, so each run asks for a few."""
 _sigaction = ctypes.PyDLL(None).sigaction if os.name == "posix" else None
-_Action = ctypes.c_uint64 * 32
+_found = ctypes.create_string_buffer(256)
 """Room for any system's `struct sigaction`."""
 
 
@@ -30,17 +34,21 @@ class Hold:
         """The signals that came meanwhile, with their frames."""
         self.active = False
         self.main = threading.main_thread().ident
-        self._handlers: list[Any] = []
-        self._custom: list[int] = []
+        self._watched = _USUAL[:]
+        self._turn = 0
+        self._pythons = b""
+        """What the system calls for Ctrl-C when no C library has stepped in."""
 
     def custom_handlers(self) -> None:
         """Hold every signal whose handler could call garray."""
-        handlers = [getsignal(number) for number in _SIGNALS]
-        if handlers != self._handlers:
-            self._custom = [n for n, h in zip(_SIGNALS, handlers) if callable(h) and h is not default_int_handler]
-            self._handlers = handlers
-        for number in self._custom:
-            self._put_off(number)
+        for _ in range(3):
+            self._turn = (self._turn + 1) % len(_RARE)
+            if callable(getsignal(_RARE[self._turn])) and _RARE[self._turn] not in self._watched:
+                self._watched.append(_RARE[self._turn])
+        for number in self._watched:
+            handler = getsignal(number)
+            if callable(handler) and handler is not default_int_handler:
+                self._put_off(number)
 
     def ctrl_c(self) -> None:
         """Hold Ctrl-C too, for a launch and its commit that have to be one step."""
@@ -55,7 +63,7 @@ class Hold:
 
     def release(self) -> None:
         """Put the handlers back, and call those whose signals came. It can be called again if it is interrupted."""
-        for number in sorted(self.held, key=SIGINT.__eq__):
+        for number in sorted(self.held, key=SIGINT.__eq__) if len(self.held) > 1 else [*self.held]:
             _swap(number, self.held[number][0], self.held[number][1])
             del self.held[number]
         while self.waiting:
@@ -67,11 +75,20 @@ class Hold:
                 self.release()
 
     def _put_off(self, number: int) -> None:
-        action = _Action()
-        if _sigaction is not None:
-            _sigaction(number, None, action)
-        self.held[number] = getsignal(number), action
-        _swap(number, self.waiting.__setitem__, action)
+        action = _action(number)
+        plain = action == self._pythons
+        self.held[number] = getsignal(number), None if plain else action
+        if not self._pythons:
+            signal(number, self.held[number][0])
+            self._pythons = _action(number)
+        _swap(number, self.waiting.__setitem__, None if plain else action)
+
+
+def _action(number: int) -> bytes:
+    """What the system calls for a signal, and how."""
+    if _sigaction is not None:
+        _sigaction(number, None, _found)
+    return _found.raw
 
 
 def _swap(number: int, handler: Any, action: Any) -> None:
@@ -79,7 +96,7 @@ def _swap(number: int, handler: Any, action: Any) -> None:
     try:
         signal(number, handler)
     finally:
-        if _sigaction is not None:
+        if _sigaction is not None and action is not None:
             _sigaction(number, action, None)
 
 
@@ -88,10 +105,10 @@ hold = _hold = Hold()  # the second name is typed for Cython, and hidden from ot
 
 def undisturbed(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     """Call a function with the collector paused, and with signals' handlers put off until it returns."""
-    collecting, holding = gc.isenabled(), get_ident() == _hold.main and not _hold.active
+    collecting, holding = isenabled(), get_ident() == _hold.main and not _hold.active
     try:
         try:
-            gc.disable()
+            disable()
             if holding:
                 _hold.active = True
                 _hold.custom_handlers()
@@ -105,7 +122,7 @@ def undisturbed(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
 
 def _resume(collecting: bool, holding: bool) -> None:
     if collecting:
-        gc.enable()
+        enable()
     if holding:
         _hold.active = False
         if _hold.held or _hold.waiting:

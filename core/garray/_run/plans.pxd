@@ -29,5 +29,6 @@ cdef class Plans:
 @cython.locals(entry=tuple, run=Run, blocks=list, offsets=list, scalars=list)
 cdef Run _flattened(list entries)
 
-@cython.locals(entry=tuple, operation=Operation, block=Block, place=Py_ssize_t, key=list, first=dict)
+@cython.locals(entry=tuple, operation=Operation, block=Block, place=Py_ssize_t, key=list, views=dict,
+               serial=cython.longlong)
 cdef tuple _key(Run run, goal, also_referenced, list referenced)

@@ -18,6 +18,7 @@ from garray._run.stages import Bound, Run, Staged
 
 _MAX_PLANNED_INSTRUCTIONS = 50_000
 _MAX_BOUND = 8
+_serials = count(1)
 
 Goal = Block | Literal["store referenced", "keep referenced"]
 """What a run must put in memory: one block, every referenced one, or every one that cannot stay pending."""
@@ -202,19 +203,24 @@ def _key(run: Run, goal: Goal, also_referenced: Collection[Block], referenced: l
     for entry in run.entries:
         operation: Operation = entry[0]
         key.append(operation.pattern)
-    first: dict[Any, int] = {}
+    serial = next(_serials)
+    views: dict[tuple[int, int], int] = {}
+    target: object = goal if type(goal) is str else None
     for place in range(len(run.blocks)):
         block = run.blocks[place]
-        number = first.setdefault(block, place)
-        if number != place:
-            key.append(number)
-        elif block.is_referenced() or (also_referenced and block in also_referenced):
-            referenced.append(block)
-            key.append(None)
+        if block.run == serial:
+            key.append(block.number)
         else:
-            key.append(...)
+            block.run, block.number = serial, place
+            if block is goal:
+                target = place
+            if block.is_referenced() or (also_referenced and block in also_referenced):
+                referenced.append(block)
+                key.append(None)
+            else:
+                key.append(...)
         offset = run.offsets[place]
         if offset:
-            key.append(-2 - first.setdefault((number, offset), place))
-    key.append(goal if type(goal) is str else first.get(goal))
+            key.append(-2 - views.setdefault((block.number, offset), place))
+    key.append(target)
     return tuple(key)

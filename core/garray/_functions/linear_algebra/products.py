@@ -53,6 +53,8 @@ def matmul(
         one, other = x1._layout, x2._layout
         plain = 0 < len(one.shape) <= 2 and 0 < len(other.shape) <= 2 and one.dtype is other.dtype
         if plain and one.shape[-1] == other.shape[0]:
+            if len(one.shape) + len(other.shape) == 2 and one.dtype.char != "e":  # with two calls fewer
+                return fold("sum", x1 * x2, 0)
             return _unstacked_product(x1, x2)
     a, b = _operands("matmul", x1, x2, (1, 1), dtype, casting, out)
     _require_match("matmul", a, -1, b, -min(b.ndim, 2))
@@ -176,6 +178,8 @@ def inner(a: Any, b: Any, /) -> garray:
 
 def outer(a: Any, b: Any, out: garray | None = None) -> garray:
     """Every element of `a` times every element of `b`, as a matrix."""
+    if type(a) is garray is type(b) and a.ndim == 1 == b.ndim and out is None:
+        return a[:, None] * b
     a, b = as_arrays(a, b, beside=[out])
     return multiply(reshaped(a, (a.size, 1)), reshaped(b, (1, b.size)), out=out)
 

@@ -13,7 +13,7 @@ from garray._array.array import garray, new_array
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import as_dtype, promote
 from garray._array.instructions import assign, copy_as
-from garray._array.views import reshaped
+from garray._array.views import joined, reshaped
 from garray._functions.conventions import along, as_integers, require_array, require_cast, resized
 from garray._functions.manipulation.reshaping import moveaxis, ndim, with_depth, with_rank
 from garray._record.layout import memory_order, new_layout
@@ -57,6 +57,9 @@ def concatenate(
     casting: str = "same_kind",
 ) -> garray:
     """Join arrays along an axis that they have."""
+    plain = type(arrays) in (list, tuple) and arrays and type(axis) is int and out is None and dtype is None
+    if plain and (result := joined(arrays, axis or 0)) is not None:
+        return result
     parts = _parts(arrays, out, dtype)
     if axis is None:
         parts, axis = [reshaped(x, (x.size,)) for x in parts], 0

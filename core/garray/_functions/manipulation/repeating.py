@@ -6,12 +6,12 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, asnumpy
 from garray._array.folds import Axes, axes_of, fold
-from garray._array.indexed import Selection, gather
+from garray._array.indexed import Selection, gather, rolled
 from garray._array.indexing import as_values
 from garray._array.instructions import copy_as
 from garray._array.routines import scan
@@ -78,6 +78,8 @@ def resize(a: Any, new_shape: ShapeLike) -> garray:
 def roll(a: Any, shift: Any, axis: Axes = None) -> garray:
     """The elements shifted along axes, those that leave one end coming in at the other."""
     x = asarray(a)
+    if type(shift) is int and x.size and (type(axis) is int or (axis is None and x.ndim == 1)):
+        return rolled(x, {normalize_axis_index(axis or 0, x.ndim): shift})
     if axis is None:
         return reshaped(roll(reshaped(x, (x.size,)), shift, 0), x.shape)
     axes = normalize_axis_tuple(as_integers(axis), x.ndim, allow_duplicate=True)
@@ -87,16 +89,7 @@ def roll(a: Any, shift: Any, axis: Axes = None) -> garray:
     totals = dict.fromkeys(axes, 0)
     for step, one in zip(shifts * len(axes) if len(shifts) == 1 else shifts, axes * len(shifts)):
         totals[one] += step
-    if not x.size or not totals:
-        return copy_as(x)
-    # A gather fuses into what uses it, as a stencil needs. Its negative indices count from the end.
-    picked = tuple(range(min(totals), max(totals) + 1))
-    ones = (1,) * len(picked)
-    indices = [
-        places(x, resized(ones, place, x.shape[one]), place) - totals.get(one, 0) % x.shape[one]
-        for place, one in enumerate(picked)
-    ]
-    return gather(Selection(x, picked, indices, picked[0]))
+    return rolled(x, totals) if x.size and totals else copy_as(x)
 
 
 def _host_indices(obj: Any, n: int) -> Any:

@@ -1,0 +1,8 @@
+cimport cython
+
+from garray._record.tape cimport Tape
+
+cdef dict _tapes
+
+@cython.locals(tape=Tape)
+cpdef Tape tape_of(device)
