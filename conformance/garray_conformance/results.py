@@ -82,7 +82,7 @@ class Results:
         if report.failed and self._is_known(report.nodeid):
             outcome.status, report.outcome, report.wasxfail = "known", "skipped", "a known failure"
         elif report.failed:
-            outcome.status, outcome.text = "failed", report.longreprtext
+            outcome.status, outcome.text = "failed", re.sub(r"\A\[gw\d+\] .*\n", "", report.longreprtext)
             report.sections.append(("to repeat", self._repeat(report.nodeid)))
 
     @pytest.hookimpl(optionalhook=True)

@@ -18,6 +18,8 @@ def same_law(actual, expected):
     """Kolmogorov and Smirnov's test of two samples, which a right sampler fails for one seed in 10,000."""
     actual, expected = np.sort(ga.asnumpy(actual), None), np.sort(expected, None)
     expected = expected.astype(actual.dtype)
+    if actual.dtype == np.float32 and not ga.device().info.subnormals:
+        actual, expected = (np.where(abs(x) < np.finfo(x.dtype).smallest_normal, 0, x) for x in (actual, expected))
     points = np.concatenate([actual, expected])
     ours, theirs = (np.searchsorted(x, points, "right") / x.size for x in (actual, expected))
     assert abs(ours - theirs).max() < 2.23 * math.sqrt(1 / actual.size + 1 / expected.size)
