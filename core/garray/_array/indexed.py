@@ -128,7 +128,7 @@ def _gather(array: Layout, *key: Any) -> Recipe:
 
 def rolled(x: garray, shifts: dict[int, int]) -> garray:
     """An array that is not empty, shifted round along these axes. As a gather it fuses into a stencil that uses it."""
-    layout, scalars = x._layout, []
+    layout, scalars = x._layout, list[int]()
     for axis, shift in shifts.items():
         n = layout.shape[axis]
         scalars += (shift % n, n * layout.strides[axis], layout.strides[axis])

@@ -83,8 +83,8 @@ class Selected:
         with tape.lock:
             tape.postponed[:] = [*(weak for weak in tape.postponed if weak() is not None), ref(self)]
             oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
-        if oldest is not None:
-            oldest.settle()
+        if oldest is not None and (packed := oldest.settle()).size:
+            tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
         array = array_on(new_storage(tape, 0), _unknown(self.values.dtype, self.rank), 0, None)
         array._selected = self
         return array

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -50,8 +51,9 @@ class Family:
             for known, n in zip(self._classes or numbers, numbers)
         ]
         thing, listing = traced(make, numbers, classes)
-        self._classes, self._latest = classes, (Formula(listing), thing)
-        self._cases = [self._latest, *self._cases[: _MOST_CASES - 1]]
+        with contextlib.suppress(OverflowError):  # numbers past 64 bits get no formula
+            self._classes, self._latest = classes, (Formula(listing), thing)
+            self._cases = [self._latest, *self._cases[: _MOST_CASES - 1]]
         return thing, listing.results[:]
 
 

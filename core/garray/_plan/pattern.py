@@ -26,7 +26,7 @@ class Pattern:
         self.uniform = [not (access.scattered or any(access.strides)) for access in blank.accesses]
         """For each operand, whether only one of its elements is met."""
         self.host_function: Any = None
-        """Kept here for `_array/known.py`."""
+        """Kept here for `_record/host.py`."""
 
     def form(self, numbers: Iterator[Any]) -> Form:
         """The form with the next of these numbers."""

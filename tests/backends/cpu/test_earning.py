@@ -1,0 +1,32 @@
+"""NumPy runs a kernel until it has earned its compilation, and nobody can tell from the values."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal as same
+
+import garray as ga
+from garray_conformance.suite.programs.harness import conditions
+
+pytestmark = pytest.mark.parametrize("cold_device", ["cpu"], indirect=True)
+HOST = np.random.default_rng(0).normal(size=1000)
+
+
+def compilations(function, earned):
+    before = ga.stats().compilations
+    with conditions(earned=earned):
+        return function().get(), ga.stats().compilations - before
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_short_work_compiles_nothing_and_has_the_compiled_bits(cold_device, dtype):
+    x = ga.asarray(HOST.astype(dtype))
+    early, count = compilations(lambda: ga.sqrt(abs(x)) * 3 / (x + 0.1), 10**9)
+    late, later_count = compilations(lambda: ga.sqrt(abs(x)) * 3 / (x + 0.1), 0)
+    assert (count, later_count) == (0, 1)
+    same(early, late)
+
+
+@pytest.mark.parametrize("function", [ga.sum, ga.exp, ga.tanh, ga.log, ga.sin, lambda x: x**x])
+def test_what_rounds_by_its_code_has_the_same_bits_early_and_late(cold_device, function):
+    x = ga.asarray(abs(HOST))
+    same(compilations(lambda: function(x), 10**9)[0], compilations(lambda: function(x), 0)[0])
