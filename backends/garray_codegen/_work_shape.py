@@ -229,7 +229,9 @@ def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int, finishing: bool) -
     if axis >= geometry.kept:
         if finishing:  # a few partial results are not worth the compiling of vector loops
             return 1
-        return 32 if any(isinstance(node, Fold) and node.dtype.itemsize >= 8 for node in kernel.nodes) else 64
+        # A loop that loads bytes may be vectorised 64 at a time, and a shorter one then runs element by element.
+        narrowest = min(operand.dtype.itemsize for operand in kernel.operands)
+        return 32 if narrowest > 1 and any(isinstance(n, Fold) and n.dtype.itemsize >= 8 for n in kernel.nodes) else 64
     # Down columns, each turn of the loop jumps in memory, so it had better read a whole page.
     columns = any(s[axis] == 1 and s[-1] for s in geometry.strides)
     return 64 if not columns or len(kernel.nodes) > _SHORT else 1024 if len(kernel.nodes) > 4 else 2048

@@ -41,6 +41,20 @@ def dependence(kernel: Kernel, moves: Moves, kept: int) -> tuple[list[bool], lis
     return varies, follows
 
 
+def _spans(kernel: Kernel, moves: Moves) -> list[frozenset[int] | None]:
+    """For each node, the axes along which its value is sure to have the space's full length, if it has no others."""
+    spans: list[frozenset[int] | None] = []
+    for node in kernel.nodes:
+        parts = [spans[arg] for arg in node.args]
+        if isinstance(node, Load):
+            spans.append(frozenset(axis for axis, moving in enumerate(moves[node.operand]) if moving))
+        elif isinstance(node, Apply | Scalar | Constant) and None not in parts:
+            spans.append(frozenset().union(*filter(None, parts)))
+        else:
+            spans.append(None)
+    return spans
+
+
 @functools.lru_cache(maxsize=1024)
 def translated(kernel: Kernel, moves: Moves, kept: int, part: Part, meaning: Meaning) -> Callable[..., None]:
     rank, nodes = len(moves[0]), kernel.nodes
@@ -75,6 +89,10 @@ def translated(kernel: Kernel, moves: Moves, kept: int, part: Part, meaning: Mea
     def walk(k: int) -> str:
         return f"o[{k}], {shape}, {strides[k]}"
 
+    spans = _spans(kernel, moves)
+    owned: set[int] = set()
+    """The values that are arrays of their own, which a ufunc that is the last to read one may write over."""
+
     for number in sorted(needed):
         node, args = nodes[number], [f"v{arg}" for arg in nodes[number].args]
         names[f"t{number}"] = node.dtype
@@ -94,6 +112,7 @@ def translated(kernel: Kernel, moves: Moves, kept: int, part: Part, meaning: Mea
                 start = f"positions({walk(node.operand)}) + {args[1]}"
                 value = f"search({memory(node.operand)}, {node.side!r}, {args[0]}, {start}, {args[2]})"
             case Fold():
+                owned.difference_update(node.args)
                 value = {
                     "whole": f"fold_block({node.op!r}, filling({args[0]}, {shape}), {kept})",
                     "along rows": f"folds[{number}].add(filling({args[0]}, {shape}))",
@@ -106,6 +125,14 @@ def translated(kernel: Kernel, moves: Moves, kept: int, part: Part, meaning: Mea
                     lines.append(f"f{number}({', '.join(args)}, out={view(only.operand)})")
                     effects = []
                     break
+                if isinstance(function, np.ufunc) and spans[number]:
+                    spent = (arg for arg in node.args if arg in owned and last_use[arg] == number)
+                    args += [f"out=v{a}" for a in spent if (spans[a], nodes[a].dtype) == (spans[number], node.dtype)][
+                        :1
+                    ]
+                    owned.add(number)
+                else:  # it may give a view
+                    owned.difference_update(node.args)
                 value = f"f{number}({', '.join([*args, f't{number}'] if node.op == 'cast' else args)})"
         lines.append(f"v{number} = {value}")
         dead = {arg for arg in node.args if last_use[arg] == number and nodes[arg].args and arg in needed}

@@ -51,7 +51,7 @@ def first_failure(device, fault):
     plans.set_limits(plans.limits)
     try:
         with mock.patch.object(*PLANTED[fault]), pytest.raises(AssertionError) as failure:
-            list(map(harness.check, range(300)))
+            list(map(harness.check, range(1000)))
     finally:
         plans.set_limits(plans.limits)  # forgets the faulty plans
     return str(failure.value)

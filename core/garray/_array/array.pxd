@@ -36,6 +36,9 @@ cdef _of_one(name, a)
 @cython.locals(x=Fields, y=Fields, tape=Tape, recipe=Recipe, storage=Storage, first=bint)
 cdef _of_two(name, a, b)
 
+@cython.locals(layout=Layout, result=Layout)
+cdef bint _spans_an_update(Fields x, Fields y, Recipe recipe) except -1
+
 cpdef bint needs_no_conversion(Recipe recipe, number) except -1
 
 @cython.locals(x=Fields)

@@ -269,6 +269,11 @@ def _of_two(name: str, a: Any, b: Any) -> garray | None:
         return None
     if recipe is None or recipe.checks or (y is None and not needs_no_conversion(recipe, other)):
         return None
+    if y is not None and recipe.layout is not x._raw_layout and name == "multiply":
+        if _spans_an_update(x, y, recipe):
+            return x.copy("K") * y
+        if _spans_an_update(y, x, recipe):
+            return x * y.copy("K")
     storage = new_storage(tape, recipe.layout.nbytes)
     result = array_on(storage, recipe.layout, 0, None)
     if y is None:
@@ -276,6 +281,17 @@ def _of_two(name: str, a: Any, b: Any) -> garray | None:
     else:
         tape.append((recipe, (storage, x._raw_storage, y._raw_storage), (0, x._offset, y._offset), ()))
     return result
+
+
+def _spans_an_update(x: Any, y: Any, recipe: Recipe) -> bool:
+    """Whether `x` is a factor of an outer product that its own array has room for, as in an elimination.
+
+    Were that array then updated, the whole product would be stored first, unless the factor has been copied.
+    """
+    layout, result = x._raw_layout, recipe.layout
+    return (
+        layout.size + y._raw_layout.size < result.size >> 3 and layout.nbytes < result.nbytes <= x._raw_storage.nbytes
+    )
 
 
 def needs_no_conversion(recipe: Recipe, number: float) -> bool:

@@ -42,13 +42,21 @@ def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None 
 
     The call's other arguments, `beside`, and its `dtype=` have the same say in the device and the precision.
     """
+    if dtype is None and values and _are_together((*values, *[x for x in beside if x is not None])):
+        return list(values)
     values = tuple(map(unwrapped, values))
     tape = tape_among((*values, *beside))
-    if dtype is None and all(type(value) is garray for value in values):
-        return list(values)
     kinds = dtypes_among((*values, *beside))
     kinds += [] if dtype is None else [as_dtype(dtype)]
     return [value if isinstance(value, garray) else from_host(value, None, tape, kinds) for value in values]
+
+
+def _are_together(values: Sequence[Any]) -> bool:
+    """Whether all are arrays on one device."""
+    for x in values:
+        if type(x) is not garray or x._raw_storage.is_number or x._tape is not values[0]._tape:
+            return False
+    return True
 
 
 def asarray(
@@ -66,6 +74,9 @@ def asarray(
         if a._raw_storage.is_number:
             a, device, copy = unwrapped(a), device or a.device, None
     target = None if dtype is None else as_dtype(dtype)
+    is_short = type(a) is list and len(a) <= MOST_KNOWN and copy is not False and order in (None, "K")
+    if is_short and _PLAIN.issuperset(map(type, a)):  # a vector, written out
+        return known_array(_converted(a, target, (), ()), tape_of(device))
     if not isinstance(a, _NEVER_FOREIGN) and (view := borrowed(a, copy)) is not None:
         a = view
     if not isinstance(a, garray):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -60,11 +61,14 @@ class Selection(NamedTuple):
         layout = self.array._layout
         scalars = [n for axis in self.axes for n in (layout.shape[axis], layout.strides[axis])]
         if self.operation:
-            sizes = " and ".join(map(str, scalars[::2]))
-            axes = "axes" if self.axes[1:] else "an axis"
-            message = f"{self.operation}: an index is out of bounds for {axes} of size {sizes}"
-            scalars.append(self.array._storage.tape.faults.code(IndexError, message))
+            scalars.append(self.array._tape.faults.code(IndexError, _out_of_bounds(self.operation, *scalars[::2])))
         return tuple(scalars)
+
+
+@functools.lru_cache(maxsize=256)
+def _out_of_bounds(operation: str, *sizes: int) -> str:
+    axes = "axes" if sizes[1:] else "an axis"
+    return f"{operation}: an index is out of bounds for {axes} of size {' and '.join(map(str, sizes))}"
 
 
 class _Space:

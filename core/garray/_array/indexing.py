@@ -36,6 +36,8 @@ def get_advanced(x: garray, items: tuple[Any, ...]) -> garray:
     if len(items) == 1 and isinstance(items[0], garray) and _is_mask(items[0]):
         if (selected := masks.select(x, items[0])) is not None:
             return selected
+    elif len(items) == 1 and type(items[0]) is garray and items[0].ndim and x.ndim:  # the commonest, with no parsing
+        return gather(Selection(x, (0,), items, 0, "indexing"))
     elif any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
         items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
     view = basic_view(x, items)
@@ -129,7 +131,7 @@ def _would_be_a_view(x: garray, items: tuple[Any, ...]) -> bool:
 
 
 def _require_mask_shape(mask: Any, sizes: tuple[int, ...], axis: int) -> None:
-    if mask.shape != sizes[axis : axis + mask.ndim]:
+    if any(n and n != size for n, size in zip(mask.shape, sizes[axis:])):  # NumPy lets an empty axis pass
         raise IndexError(
             f"boolean index of shape {mask.shape} did not match indexed array of shape {sizes} at axis {axis}"
         )

@@ -15,3 +15,6 @@ cpdef bint is_same_view(Fields a, Fields b) except -1
 
 @cython.locals(layout=Layout, storage=Storage, recipe=Recipe)
 cpdef assign(Fields out, Fields source)
+
+@cython.locals(layout=Layout, storage=Storage, recipe=Recipe)
+cpdef fill(Fields out, value)

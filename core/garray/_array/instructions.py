@@ -23,6 +23,7 @@ from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
 from garray.backend import SCALAR_OPS, settings
 
+_DOUBLE = np.dtype(np.float64)
 _LARGEST_HALF, _SMALLEST_SINGLE = float(np.finfo(np.float16).max), float(np.finfo(np.float32).smallest_subnormal)
 
 
@@ -92,6 +93,8 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 def launch_value(value: Any, dtype: DType) -> Any:
     """A scalar converted as NumPy's assignment does, errors included, to the Python number that a launch takes."""
+    if dtype is _DOUBLE and type(value) is float:
+        return value
     cell = np.empty((), dtype)
     if type(value) in (int, float) and (_SMALLEST_SINGLE <= abs(value) <= _LARGEST_HALF or not value):
         cell[()] = value  # `errstate` costs more than all the rest
@@ -174,7 +177,8 @@ def assign(out: garray, source: garray) -> None:
         recipe = cached(storage.tape, (_assignment, layout, layout.nbytes == storage.nbytes, source._raw_layout))
         storage.tape.append((recipe, (storage, source._raw_storage), (out._offset, source._offset), ()))
     elif is_same_view(out, source):  # as `x[i] += y` ends by asking
-        require_writeable(layout)
+        if not layout.writeable:
+            require_writeable(layout)
     else:
         storage.tape.atomically(_assign_copy, out, source)
 
@@ -200,8 +204,10 @@ def stretch(source: Layout, shape: Shape) -> Strides:
 
 def fill(out: garray, value: Any) -> None:
     """Set every element to a Python or NumPy scalar."""
-    recipe = recipe_for(out._tape, fill_recipe, out._layout, fills_storage(out))
-    emit_into(out, recipe, (), (launch_value(value, out.dtype),))
+    storage = out._storage
+    layout = out._raw_layout
+    recipe = cached(storage.tape, (fill_recipe, layout, layout.nbytes == storage.nbytes))
+    storage.tape.append((recipe, (storage,), (out._offset,), (launch_value(value, layout.dtype),)))
 
 
 def filled(tape: Tape, layout: Layout, value: Any, known: bool = False) -> garray:

@@ -1,6 +1,7 @@
 """A mask is a predicate: what it selects stays at full size, and is packed only when its length is needed.
 
-So `a[m] = f(a[m], b[m])` and `a[m].sum()` are plain maps and folds, which fuse and read nothing.
+So `a[m] = f(a[m], b[m])` and `a[m].sum()` are plain maps and folds, which fuse and read nothing. A selection from
+a selection is one by both masks.
 """
 
 from __future__ import annotations
@@ -33,11 +34,13 @@ _DEEPEST = 48
 class Predicate:
     """Stands for the contents of a mask. It finds each true element's rank at most once."""
 
-    __slots__ = ("_ranks", "count", "stamp")
+    __slots__ = ("_ranks", "_within", "count", "may_narrow", "stamp")
 
-    def __init__(self, stamp: object) -> None:
-        self.stamp = stamp
+    def __init__(self, stamp: object, within: Predicate | None = None) -> None:
+        self.stamp, self._within = stamp, within
         self.count = 0
+        self.may_narrow = True
+        """False once a narrower one has been counted: a program that needs lengths is quicker on packed arrays."""
         self._ranks: garray | None = None
 
     def packed(self, mask: garray, values: garray) -> garray:
@@ -48,6 +51,8 @@ class Predicate:
             del flags  # or the read would keep it
             self.count = int(host_copy(ranks[-1, ...]))
             self._ranks = reshaped(ranks, mask.shape)
+            if self._within is not None:
+                self._within.may_narrow, self._within = False, None
         out = new_array(mask._tape, new_layout((self.count, *values.shape[mask.ndim :]), values.dtype))
         if out.size:
             assert self._ranks is not None
@@ -72,18 +77,22 @@ def flat_nonzero(mask: garray) -> garray:
 class Selected:
     """Elements of `values` where `mask` is true. Nothing else refers to either array."""
 
-    __slots__ = ("__weakref__", "depth", "mask", "predicate", "result", "values")
+    __slots__ = ("__weakref__", "depth", "mask", "narrower", "predicate", "result", "values")
 
     def __init__(self, values: garray, mask: garray, predicate: Predicate, depth: int) -> None:
         self.values, self.mask, self.predicate, self.depth = values, mask, predicate, depth
         self.result: garray | None = None
+        self.narrower: tuple[garray, Predicate] | None = None
+        """If it has been used as a mask: where both it and its own mask are true."""
 
     def array(self) -> garray:
         tape = self.values._tape
         with tape.lock:
-            tape.postponed[:] = [*(weak for weak in tape.postponed if weak() is not None), ref(self)]
+            tape.postponed.append(ref(self))
+            if len(tape.postponed) > _MOST_UNSETTLED:
+                tape.postponed[:] = [weak for weak in tape.postponed if weak() is not None]
             oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
-        if oldest is not None and (packed := oldest.settle()).size:
+        if isinstance(oldest, Selected) and (packed := oldest.settle()).size:
             tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
         array = array_on(new_storage(tape, 0), _unknown(self.values.dtype, self.rank), 0, None)
         array._selected = self
@@ -99,7 +108,7 @@ class Selected:
             if self.result is None:
                 result = self.predicate.packed(self.mask, self.values)
                 self.result = self.values = self.mask = result if self.result is None else self.result
-                self.predicate = _SETTLED
+                self.predicate, self.narrower = _SETTLED, None
                 tape.postponed[:] = [weak for weak in tape.postponed if weak() is not self]
         return self.result
 
@@ -122,9 +131,18 @@ class Selected:
                 return None
             result = function(*whole[:-1], out=whole[-1], **options)
             if target := _open(out):
-                target.depth = depth
+                target.depth, target.narrower = depth, None
                 return out
             return Selected(result, self.mask, self.predicate, depth).array()
+
+    def narrowed(self, by: Selected) -> garray | None:
+        """`self[by]`; None unless the two were selected alike."""
+        depth = max(self.depth, by.depth) + 1
+        if by.predicate is not self.predicate or not by.predicate.may_narrow or by.rank > 1 or depth > _DEEPEST:
+            return None
+        if by.narrower is None:
+            by.narrower = by.mask & by.values, Predicate(None, by.predicate)
+        return Selected(copy_as(self.values), *by.narrower, depth).array()
 
     def size(self) -> garray | int:
         with self.values._tape.lock:
@@ -165,6 +183,8 @@ def _can_wait(x: garray, mask: garray) -> bool:
 def select(x: garray, mask: garray) -> garray | None:
     """`x[mask]`, unsettled; or None."""
     with x._tape.lock:
+        if (whole := _open(x)) and (by := _open(mask)) and (result := whole.narrowed(by)) is not None:
+            return result
         return Selected(copy_as(x), copy_as(mask), _predicate_of(mask), 0).array() if _can_wait(x, mask) else None
 
 

@@ -76,15 +76,24 @@ def scan(op: ScanOp, x: garray, axis: int) -> garray:
         return copy_as(x)
     if x.dtype.kind == "b":
         op = {"sum": "max", "prod": "min"}.get(op, op)  # type: ignore[assignment]
-    shape = (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :]))
-    lines = reshaped(contiguous(x), shape)
+    x = contiguous(x)
     if has_routine("scan", x):
-        (lines,) = call_routine("scan", [lines], ((shape, x.dtype),), op)
-    else:
-        lines = copy_as(lines)
-        for reach in _powers_of_two_below(shape[1]):
-            _COMBINE[op](lines[:, :-reach], lines[:, reach:], out=lines[:, reach:])
+        return record(x._tape, cached(x._tape, (_scan, op, x._layout, axis)), (x._storage,), (0, x._offset), ())
+    lines = copy_as(reshaped(x, _around(x.shape, axis)))
+    for reach in _powers_of_two_below(x.shape[axis]):
+        _COMBINE[op](lines[:, :-reach], lines[:, reach:], out=lines[:, reach:])
     return reshaped(lines, x.shape)
+
+
+def _around(shape: Shape, axis: int) -> Shape:
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
+def _scan(op: ScanOp, x: Layout, axis: int) -> Recipe:
+    lines = new_layout(_around(x.shape, axis), x.dtype)
+    recipe = _routine("scan", (lines,), (lines,), (op,))
+    recipe.layout = new_layout(x.shape, x.dtype)
+    return recipe
 
 
 def sort(name: Literal["sort", "argsort"], x: garray, axis: int) -> garray:
@@ -132,7 +141,10 @@ def _powers_of_two_below(n: int) -> list[int]:
 
 
 def batched_product(a: garray, b: garray) -> garray:
-    """`(batch, m, k)` by `(batch, k, n)`, of one dtype. With no batch, `a` may be `(k,)`, or else `b` may."""
+    """`(batch, m, k)` by `(batch, k, n)`, of one dtype.
+
+    With no batch, `a` may be `(k,)`, or else `b` may; and `a` may have more axes, if it is in C order.
+    """
     tape = common_tape((a, b))
     key = ("matmul", a._layout, b._layout)  # as `@` looks for it
     recipe = tape.recipes.find(key)
@@ -146,7 +158,7 @@ def batched_product(a: garray, b: garray) -> garray:
         if a.shape[-1] == 1 or math.prod(shape[-2:]) == 1 or not has_routine("matmul", a):
             terms = a[..., None] * (b[..., None, :, :] if a.ndim > 1 else b) if b.ndim > 1 else a * b
             return contiguous(fold("sum", terms, -min(b.ndim, 2)))
-        if not (_as_matrices(a._layout, False) and _as_matrices(b._layout, True)):
+        if not (_as_matrices(_as_rows(a._layout, b._layout), False) and _as_matrices(b._layout, True)):
             a, b = (x if _as_matrices(x._layout, second) else copy_as(x, order="C") for second, x in enumerate((a, b)))
             return batched_product(a, b)
         recipe = tape.recipes.make(key, _product)
@@ -154,7 +166,7 @@ def batched_product(a: garray, b: garray) -> garray:
 
 
 def _product(a: Layout, b: Layout) -> Recipe:
-    left, right = _as_matrices(a, False), _as_matrices(b, True)
+    left, right = _as_matrices(_as_rows(a, b), False), _as_matrices(b, True)
     assert left
     assert right
     # `@` finds this recipe by its formula without asking anyone, so the formula must guard that the factors match.
@@ -162,6 +174,14 @@ def _product(a: Layout, b: Layout) -> Recipe:
     recipe = _routine("matmul", (left, right), (new_layout((*left.shape[:2], right.shape[2]), a.dtype),), ())
     recipe.layout = new_layout((*a.shape[:-1], *b.shape[1:][-1:]), a.dtype)
     return recipe
+
+
+def _as_rows(a: Layout, b: Layout) -> Layout:
+    """The first factor, with its stack as one matrix if the second has none."""
+    if len(a.shape) <= 2 or len(b.shape) > 2:
+        return a
+    assert a.c_contiguous
+    return new_layout((math.prod(a.shape[:-1]), a.shape[-1]), a.dtype)
 
 
 def _as_matrices(layout: Layout, second: int) -> Layout | None:

@@ -1,7 +1,7 @@
 cimport cython
 
 from garray._array.array cimport Fields
-from garray._array.instructions cimport assign, copy_as
+from garray._array.instructions cimport assign, copy_as, fill
 from garray._array.views cimport basic_view
 
 @cython.locals(items=tuple, view=Fields)

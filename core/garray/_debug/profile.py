@@ -18,6 +18,7 @@ from garray._record.tapes import on_start, tapes
 from garray._run.stages import Run
 from garray._runtime.site import user_line
 from garray.backend import Gather, Routine, Scatter, Start
+from garray.backend._device import resized_routine
 
 _active: list[Profile] = []
 
@@ -143,9 +144,10 @@ class _Recorder:
             launch(*arguments)
             tape.device.synchronize()
             seconds = time.perf_counter() - start
-            row = self.kernels.get((tape, step.op))
+            key = tape, resized_routine(step.op, _rank) if isinstance(step.op, Routine) else step.op
+            row = self.kernels.get(key)
             if row is None:
-                row = self.kernels[tape, step.op] = _describe(tape, run, step)
+                row = self.kernels[key] = _describe(tape, run, step)
             row.launches += 1
             row.seconds += seconds
             row.bandwidth = max(row.bandwidth, _traffic(run, step) / seconds)
@@ -163,6 +165,11 @@ class _Recorder:
             row.seconds += seconds
 
         return timed
+
+
+def _rank(sizes: Sequence[int]) -> tuple[int, ...]:
+    """A routine has one row for all its sizes, as a kernel does."""
+    return (0,) * len(sizes)
 
 
 def _describe(tape: Tape, run: Run, step: Step) -> KernelProfile:

@@ -14,6 +14,9 @@ from garray.backend import SCALAR_OPS, Apply, DeviceInfo, Effect, Fold, Gather, 
 Shape = tuple[int, ...]
 Strides = tuple[int, ...]
 
+LONGEST_CHAIN = 32
+"""The most elements of a reduction that is written out as a chain of operations."""
+
 
 class Access(NamedTuple):
     """How an instruction walks one operand."""

@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 from garray._plan.axes import Substitution, Walk, pad, permute, trim
 from garray._plan.cones import find_cones, find_deferrable, fits_on_chip
-from garray._plan.form import Form, Instruction, Limits, Need
+from garray._plan.form import LONGEST_CHAIN, Form, Instruction, Limits, Need
 from garray._plan.group import COUNTER, Group, Placement, Touch, scalar_bytes, touches_of
 from garray.backend import Fold
 
 _ALWAYS_UNROLL = 4
-_UNROLL = 32
 _NEARLY_FREE = 2
 """The cost up to which a broadcast operand is recomputed for every element, however many."""
 _SIBLING_REACH = 8
@@ -189,13 +188,14 @@ class Fuser:
     def _sees_old_values(self, number: int, spot: Spot) -> bool:
         """Whether the group overwrites nothing that feeds the instruction, except at the very index read.
 
-        Looking through the whole cone, not only at direct inputs, puts a stencil's one temporary at its end.
+        Looking through the whole cone, not only at direct inputs, puts a stencil's one temporary at its end. A
+        broadcast's temporaries are smaller at its start.
         """
-        stores = spot.group.stores
-        crossing = any(
-            storage in stores and stores[storage].view != view for storage, view in self.cones[number].leaves
-        )
-        return not crossing and spot.group.may_load(spot.reads)
+        stores, cone = spot.group.stores, self.cones[number]
+        crossing = any(storage in stores and stores[storage].view != view for storage, view in cone.leaves)
+        if crossing and not cone.is_broadcast(self.instructions[number].form):
+            return False
+        return spot.group.may_load(spot.reads)
 
     def _hazard_floor(self, number: int) -> int:
         """The rank of the first group to overwrite an operand. The instruction cannot run after it."""
@@ -247,7 +247,7 @@ class Fuser:
             return True
         # If the kernel filled up half way through the chain, the broadcast that feeds it would be stored.
         fits = group.nodes + form.row_length * cone.nodes <= self.limits.nodes
-        return fits and form.row_length <= _UNROLL and cone.is_broadcast(form)
+        return fits and form.row_length <= LONGEST_CHAIN and cone.is_broadcast(form)
 
     def _fold_into(
         self, number: int, use: Use, walks: Sequence[Walk], still: tuple[int, ...], stored: bool

@@ -14,6 +14,7 @@ cpdef Recipe _resized(Recipe model, list numbers)
 
 cdef class Recipes:
     cdef readonly dict exact, families
+    cdef set _makers
     cdef object _require
 
     @cython.locals(family=Family, found=tuple, sizes=list)

@@ -73,6 +73,8 @@ class Recipes:
         """`require` raises unless the device has these dtypes."""
         self.exact: dict[tuple[Any, ...], Any] = {}
         self.families: dict[tuple[Any, ...], Family] = {}
+        self._makers: set[object] = set()
+        """The first part of each key so far, so that a search for what is never cached ends early."""
         self._require = require
 
     def clear(self) -> None:
@@ -83,6 +85,8 @@ class Recipes:
         recipe = self.exact.get(key)
         if recipe is not None:
             return recipe
+        if key[0] not in self._makers:
+            return None
         sizes: list[int] = []
         family = self.families.get(_outlined(key, sizes))
         if family is None:
@@ -103,6 +107,8 @@ class Recipes:
         outline = _outlined(key, sizes)
         if len(self.families) >= MAX_RECIPES:
             self.families.clear()
+            self._makers.clear()
+        self._makers.add(key[0])
         family = self.families.setdefault(outline, Family())
         model, numbers = family.learn(sizes, traced)
         return self.keep(key, _resized(model, numbers))

@@ -50,6 +50,10 @@ cdef class Tape:
     @cython.locals(recipe=Recipe, storages=list, offsets=list, storage=Storage, place=Py_ssize_t)
     cdef tuple _with_known_as_scalars(self, tuple entry)
 
+    cdef _overflow(self, Recipe recipe)
     cdef _look_after(self, Py_ssize_t entries)
     cdef _running(self, function, tuple args)
     cpdef download(self, Storage storage, start, data)
+
+@cython.locals(entry=tuple, recipe=Recipe, seen=dict, sizes=list)
+cdef bint _sizes_drift(list entries) except -1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 from weakref import ref
@@ -237,8 +236,7 @@ class Tape:
         if self.backlog.running:
             return
         if not self._due:
-            sizes = {(one.pattern, *one.numbers) for one in {entry[0] for entry in self.entries}}
-            if max(Counter([one[0] for one in sizes]).values(), default=0) < _DRIFTING:
+            if not _sizes_drift(self.entries):
                 self._look_after(2 * self._bound)
                 return
             self._due = True
@@ -340,6 +338,18 @@ class Tape:
             held = {storage for entry in self.entries for storage in entry[1] if storage.buffer is not None}
             if sum([storage.nbytes for storage in held if not storage.is_referenced()]) > most:
                 self.cut()
+
+
+def _sizes_drift(entries: list[Entry]) -> bool:
+    seen: dict[object, list[list[int]]] = {}
+    for entry in entries:
+        recipe = entry[0]
+        sizes = seen.setdefault(recipe.pattern, [])
+        if recipe.numbers not in sizes:
+            sizes.append(recipe.numbers)
+            if len(sizes) >= _DRIFTING:
+                return True
+    return False
 
 
 def run_at_once(tape: Tape, entry: Entry) -> None:

@@ -74,3 +74,34 @@ def test_many_selections_hold_little_more_than_they_select(simulation):
         int(x[0])
     assert ga.stats().bytes_in_use - before < 20 * x.nbytes
     assert [int(one[0]) for one in kept] == list(range(40))
+
+
+def test_selection_from_a_selection_reads_no_count(device):
+    def filtered(xp):
+        x, y, totals = xp.asarray(HOST), xp.asarray(np.arange(400).reshape(200, 2)), []
+        for step in (2, 3, 5):
+            kept = x % step > 0
+            x, y = x[kept] + 1, y[kept]
+            totals += [x.sum(), y.sum()]
+        return totals
+
+    assert counted(lambda: filtered(ga))[1] == 0
+    assert [int(total) for total in filtered(ga)] == filtered(np)
+
+
+def test_mask_that_is_a_selection_is_read_as_it_is_now(device):
+    def selections(xp):
+        x = xp.asarray(HOST)
+        x = x[x > 0]
+        mask = x < 10
+        first = x[mask]
+        xp.logical_not(mask, out=mask)
+        x += 1000
+        return first.tolist(), x[mask].tolist()
+
+    assert selections(ga) == selections(np)
+
+
+def test_empty_mask_fits_any_length_as_in_numpy(device):
+    nothing = np.zeros(0, bool)
+    same(ga.asarray(HOST)[ga.asarray(nothing)].get(), HOST[nothing], strict=True)

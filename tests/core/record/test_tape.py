@@ -131,3 +131,18 @@ def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulat
     made = cache.made
     assert train(ga, ga.asarray(table), range(60)) == train(np, table, range(60))
     assert cache.made == made
+
+
+def test_update_by_a_matrixs_own_column_and_row_stores_no_product(device):
+    def eliminated(a):
+        for k in range(4):
+            a[k + 1 :, k + 1 :] -= a[k + 1 :, k, None] * a[k, k + 1 :]
+        return a
+
+    host = np.arange(40_000).reshape(200, 200) % 3
+    eliminated(ga.asarray(host))  # a call that has not been met before takes the slow way
+    a, memory = ga.asarray(host), device._start().memory
+    ga.flush()
+    before = memory.allocated
+    np.testing.assert_array_equal(eliminated(a).get(), eliminated(host))
+    assert memory.allocated - before < a.nbytes // 10

@@ -22,7 +22,7 @@ _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
     "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
-    "siblings": 1.5, "stencil": 1, "mask": 2,
+    "siblings": 1.5, "stencil": 1, "mask": 2, "sieve": 1, "eliminate": 0.7,
 }  # fmt: skip
 _REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
@@ -284,7 +284,7 @@ class _Generator:
         for _ in range(self.rng.randint(2, 3)):
             source = self.rng.choice((name, f"{name} * 2", f"{name} - {folded}", f"{name} - xp.flip({folded})"))
             folded = f"xp.{self.rng.choice(('sum', 'max', 'min'))}({source}, axis={axes}, keepdims=True)"
-            yield from self.define(f"{folded} + 1", name)
+            yield from self.define(f"{folded} + 1")
             folded = self.rng.choice((folded, self.names()[-1]))
             if self.chance(0.3):
                 yield self.rng.choice((f"{name} += 1", f"{name} -= {folded}"))
@@ -293,7 +293,7 @@ class _Generator:
         name, x = self.pick()
         if x.ndim:
             axis = self.rng.randrange(x.ndim)
-            right = self.fitted((x.shape[-1], self.rng.choice(self.sizes)))
+            right = self.fitted((x.shape[-1], self.rng.choice(self.sizes))[: self.rng.choice((1, 2, 2))])
             forms = [f"xp.cumsum({name}, axis={axis})", f"xp.sort({name}, axis={axis})"]
             forms += [f"xp.argsort({name}, axis={axis}, stable=True)", *[f"xp.matmul({name}, {right})"] * 2]
             yield from self.define(self.rng.choice(forms), name, loose=True)
@@ -326,6 +326,35 @@ class _Generator:
                 self.define(f"({value})[{other} > 0]", loose=True),
                 self.define(f"xp.{self.rng.choice(('sum', 'any', 'count_nonzero'))}({value})"),
             ))  # fmt: skip
+
+    def sieve(self) -> Lines:
+        """Arrays of one length are filtered again and again, by masks that are made from what is left."""
+        name, x = self.pick()
+        if not x.ndim or x.dtype.kind == "c":
+            return
+        yield from self.define(f"{name}[{', '.join([':', *map(self.place, x.shape[1:])])}] * 1")
+        key = self.names()[-1]
+        yield from self.define(f"{name} * 1", loose=True)
+        values = self.names()[-1]
+        for _ in range(self.rng.randint(2, 4)):
+            yield from self.define(f"{key} {self.rng.choice(('!=', '!=', '<', '>'))} {self.number()}")
+            mask = self.names()[-1]
+            yield from self.rng.choice((
+                [],
+                [f"{key} += 1"],
+                [*self.define(f"{key}[{mask}]"), f"xp.logical_not({mask}, out={mask})"],
+                [f"read({values}[{mask}])"],
+                self.define(f"xp.sum({values}[{mask}])"),
+            ))  # fmt: skip
+            yield from (f"{one} = {one}[{mask}]" for one in (key, values))
+
+    def eliminate(self) -> Lines:
+        """Most of a matrix, updated by the product of one of its columns and one of its rows."""
+        name, x = self.pick()
+        if x.ndim == 2:
+            rows, columns = (self.span(n, n - self.rng.randint(0, 1) * (n > 1)) for n in x.shape)
+            column, row = f"{name}[{rows}, {self.place(x.shape[1])}, None]", f"{name}[{self.place(len(x))}, {columns}]"
+            yield from [f"{name}[{rows}, {columns}] -= {column} * {row}"] * self.rng.randint(1, 2)
 
     def scatter(self) -> Lines:
         name, x = self.pick()

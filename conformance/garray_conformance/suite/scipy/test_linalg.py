@@ -23,7 +23,8 @@ def test_triangular_and_cholesky(n, dtype):
         ]
         for lower in (False, True):  # `a` is not symmetric, so the wrong triangle would show
             factor = m.cho_factor(a, lower)
-            results += [m.cholesky(a, lower), factor, m.cho_solve(factor, b)]
+            used = (np.tril if lower else np.triu)(factor[0])  # SciPy's docs say that the rest is random
+            results += [m.cholesky(a, lower), used, factor[1], m.cho_solve(factor, b)]
         return results
 
     a = dominant(n, dtype)

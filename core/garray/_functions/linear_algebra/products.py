@@ -11,10 +11,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
+from garray._array import folds
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, NotOursError, as_dtype, promote
-from garray._array.folds import fold
 from garray._array.instructions import assign, broadcast_shapes, copy_as
 from garray._array.routines import batched_product
 from garray._array.views import broadcast, permuted, reshaped, reshaped_layout
@@ -51,10 +51,8 @@ def matmul(
         return _along(matmul, (min(ndim(x1), 2), min(ndim(x2), 2)), x1, x2, out, axes, casting, dtype)
     if type(x1) is garray and type(x2) is garray and out is None and dtype is None:
         one, other = x1._layout, x2._layout
-        plain = 0 < len(one.shape) <= 2 and 0 < len(other.shape) <= 2 and one.dtype is other.dtype
-        if plain and one.shape[-1] == other.shape[0]:
-            if len(one.shape) + len(other.shape) == 2 and one.dtype.char != "e":  # with two calls fewer
-                return fold("sum", x1 * x2, 0)
+        plain = len(one.shape) > 0 and 0 < len(other.shape) <= 2 and one.dtype is other.dtype
+        if plain and one.shape[-1] == other.shape[0] and (len(one.shape) <= 2 or one.c_contiguous):
             return _unstacked_product(x1, x2)
     a, b = _operands("matmul", x1, x2, (1, 1), dtype, casting, out)
     _require_match("matmul", a, -1, b, -min(b.ndim, 2))
@@ -309,11 +307,11 @@ def _summed_product(a: garray, b: garray) -> garray:
     """Over the last axis, as a kernel of ours, so that it fuses with what made the vectors."""
     if a.dtype == _HALF:
         return copy_as(_summed_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF, scalar=True)
-    return fold("sum", a * b, -1)
+    return folds.dot(a, b)
 
 
 def _unstacked_product(a: garray, b: garray) -> garray:
-    """Each is a vector or a matrix."""
+    """Each is a vector or a matrix, or `a` is any stack of them in C order."""
     return _summed_product(a, b) if a.ndim == b.ndim == 1 else batched_product(a, b)
 
 

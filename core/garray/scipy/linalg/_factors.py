@@ -70,9 +70,9 @@ def cholesky(a: Any, lower: bool = False, overwrite_a: bool = False, check_finit
 
 @or_scipy
 def cho_factor(a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> tuple[Array, bool]:
-    """The factor for `cho_solve`. The other triangle is that of `a`."""
+    """The factor for `cho_solve`. The other triangle, which SciPy leaves unspecified, is zero."""
     (matrix,) = _operands(a, check_finite=check_finite)
-    return ga.linalg.cholesky(matrix, upper=not lower) + (ga.triu(matrix, 1) if lower else ga.tril(matrix, -1)), lower
+    return ga.linalg.cholesky(matrix, upper=not lower), lower
 
 
 @or_scipy
