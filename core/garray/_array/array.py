@@ -100,6 +100,10 @@ class Fields:
     def dtype(self) -> np.dtype[Any]:
         return self._raw_layout.dtype
 
+    @dtype.setter
+    def dtype(self, dtype: DTypeLike) -> None:
+        self._become(FUNCTIONS["view"](self, np.dtype(dtype)))
+
     @property
     def ndim(self) -> int:
         return len(self._raw_layout.shape)
@@ -117,6 +121,12 @@ class Fields:
     def nbytes(self) -> int:
         self._settle()
         return self._raw_layout.nbytes
+
+    def _become(self, view: Any) -> None:
+        """Take the layout of a view of the same storage, when an attribute is assigned."""
+        if self._raw_layout.is_scalar or type(view) is not _garray:
+            raise AttributeError("this array cannot be changed so in place; use the result of `.view()`")
+        self._raw_layout, self._offset, self._predicate = view._layout, view._offset, None
 
     def _view(self, shape: Shape, strides: Strides, shift: int = 0, writeable: bool = True) -> garray:
         """Another view of the storage, `shift` elements further on. The caller keeps it within bounds."""
@@ -403,6 +413,10 @@ class garray(Fields, Methods, Protocols):
         """In bytes, as in NumPy."""
         itemsize = self.itemsize
         return tuple([stride * itemsize for stride in self._layout.strides])
+
+    @strides.setter
+    def strides(self, strides: Sequence[int]) -> None:
+        self._become(FUNCTIONS["as_strided"](self, strides=strides))
 
     @property
     def base(self) -> garray | None:

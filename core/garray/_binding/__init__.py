@@ -34,7 +34,7 @@ def bind(namespace: ModuleType) -> None:
     for module in (namespace, linalg, fft, stride_tricks):
         ruling.rule_functions(module)
         dispatch.COUNTERPARTS[module.__name__.replace("garray", "numpy")] = module
-    FUNCTIONS.update(vars(namespace), operator=operators.operate)
+    FUNCTIONS.update(vars(namespace), operator=operators.operate, view=garray.view)
     for kinds, number in (("iu", numbers.Integral), ("f", numbers.Real), ("c", numbers.Complex)):
         scalar: type = number.register(type("garray", (garray,), {"__slots__": (), "__module__": "garray"}))
         NUMBER_CLASSES.update(dict.fromkeys(kinds, scalar))
