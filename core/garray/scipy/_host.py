@@ -7,13 +7,14 @@ import importlib
 import importlib.util
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
+from garray._functions.rule.host import downloaded, replaced
 from garray.backend import DTYPES
 from garray.scipy._core import count_trip, narrowed
 
@@ -91,7 +92,8 @@ def through_host(
     # `args=` is for the caller's own function, which is better served by the arrays where they are.
     kept = ("args",) if any(map(callable, (*args, *options.values()))) else ()
     options = {key: value if key in kept else trip.down(value) for key, value in options.items()}
-    result = function(*trip.down(args), **options)
+    options = {key: value if key in kept else _answering_on_host(value) for key, value in options.items()}
+    result = function(*_answering_on_host(trip.down(args)), **options)
     if type(getattr(result, "__self__", result)).__name__ == "SuperLU":  # its `solve` takes only NumPy's own arrays
         result = OnHost("scipy.sparse.linalg.SuperLU", result)
     if trip.device is None:
@@ -99,6 +101,21 @@ def through_host(
     count_trip(trip.device, name)
     trip.write_back()
     return trip.up(result)
+
+
+class _Callback:
+    """The caller's function, whose results SciPy gets as NumPy's arrays: its compiled solvers take no others."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)  # SciPy reads its signature, and attributes such as `terminal`
+        self.__wrapped__ = function
+
+    def __call__(self, /, *args: Any, **options: Any) -> Any:
+        return downloaded(self.__wrapped__(*args, **options))
+
+
+def _answering_on_host(value: Any) -> Any:
+    return replaced(value, (FunctionType, MethodType, functools.partial), _Callback)
 
 
 class _Trip:

@@ -110,6 +110,29 @@ def test_distributions_and_the_callers_own_functions():
     np.testing.assert_allclose(optimize.minimize(loss, np.zeros(3), args=(ga.asarray(X),)).x, X, atol=1e-5)
 
 
+def test_compiled_solvers_take_what_the_callers_functions_give():
+    target = ga.asarray(X, np.float64)
+
+    def loss(p):
+        return ga.sum((p - target) ** 2)
+
+    def slope(p):
+        return 2 * (p - target)
+
+    for method in ("L-BFGS-B", "TNC", "SLSQP", "trust-krylov"):
+        hessian = {"hess": lambda p: 2 * ga.eye(3)} if method == "trust-krylov" else {}
+        for functions in ({"fun": loss, "jac": slope}, {"fun": lambda p: (loss(p), slope(p)), "jac": True}):
+            found = optimize.minimize(x0=np.zeros(3), method=method, **functions, **hessian)
+            assert type(found.x) is type(found.jac) is np.ndarray
+            np.testing.assert_allclose(found.x, X, atol=1e-5)
+
+    def landed(t, y):
+        return ga.asarray(y)[0]
+
+    landed.terminal = True
+    assert integrate.solve_ivp(lambda t, y: -ga.ones(1), (0, 9), [2.0], events=landed).t[-1] == pytest.approx(2)
+
+
 def test_functions_can_be_pickled():
     for function in (special.erf, special.softmax, special.spence):
         copy = pickle.loads(pickle.dumps(function))
