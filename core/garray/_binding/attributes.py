@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from garray._array.array import garray, unwrapped
 from garray._array.coercion import asarray
-from garray._array.dtypes import as_dtype
+from garray._array.dtypes import NotOursError, as_dtype
 from garray._array.flags import Flags
 from garray._array.known import known_number
 from garray._array.transfer import download
@@ -30,7 +30,7 @@ from garray._runtime.devices import Device
 __all__ = [
     "T", "mT", "real", "imag", "flat", "flags", "setflags", "view",
     "get", "to_device", "item", "tolist", "tobytes", "tofile", "dump", "dumps", "byteswap", "resize",
-    "as_integer_ratio", "numerator", "denominator",
+    "data", "as_integer_ratio", "numerator", "denominator", "hex", "bit_count",
 ]  # fmt: skip
 
 
@@ -140,11 +140,16 @@ def setflags(self: garray, write: bool | None = None) -> None:
         self.flags.writeable = write
 
 
-def view(self: garray, dtype: DTypeLike | None = None) -> garray:
+def _means_plain_array(kind: Any) -> bool:
+    """Under `garray run`, `np.ndarray` is a class that garray is registered with."""
+    return isinstance(kind, type) and kind is not object and issubclass(garray, kind)
+
+
+def view(self: garray, dtype: DTypeLike | None = None, type: Any = None) -> garray:
     """The same memory, read as another dtype if one is given."""
-    if dtype is None or dtype is type(self):
-        dtype = self.dtype
-    target = as_dtype(dtype)
+    if type is not None and not _means_plain_array(type):
+        raise NotOursError(f"a garray cannot be viewed as {type}")
+    target = as_dtype(self.dtype if dtype is None or _means_plain_array(dtype) else dtype)
     self._storage.tape.require([target])
     offset, misaligned = divmod(self._offset * self.itemsize, target.itemsize)
     result = self._viewed_as(_reinterpreted(self._layout, target))
@@ -187,6 +192,14 @@ def tobytes(self: garray, order: Any = "C") -> bytes:
     return download(self).tobytes(order)
 
 
+def _data(self: garray) -> memoryview:
+    """A read-only copy on the host, for whatever takes a buffer."""
+    return download(self).data.toreadonly()
+
+
+data = property(_data)
+
+
 def tofile(self: garray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
     """Write the elements to a file, as `numpy.ndarray.tofile` does."""
     download(self).tofile(fid, sep, format)
@@ -226,6 +239,16 @@ def resize(self: garray, *new_shape: Any, refcheck: bool = True) -> None:
 def as_integer_ratio(self: garray) -> tuple[int, int]:
     """A scalar's exact value, as a fraction."""
     return self.item().as_integer_ratio()
+
+
+def hex(self: garray) -> str:
+    """A float scalar's exact value, as `float.hex` writes it."""
+    return self.item().hex()
+
+
+def bit_count(self: garray) -> int:
+    """The number of ones in an integer scalar's absolute value."""
+    return self.item().bit_count()
 
 
 def _fraction_part(name: str, self: garray) -> int:

@@ -8,10 +8,12 @@ import numpy as np
 
 __all__ = ["errstate", "geterr", "seterr"]
 
+TRAPPING = ("raise", "call", "print", "log")
+
 
 def _require_passive(*modes: Any) -> None:
     for mode in modes:
-        if mode in ("raise", "call", "print", "log"):
+        if mode in TRAPPING:
             raise NotImplementedError(
                 f"A device cannot trap floating-point errors, so the mode {mode!r} cannot be honoured. "
                 "Use garray.check_numbers() to find where a NaN or an infinity arises."

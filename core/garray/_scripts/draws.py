@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import garray as ga
+from garray._functions.rule.host import downloaded
 from garray._scripts.ownership import is_users
 from garray.random._hosted import DRAWS, drawn_on_host
 
@@ -28,8 +29,14 @@ def replacement(name: str, real: Any) -> Any:
         shared, name = np.random.mtrand._rand, name if name in DRAWS else "random_sample"
         return lambda *args, **kwargs: _draw(np.random.RandomState, shared, name, args, kwargs, sys._getframe(1))
     if name == "default_rng":
-        return lambda seed=None: seed if isinstance(seed, np.random.Generator) else Generator(real(seed).bit_generator)
+        return lambda seed=None: _default_rng(seed)
     return {"Generator": Generator, "RandomState": RandomState}.get(name, real)
+
+
+def _default_rng(seed: Any) -> Any:
+    if isinstance(seed, np.random.Generator):
+        return seed
+    return Generator(np.random.default_rng(downloaded(seed)).bit_generator)
 
 
 def _draw(kind: type, generator: Any, name: str, args: Any, kwargs: Any, caller: FrameType) -> Any:

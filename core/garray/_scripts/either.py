@@ -1,4 +1,4 @@
-"""What a script means by `np.ndarray`, and by `isinstance`: an array, or a scalar, of either kind."""
+"""What a script means by `np.ndarray`, `isinstance` and `hasattr`: an array, or a scalar, of either kind."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import garray as ga
+from garray._functions.rule.host import replaced
 from garray._scripts.ownership import is_users
 
 
@@ -20,7 +21,8 @@ class _Either(abc.ABCMeta):
         if not bases:
             return super().__new__(cls, name, bases, namespace)
         # Only NumPy's arrays keep their class through views and arithmetic, so a subclass is one of NumPy's.
-        return type(name, tuple(np.ndarray if base is ndarray else base for base in bases), namespace, **options)
+        bases = tuple(np.ndarray if base is ndarray else base for base in bases)
+        return type(name, bases, {"view": _view, **namespace}, **options)
 
     def __call__(cls, shape: Any, dtype: Any = None, *args: Any, **options: Any) -> Any:
         if args or options.keys() - {"order"}:
@@ -47,6 +49,12 @@ class _Either(abc.ABCMeta):
         return repr(np.ndarray)
 
 
+def _view(array: Any, *args: Any, **options: Any) -> Any:
+    """For a subclass's `self.view(np.ndarray)`."""
+    args, options = replaced((args, options), _Either, lambda _: np.ndarray)
+    return np.ndarray.view(array, *args, **options)
+
+
 @functools.cache
 def _unbound(name: str) -> Callable[..., Any]:
     def method(array: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -65,8 +73,20 @@ ndarray.register(np.ndarray)
 ndarray.register(ga.garray)
 
 
-def is_instance(value: Any, kinds: Any, /) -> bool:
+def _is_instance(value: Any, kinds: Any, /) -> bool:
     """`isinstance`, to which a garray that stands for a scalar is that scalar: a `float`, and not iterable."""
     if type(value) is ga.garray and kinds is not ga.garray and ga.isscalar(value):
         value = value.dtype.type()
     return isinstance(value, kinds)
+
+
+def _has_attribute(value: Any, name: str, /) -> bool:
+    """`hasattr`, to which a garray that stands for a scalar has no `__len__` or `__iter__`."""
+    is_scalar = type(value) is ga.garray and ga.isscalar(value)
+    return (not is_scalar or hasattr(value.dtype.type, name)) and hasattr(value, name)
+
+
+def teach_builtins(namespace: dict[str, Any]) -> None:
+    """Give a module of the user's these two, unless it has its own."""
+    namespace.setdefault("isinstance", _is_instance)
+    namespace.setdefault("hasattr", _has_attribute)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from garray._scripts.either import is_instance
+from garray._scripts.either import teach_builtins
 from garray._scripts.ownership import is_users, is_users_namespace
 from garray._scripts.stand_ins import stand_in
 
@@ -31,7 +31,7 @@ def import_statement(
     if not is_users_namespace(globals):
         return module
     if not level and name.partition(".")[0] == "numpy":
-        globals.setdefault("isinstance", is_instance)
+        teach_builtins(globals)
     return _for_user(module)
 
 

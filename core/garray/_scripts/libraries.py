@@ -28,6 +28,7 @@ _ENTRANCES: dict[str, tuple[str, ...] | None] = {
     "sklearn.feature_extraction.text": None,
     "statistics": None,
     "json": ("JSONEncoder",),
+    "wave": ("Wave_write",),
 }
 """For each module, the functions and classes to adapt; None for all that are public, as in scikit-learn."""
 
@@ -65,8 +66,9 @@ def changes(done: set[Any]) -> Iterator[Change]:
 
 def _adapted(owner: Any, name: str, package: str) -> Iterator[Change]:
     found = vars(owner).get(name)
-    function = found.__func__ if isinstance(found, staticmethod | classmethod) else found
-    if type(function) is not FunctionType or not function.__module__.startswith(package):
+    function: Any = found.__func__ if isinstance(found, staticmethod | classmethod) else found
+    is_compiled_constructor = name == "__new__" and hasattr(function, "__code__")  # as of `pandas.Timedelta`
+    if not (type(function) is FunctionType or is_compiled_constructor) or not function.__module__.startswith(package):
         return
     if name not in _SPECIAL and (name.startswith(("_", "get_")) or name in _READ_THEIR_CALLERS_VARIABLES):
         return

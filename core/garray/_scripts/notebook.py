@@ -9,7 +9,7 @@ from typing import Any
 
 import garray as ga
 from garray._scripts import session
-from garray._scripts.either import is_instance
+from garray._scripts.either import teach_builtins
 from garray._scripts.stand_ins import StandIn, stand_in
 
 
@@ -18,7 +18,7 @@ def load_ipython_extension(shell: Any) -> None:
     session.configure(None, None)
     session.begin(os.getcwd(), fast_random=False)
     shell.user_ns.update({name: stand_in(x) for name, x in shell.user_ns.items() if type(x) is ModuleType})
-    shell.user_ns.setdefault("isinstance", is_instance)
+    teach_builtins(shell.user_ns)
     shell.events.register("post_execute", _finish_cell)
 
 

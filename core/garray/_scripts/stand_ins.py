@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
+import warnings
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 import garray as ga
+from garray._functions.errors import TRAPPING
 from garray._functions.rule.host import downloaded
 from garray._scripts import draws
 from garray._scripts.either import ndarray
@@ -103,6 +105,8 @@ def _replacement(module: str, name: str, real: Any) -> Any:
         wrapper = draws.replacement(name, real)
     elif path in _CLOCKS or path == "timeit.default_timer":
         wrapper = _waiting(real)
+    elif path in ("numpy.seterr", "numpy.errstate"):
+        wrapper = _on_host_alone(real)
     elif path == "time.sleep":
         wrapper = lambda seconds: real(downloaded(seconds))  # noqa: E731
     else:
@@ -128,3 +132,19 @@ def _waiting(clock: Callable[[], Any]) -> Callable[[], Any]:
         return clock()
 
     return read
+
+
+def _on_host_alone(set_modes: Callable[..., Any]) -> Callable[..., Any]:
+    """A script that traps floating-point errors mostly meets none, so it runs on, where `garray.seterr` refuses."""
+
+    def set_and_warn(*args: Any, **modes: Any) -> Any:
+        if any(mode in TRAPPING for mode in (*args, *modes.values())):
+            warnings.warn(
+                "A device cannot trap floating-point errors, so arrays will take a NaN or an infinity in silence. "
+                "GARRAY_CHECK=finite stops at the line that makes one.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return set_modes(*args, **modes)
+
+    return set_and_warn

@@ -1,7 +1,7 @@
 """Under `garray run`, libraries treat the script's arrays as they would NumPy's."""
 
 PROGRAM = """
-    import json, pickle, statistics
+    import io, json, pickle, statistics, wave
     import matplotlib.colors, matplotlib.figure, numpy as np, pandas as pd, scipy.integrate, scipy.optimize
     from scipy import sparse, stats
     from sklearn.linear_model import Ridge
@@ -18,7 +18,13 @@ PROGRAM = """
     print(frame.query("root > @limit"))
     print(pd.date_range("2020", periods=k), frame.sample(2, random_state=rng), json.dumps([s, k], default=str))
 
+    print(pd.Timedelta(days=k), pd.Timestamp(k), pickle.loads(pickle.dumps(pd.Timedelta(s, "s"))))
+
     print(statistics.stdev(x[0]))
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(i.astype(np.int16))
+    print(file.getvalue())
 
     axes = matplotlib.figure.Figure().subplots()
     print(axes.hist(x)[0], axes.plot(i, color=x[0, :3])[0].get_color())

@@ -42,7 +42,7 @@ def test_every_form_of_import_gives_the_user_garray_and_libraries_numpy(folder):
 
 
 IDIOMS = """
-    import copy, functools, io, json, pickle, sys, time
+    import copy, functools, io, json, pickle, sys, time, zlib
     from collections import abc
     import numpy as np
     import numpy.typing as npt
@@ -64,9 +64,14 @@ IDIOMS = """
             return np.ndarray.__new__(cls, n, "u1", bytearray(n))
 
     print(repr(Tagged(2) + 1), isinstance(Tagged(2), np.ndarray), isinstance(x, Tagged))
+    print([y.view(np.ndarray) for y in (x, Tagged(2))], [y.view(type=np.ndarray) for y in (x, Tagged(2))])
+    tagged = np.ones(2).view(Tagged)
+    tagged += 1
+    print(repr(tagged), zlib.crc32(x.data), x.T.data.tolist())
 
     s, k = x.sum(), x.argmax()
     print([[isinstance(y, kind) for y in (s, k, x)] for kind in (float, int, np.integer, np.generic, abc.Iterable)])
+    print([[hasattr(y, name) for y in (s, k, x)] for name in ("__len__", "__iter__", "shape")], s.hex(), k.bit_count())
 
     # A few numbers on the host stay there.
     print([type(y) for y in (np.sqrt(2), np.max([1, 2]), np.exp(host), np.zeros_like(host), np.vstack([host, host]))])
@@ -97,6 +102,28 @@ def test_idioms_print_the_same(folder):
     assert folder.agreed("main.py")[0] == 0
 
 
+TRAPS = """
+    import numpy as np
+
+    before = np.seterr(all="raise")
+    x = np.arange(3.0)
+    with np.errstate(divide="ignore"):
+        print(1 / x, np.geterr())
+    print(x[1:] / x[1:], np.exp(x).round(3))
+    try:
+        np.log(0)
+    except FloatingPointError as error:
+        print(error, np.seterr(**before))
+"""
+
+
+def test_script_that_traps_floating_point_errors_runs_with_one_warning(folder):
+    folder.write("main.py", TRAPS)
+    code, out, err = folder.garray("main.py")
+    assert (code, out) == folder.python("main.py")[:2]
+    assert err.count("Warning") == err.count("main.py:4: RuntimeWarning: A device cannot trap") == 1
+
+
 DRAWS = """
     import pickle, sys
     from concurrent.futures import ThreadPoolExecutor
@@ -117,6 +144,7 @@ DRAWS = """
     print(ThreadPoolExecutor().submit(rng.shuffle, rows).result(), rows)
     rng, out = np.random.default_rng([4, 5]), np.zeros(3, np.float32)
     print(rng.random(dtype=np.float32, out=out) is out, out, rng.spawn(1)[0].integers(9, size=2))
+    print([np.random.default_rng(seed).random() for seed in (x, x[1], [x[2], 1])])
     print(np.random.default_rng(rng) is rng, isinstance(rng, numpys.Generator))
     print(isinstance(numpys.default_rng(), np.random.Generator), isinstance(rng, np.random.RandomState))
 """

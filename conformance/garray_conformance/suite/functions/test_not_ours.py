@@ -131,9 +131,19 @@ def test_garray_takes_what_numpy_writes():
     assert x.tolist() == [7, 12, 8]
 
 
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
 def test_write_to_a_copy_that_numpy_was_lent_raises():
-    with pytest.raises(ValueError, match="read-only"):
-        ga.arange(2).view("S8")[0] = b"lost"
+    x = ga.arange(2)
+    for view in (lambda: x.view("S8"), lambda: ga.asmatrix(x[:1]), lambda: x.view(type=np.recarray)):
+        with pytest.raises(ValueError, match="read-only"):
+            view()[0] = 7
+
+
+def test_view_of_an_array_that_is_gone_can_be_written():
+    table, grid = ga.arange(2).view([("u", "i4"), ("v", "i4")]), ga.arange(4).reshape(2, 2).view(np.recarray)
+    table["v"] = 7
+    grid += 1
+    assert (table.tolist(), grid.tolist()) == ([(0, 7), (1, 7)], [[1, 2], [3, 4]])
 
 
 def test_trip_is_counted_and_warned_of_only_if_a_garray_is_copied():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -62,8 +63,23 @@ def call_numpy(
     result = function(*args, **options)
     for tape in {x._storage.tape for x, _ in copies.values() if not x._raw_storage.is_number}:
         count_fallback(tape, name)
+    for x, host in copies.values() if isinstance(result, np.ndarray) else ():
+        if not (host.flags.writeable or result.flags.writeable) and np.may_share_memory(result, host):
+            _hand_down(x, host, result)
     originals = {}
     for x, host in map(copies.__getitem__, targets):
         x[...] = upload(host, x._storage.tape)
         originals[id(host)] = x
     return replaced(result, np.ndarray, lambda host: originals.get(id(host), host)) if targets else result
+
+
+def _hand_down(x: garray, host: Any, view: Any) -> None:
+    """Once nothing can see `x`, no write to a view of its copy is lost. So `asmatrix(zeros(n))` can be written."""
+
+    def allow_writes(references: list[weakref.ref[Any]]) -> None:
+        for array in [reference() for reference in references]:
+            if array is not None:
+                array.flags.writeable = True
+
+    if x.flags.writeable and not x._storage.is_lent() and all(s or n == 1 for s, n in zip(view.strides, view.shape)):
+        weakref.finalize(x if x.base is None else x.base, allow_writes, [weakref.ref(host), weakref.ref(view)])
