@@ -82,7 +82,8 @@ class Backend(backends.ArrayBackendEntrypoint):
         if dtype is None:
             dtype = ga.result_type(0, *args, *(options[name] for name in ("start", "stop", "step") if name in options))
         with dask.config.set({"array.backend": "numpy"}):
-            return da.arange(*args, dtype=dtype, like=ga.empty(()) if like is None else like, **options)
+            # Dask would make a scalar of a 0-d sample, and a NumPy array of that.
+            return da.arange(*args, dtype=dtype, like=ga.empty(0) if like is None else like, **options)
 
 
 def _count(x: garray, axis: Any = None, dtype: Any = None, keepdims: bool = False, **ignored: Any) -> garray:
