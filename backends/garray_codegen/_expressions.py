@@ -81,6 +81,8 @@ def cast(value: str, source: DType, target: DType) -> str:
     if target.kind == "b":
         return f"{value}.re != 0 || {value}.im != 0" if source.kind == "c" else f"{value} != 0"
     if target.kind == "c":
+        if source.kind == "b":
+            return f"make_{name}({cast(value, source, np.finfo(target).dtype)}, 0)"
         real = type_name(np.finfo(target).dtype)
         parts = (f"{value}.re", f"{value}.im") if source.kind == "c" else (value, "0")
         return f"make_{name}(({real}){parts[0]}, ({real}){parts[1]})"
@@ -88,6 +90,8 @@ def cast(value: str, source: DType, target: DType) -> str:
         return cast(f"{value}.re", np.finfo(source).dtype, target)
     if target == np.float16:
         return f"to_half_f64({value})" if source == np.float64 else f"to_half_f32((f32){value})"
+    if source.kind == "b" and target.kind == "f":  # gcc vectorises a choice, but not a cast of a comparison
+        return f"({value} ? {literal(1, target)} : {literal(0, target)})"
     if source.kind == "f" and target.kind in "iu":
         # C leaves a negative or too large float undefined here; by way of a signed type it wraps, as in NumPy.
         if target == np.uint64:

@@ -31,6 +31,7 @@ def read(name: str) -> str:
     return (files("garray_codegen") / "c" / name).read_text(encoding="utf-8")
 
 
+@functools.lru_cache(maxsize=1024)
 def instantiate(template: str, dtype: np.dtype[Any]) -> str:
     real = np.finfo(dtype).dtype if dtype.kind == "c" else dtype
     names = {"T": type_name(dtype), "R": type_name(real), "U": f"u{8 * real.itemsize}", "BITS": str(8 * real.itemsize)}
@@ -77,4 +78,5 @@ def with_helpers(text: str, overrides: str) -> str:
         "c64": "#ifndef c64\ntypedef struct { f32 re, im; } c64;\n#endif",
         "c128": "typedef struct { f64 re, im; } c128;",
     }
-    return "\n".join([*(line for name, line in types.items() if re.search(rf"\b{name}\b", text)), "", text])
+    words = set(re.findall(r"\w+", text))
+    return "\n".join([*(line for name, line in types.items() if name in words), "", text])

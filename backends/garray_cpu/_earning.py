@@ -16,9 +16,9 @@ from garray.backend import SCALAR_OPS, Apply, Buffer, Fold, Gather, Geometry, Jo
 from garray_codegen import CompiledDevice
 from garray_cpu._mathematics import FUNCTIONS
 
-EARNED = 2_000_000
-"""The nanoseconds that NumPy is reckoned to spend on a kernel before it is compiled."""
-_WORTH_WAITING_FOR = 30
+EARNED = 20_000_000
+"""The nanoseconds that a kernel is reckoned to have lost in NumPy before it is compiled, which takes about 60 ms."""
+_WORTH_WAITING_FOR = 3
 """A launch that would earn it this many times over waits for the compiler."""
 _NANOSECONDS_A_CALL = 1000
 _MAX_ACCOUNTS = 4096
@@ -37,12 +37,13 @@ def same_in_numpy(kernel: Kernel) -> bool:
 
 
 def nanoseconds(kernel: Kernel, geometry: Geometry) -> int:
-    """About what NumPy takes for one launch."""
+    """About what one launch loses by running in NumPy. A lone operation loses only the other threads."""
     costs = [
         1 + SCALAR_OPS[part.op].cost // 8 if isinstance(part, Apply) else _COSTS.get(type(part), 0)
         for part in (*kernel.nodes, *kernel.effects)
     ]
-    return (len(costs) + 4) * _NANOSECONDS_A_CALL + math.prod(geometry.shape) * max(1, sum(costs))
+    work = math.prod(geometry.shape) * max(1, sum(costs))
+    return (len(costs) + 4) * _NANOSECONDS_A_CALL + (work if sum(map(bool, costs)) > 1 else work // 4)
 
 
 _COSTS = {Fold: 1, Gather: 4, Scatter: 8, Search: 50}

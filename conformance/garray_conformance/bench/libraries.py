@@ -19,6 +19,7 @@ class Library:
     """NumPy itself, and the defaults for the others."""
 
     xp: Any = np
+    warm_up_seconds = 0.0
 
     def describe(self) -> str:
         return f"NumPy {np.__version__}"
@@ -62,6 +63,7 @@ class Garray(Library):
 
     def __init__(self, device: str) -> None:
         ga.set_device(device)
+        self.warm_up_seconds = 0.4 if device == "cpu" else 0.0  # it compiles a kernel once that has been used enough
 
     def describe(self) -> str:
         info = ga.device().info

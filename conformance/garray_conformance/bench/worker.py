@@ -75,6 +75,9 @@ def _seconds_per_call(library: Library, call: Callable[[], Arrays]) -> float:
         library.wait(results)
         return (time.perf_counter() - start) / calls
 
+    warm = time.perf_counter() + library.warm_up_seconds
+    while time.perf_counter() < warm:
+        sample(1)
     estimate = min(first := sample(1), second := sample(1))
     if estimate > _SLOW_SECONDS:
         return statistics.median([first, second, sample(1)])

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import enum
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import SCALAR_OPS, Apply, DeviceInfo, Effect, Fold, Gather, Node, Routine, Scatter, Search
+from garray.backend import SCALAR_OPS, Apply, DeviceInfo, Effect, Fold, Gather, Node, Routine, Scatter, Search, settings
 
 Shape = tuple[int, ...]
 Strides = tuple[int, ...]
@@ -123,8 +123,11 @@ class Limits:
     costly: int = 2**62
     """The cost above which a result of up to `cached_bytes` is stored, however little it is made from."""
     cached_bytes: int = 2**25
+    allowance: int = 1024
+    """How many instructions are planned at first sight between two flushes."""
 
     @staticmethod
     def of(info: DeviceInfo) -> Limits:
         operands = min(Limits().operands, info.max_buffers - 1)  # one is for the fault flag
-        return Limits(info.max_argument_bytes, info.max_row_length, operands=operands, costly=info.store_cost)
+        limits = Limits(info.max_argument_bytes, info.max_row_length, operands=operands, costly=info.store_cost)
+        return replace(limits, allowance=2**62) if settings().fast_math else limits  # there, fusing changes bits

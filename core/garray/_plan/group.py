@@ -98,8 +98,9 @@ class Group:
         )
 
     def _takes_arguments(self, memory: set[Touch], more_axes: int, more_bytes: int, limits: Limits) -> bool:
-        # Loads one element apart share an operand; see `lower._operand_of`.
-        operands = sum(t.scattered or t.storage == COUNTER or t.shifted(-1) not in memory for t in memory)
+        operands = len(memory)
+        if any(touch.walk.shift for touch in memory):  # loads one element apart share one; see `lower._operand_of`
+            operands = sum(t.scattered or t.storage == COUNTER or t.shifted(-1) not in memory for t in memory)
         rank = max(1, len(self.shape) + more_axes)
         buffers = len({touch.storage for touch in memory})
         # The spare operand is for checks, and the spare words for a backend's own arguments.

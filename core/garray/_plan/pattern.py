@@ -9,22 +9,30 @@ from weakref import WeakValueDictionary
 
 from garray._plan.families import classified, restored
 from garray._plan.form import Form
+from garray.backend import Fold, Scatter
 from garray.backend._device import resized_routine
 
 Resize = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
+_ORDERED = ("sum", "prod", "add", "multiply")
 _patterns: WeakValueDictionary[Any, Pattern] = WeakValueDictionary()
 
 
 class Pattern:
     """Equal patterns are one object. In `blank`, each size and stride but 0 and 1 is 2."""
 
-    __slots__ = ("__weakref__", "blank", "host_function", "uniform")
+    __slots__ = ("__weakref__", "blank", "host_function", "rounds_by_order", "uniform")
 
     def __init__(self, blank: Form) -> None:
         self.blank = blank
         self.uniform = [not (access.scattered or any(access.strides)) for access in blank.accesses]
         """For each operand, whether only one of its elements is met."""
+        self.rounds_by_order = any(
+            part.op in _ORDERED and blank.nodes[part.args[0]].dtype.kind in "fc"
+            for part in (*blank.nodes, *blank.effects)
+            if isinstance(part, Fold | Scatter)
+        )
+        """Whether its bits can depend on the kernel that it is part of."""
         self.host_function: Any = None
         """Kept here for `_record/host.py`."""
 

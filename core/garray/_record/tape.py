@@ -269,6 +269,7 @@ class Tape:
         return self._running(self._drain, ())
 
     def _drain(self) -> Exception | None:
+        self.backlog.plans.unearned = 0
         error = self.backlog.drain("store referenced", False)
         self._look_after(FIRST_LOOK)
         self.device.submit()

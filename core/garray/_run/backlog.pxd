@@ -17,4 +17,5 @@ cdef class Backlog:
     @cython.locals(tape=list)
     cpdef drain(self, goal, give_up)
 
+    cdef _run_or_step(self, Run run, list tape, list rest)
     cpdef run(self, Run run, Py_ssize_t replaced, list rest)

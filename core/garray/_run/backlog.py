@@ -71,7 +71,7 @@ class Backlog:
             if run is not None:
                 if self.on_forced_read is not None:
                     self.on_forced_read()
-                if error := self.run(run, len(tape), rest):
+                if error := self._run_or_step(run, tape, rest):
                     recovery.isolate(self, block, error, False)
         if block.buffer is None:
             if block.error is not None:
@@ -89,8 +89,21 @@ class Backlog:
         if not self.entries:
             return None
         tape = self.entries[:]
-        error = self.run(self.plans.bind(tape, goal, ()), len(tape), [])
+        error = self._run_or_step(self.plans.bind(tape, goal, (), False), tape, [])
         return error and recovery.isolate(self, goal, error, give_up)
+
+    def _run_or_step(self, run: Run, tape: list[Entry], rest: list[Entry]) -> Exception | None:
+        """A run that has no plan goes one entry at a time. Its lists are emptied, so that temporaries can die."""
+        if run.bound is not None:
+            return self.run(run, len(tape), rest)
+        chosen = without_dead([*run.entries, *rest])[0]
+        count = len(set(map(id, chosen)).difference(map(id, rest)))
+        self.entries[: len(tape)] = chosen
+        run.entries = tape[:] = chosen[:] = run.blocks[:] = []
+        for _ in range(count):
+            if error := self.run(self.plans.bind(self.entries[:1], "store referenced", self.entries[0][1]), 1, []):
+                return error
+        return None
 
     def run(self, run: Run, replaced: int, rest: list[Entry] | None) -> Exception | None:
         """Return a device's failure. If all goes well, `rest` is what becomes of the first `replaced` entries."""

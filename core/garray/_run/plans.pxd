@@ -8,14 +8,15 @@ cdef class _Planned:
     cdef readonly Family family
     cdef readonly dict bound
     cdef readonly list needs, numbered
+    cdef public object spent
 
 cdef class Plans:
-    cdef public object limits, made
+    cdef public object limits, made, unearned
     cdef public dict planned
     cdef object _flag, _planned_instructions, _remembered_entries
     cdef dict _reads
 
-    cpdef Run bind(self, list entries, goal, also_referenced)
+    cpdef Run bind(self, list entries, goal, also_referenced, bint surely=*)
 
     @cython.locals(entry=tuple, known=tuple, run=Run, referenced=list)
     cpdef Run bind_read(self, list tape, wanted, list rest)
@@ -24,7 +25,7 @@ cdef class Plans:
     cdef _Planned _find(self, Run run, goal, also_referenced)
 
     @cython.locals(entry=tuple, operation=Operation, bound=Bound, found=tuple, sizes=list)
-    cdef Run _bound(self, Run run, _Planned planned)
+    cdef Run _bound(self, Run run, _Planned planned, bint surely)
 
 @cython.locals(entry=tuple, run=Run, blocks=list, offsets=list, scalars=list)
 cdef Run _flattened(list entries)

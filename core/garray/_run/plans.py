@@ -5,7 +5,7 @@ This is the hot path: it is compiled, and trades elegance for microseconds.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any, Literal
 
@@ -18,6 +18,10 @@ from garray._run.stages import Bound, Run, Staged
 
 _MAX_PLANNED_INSTRUCTIONS = 50_000
 _MAX_BOUND = 8
+_LONGEST_UNPLANNED = 2**20
+"""In elements. A larger operation is always planned, so that its temporaries need no memory."""
+_LAUNCH_COST, _PLANNING_COST = 8_000, 400_000
+"""Roughly the nanoseconds that an entry takes to launch alone, beside one for each element, and to plan and compile."""
 _serials = count(1)
 
 Goal = Block | Literal["store referenced", "keep referenced"]
@@ -31,6 +35,8 @@ class _Planned:
         self.family = Family()
         self.bound: dict[tuple[int, ...], Bound] = {}
         """The latest, by their entries' sizes."""
+        self.spent = 0
+        """What running the entries one by one has cost since their last plan."""
         blocks = [*map(dict[Block, int]().setdefault, run.blocks, count())]
         views = [*map(dict[tuple[int, int], int]().setdefault, zip(blocks, run.offsets), count())]
         self.needs = [Need.DEAD] * len(blocks)
@@ -55,6 +61,8 @@ class Plans:
     def __init__(self, limits: Limits, fault_flag: Block) -> None:
         self.limits, self._flag = limits, fault_flag
         self.made = 0
+        self.unearned = 0
+        """How many entries have been planned at first sight since the last flush."""
         self.planned: dict[object, _Planned] = {}
         self._planned_instructions = 0
         self._reads: dict[object, tuple[_Planned, list[int] | None, list[int]]] = {}
@@ -67,9 +75,10 @@ class Plans:
         self._reads.clear()
         self._planned_instructions = 0
 
-    def bind(self, entries: list[Entry], goal: Goal, also_referenced: Collection[Block]) -> Run:
+    def bind(self, entries: list[Entry], goal: Goal, also_referenced: Collection[Block], surely: bool = True) -> Run:
+        """Unless `surely`, the run has no `bound` if it has not earned a plan. The same goes for `bind_read`."""
         run = _flattened(entries)
-        return self._bound(run, self._find(run, goal, also_referenced))
+        return self._bound(run, self._find(run, goal, also_referenced), surely)
 
     def bind_read(self, tape: list[Entry], wanted: Block, rest: list[Entry]) -> Run | None:
         """The run that makes `wanted`, if it needs one. The entries that stay pending are added to `rest`.
@@ -90,7 +99,7 @@ class Plans:
         if known[1] is not None:
             run = _flattened([tape[place] for place in known[1]])
             rest += [tape[place] for place in known[2]]
-        return self._bound(run, known[0])
+        return self._bound(run, known[0], False)
 
     def _select(
         self, tape: list[Entry], wanted: Block, rest: list[Entry], key: object, referenced: list[Block]
@@ -110,7 +119,7 @@ class Plans:
         runs = [places[id(entry)] for entry in chosen] if len(chosen) < len(tape) else None
         self._reads[key] = planned, runs, [places[id(entry)] for entry in pending]
         rest += pending
-        return self._bound(run, planned)
+        return self._bound(run, planned, False)
 
     def _find(self, run: Run, goal: Goal, also_referenced: Collection[Block]) -> _Planned:
         referenced: list[Block] = []
@@ -120,7 +129,7 @@ class Plans:
             planned = self.planned[key] = _Planned(run, goal, set(referenced))
         return planned
 
-    def _bound(self, run: Run, planned: _Planned) -> Run:
+    def _bound(self, run: Run, planned: _Planned, surely: bool) -> Run:
         sizes: list[int] = []
         for entry in run.entries:
             operation = entry[0]
@@ -129,6 +138,8 @@ class Plans:
         bound = planned.bound.get(key)
         if bound is None:
             found = planned.family.find(sizes)
+            if found is None and not surely and not self._has_earned(planned, run.entries):
+                return run
             bound = self._learn(planned, sizes) if found is None else Bound(found[0], found[1])
             if len(planned.bound) >= _MAX_BOUND:
                 planned.bound.clear()
@@ -138,6 +149,25 @@ class Plans:
         run.bound = bound if bound.plan is None else _renewed(bound, run)
         run.blocks.append(self._flag)
         return run
+
+    def _has_earned(self, planned: _Planned, entries: Sequence[Entry]) -> bool:
+        """A long program that never repeats itself would spend its time on plans, so past an allowance they are earned.
+
+        Entries go unplanned only if that gives the same bits.
+        """
+        allowance, operations = self.limits.allowance, [entry[0] for entry in entries]
+        if len(entries) <= 1 + allowance // 64:
+            return True
+        if self.unearned < allowance:
+            self.unearned += len(entries)
+            return True
+        if any(one.size > _LONGEST_UNPLANNED or one.pattern.rounds_by_order for one in operations):
+            return True
+        planned.spent += sum([_LAUNCH_COST + one.size for one in operations])
+        if planned.spent < _PLANNING_COST * len(entries):
+            return False
+        planned.spent = 0
+        return True
 
     def _learn(self, planned: _Planned, sizes: list[int]) -> Bound:
         exact = []
@@ -191,6 +221,7 @@ def _flattened(entries: list[Entry]) -> Run:
     offsets.append(0)
     run = Run.__new__(Run)
     run.entries, run.blocks, run.offsets, run.scalars, run.done = entries, blocks, offsets, scalars, 0
+    run.bound = None  # type: ignore[assignment]
     return run
 
 

@@ -10,6 +10,7 @@ import garray as ga
 from garray._plan.families import Family
 from garray._record.tapes import tape_of
 from garray._run import plans
+from garray_conformance.suite.programs.harness import conditions
 
 
 def layout(numbers):
@@ -63,3 +64,37 @@ def test_fault_in_the_planner_reaches_the_caller(device, monkeypatch):
             with pytest.raises(ZeroDivisionError):
                 read()
     assert y.get()[1] == 4
+
+
+def test_long_program_that_never_repeats_stops_making_plans(device):
+    def program(xp):
+        rng, x = np.random.default_rng(0), xp.asarray(np.arange(100))
+        for step in rng.integers(3, size=8000):
+            x = (x + 1, 5 - x, x ^ 3)[step]
+        return x.tolist()
+
+    cache = tape_of(device).backlog.plans
+    before, memory = cache.made, device._start().memory
+    with conditions(nodes=1):  # a few kernels serve every plan
+        memory.peak = held = memory.in_use
+        assert program(ga) == program(np)
+    assert cache.made - before < 15
+    assert memory.peak - held < 8 * 800
+
+
+def test_loop_earns_its_plan_once_the_allowance_is_spent(simulation):
+    x, counts = ga.asarray(np.arange(100_000)), []
+    with conditions(allowance=0):
+        for _ in range(15):
+            before = ga.stats().launches
+            x = (x + 1) * 1 - 2
+            ga.flush()
+            counts.append(ga.stats().launches - before)
+    assert (counts[0], counts[-1], int(x[20])) == (3, 1, 5)
+
+
+def test_float_sums_are_always_planned_so_their_bits_stay(simulation):
+    x, before = ga.asarray(np.ones(100)), ga.stats().launches
+    with conditions(allowance=0):
+        assert ((x + 1) * 2).sum().item() == 400
+    assert ga.stats().launches == before + 1

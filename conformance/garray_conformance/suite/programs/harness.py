@@ -49,6 +49,8 @@ def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
         bounds["costly"] = 0
     if rng.random() < 0.5:
         bounds["earned"] = rng.choice((0, 20_000))
+    if rng.random() < 0.15:
+        bounds["allowance"] = 0
     return generate(seed, [name for dtype, name in _NAMES.items() if dtype in ga.device().info.dtypes]), bounds
 
 
@@ -151,6 +153,7 @@ def _fault(lines: Sequence[str], options: dict[str, Any], expected: Sequence[Any
         with conditions(**{name: value for name, value in options.items() if name != "intruder"}):
             actual = run(lines, None, options.get("intruder"))
     except Exception as error:
+        tape_of(None).withdraw(tape_of(None).entries)  # or they would fail the next program too
         return f"{type(error).__name__}: {error}"
     for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
         if got.dtype != wanted.dtype or not np.array_equal(got, wanted):
