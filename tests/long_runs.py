@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import garray as ga
+from garray._record.tapes import tape_of
 
 STEPS, SHAPES, MARKS = 1_000_000, 10_000, 10
 
@@ -28,16 +29,16 @@ def a_new_shape_each_time() -> Iterator[int]:
 
 def watch(run: Iterator[int], length: int) -> None:
     """Print the peaks of each tenth of a run. Caches fill and are emptied, so it is peaks that must not rise."""
-    print(f"{'done':>9} {'pending':>8} {'objects':>9} {'in use':>9} {'cached':>9} {'compilations':>12}")
-    peaks = np.zeros((MARKS, 5), int)
+    print(f"{'done':>9} {'pending':>8} {'objects':>9} {'in use':>9} {'cached':>9} {'compilations':>12} {'plans':>6}")
+    peaks = np.zeros((MARKS, 6), int)
     for done in run:
         row = peaks[(done - 1) * MARKS // length]
         if done % (length // 1000 + 1) == 0:
             now = ga.stats()
             sample = now.pending, sys.getallocatedblocks(), now.bytes_in_use, now.bytes_cached, now.compilations
-            np.maximum(row, sample, out=row)
+            np.maximum(row, (*sample, tape_of(None).backlog.plans.made), out=row)
         if done % (length // MARKS) == 0:
-            print("{:9,} {:8} {:9,} {:9,} {:9,} {:12}".format(done, *row), flush=True)
+            print("{:9,} {:8} {:9,} {:9,} {:9,} {:12} {:6}".format(done, *row), flush=True)
     assert peaks[MARKS // 2 :, 1].max() <= 1.05 * peaks[: MARKS // 2, 1].max()
 
 

@@ -88,9 +88,20 @@ def test_one_stall_does_not_change_the_time_of_a_call(stalled_call, monkeypatch)
     each, wait, stall = 1e-4, 2e-4, 0.5
     ticks = []
     monkeypatch.setattr(worker, "time", SimpleNamespace(perf_counter=lambda: sum(ticks)))
-    library, calls = SimpleNamespace(wait=lambda results: ticks.append(wait)), itertools.count()
+    library, calls = SimpleNamespace(wait=lambda results: ticks.append(wait), warm_up_seconds=0), itertools.count()
     measured = worker._seconds_per_call(library, lambda: ticks.append(stall if next(calls) == stalled_call else each))
     assert measured == pytest.approx(each, rel=0.05)
+
+
+def test_first_calls_are_set_beside_later_ones_and_the_peers():
+    def row(ours, theirs):
+        cells = {"garray": {"seconds": 0.1, "first_call": ours}, "cupy": {"seconds": 1, "first_call": theirs}}
+        return {"group": "idioms", "cells": cells}
+
+    results = {"columns": {"garray": {"peer": False}, "cupy": {"peer": True}}, "rows": [row(0.5, 4), row(1.1, 0.55)]}
+    (line,) = report.first_calls(results)
+    assert "0.70 s more" in line
+    assert "2.00x as fast as those of cupy" in line
 
 
 def test_unknown_workload_lists_the_known_ones(capsys):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from importlib.util import find_spec
 from typing import Any
 
@@ -52,7 +53,20 @@ def _relaxation(steps: int) -> Workload:
             x = 0.5 * x + y * (1 + step / steps)
         return (x,)
 
-    return Workload("growth", _small_pair, run, host_bound=True)
+    return Workload("growth", _small_pair, run, turns=9)
+
+
+def _prefixes(sizes: int) -> Workload:
+    """5,000 steps, each with a read, on so many different sizes. No cache of exact sizes holds 5,000."""
+
+    def run(xp: Any, x: Array, y: Array) -> Arrays:
+        top = -math.inf
+        for step in range(5000):
+            n = 5500 - step % sizes if sizes > 1 else 3000
+            top = max(top, float(xp.max((x[:n] * y[:n] + 1) * x[:n] - 2)))
+        return (xp.full(1, top, x.dtype),)
+
+    return Workload("growth", lambda r, s: (uniform(r, 5500), uniform(r, 5500)), run, turns=3)
 
 
 def _options(rng: np.random.Generator, count: float) -> Arrays:
@@ -88,12 +102,14 @@ CATALOGUE: dict[str, Workload] = {
     "laplacian_3d": Workload("variants", lambda r, s: (normal(r, *[322 * s ** (1 / 3)] * 3),), laplacian_3d),
     "float64_black_scholes": Workload("variants", lambda r, s: _doubles(*_options(r, 1e7 * s)), black_scholes),
     "float64_softmax": Workload("variants", lambda r, s: _doubles(normal(r, 8192 * s, 2048)), softmax),
-    "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10, host_bound=True),
-    "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True, host_bound=True),
+    "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10, turns=9),
+    "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True, turns=9),
     # A short program, so that the time is the kernel's at both sizes, and not the host's.
     "elements_1x": Workload("growth", lambda r, s: (normal(r, 8192 * s, 4096),), softmax),
     "elements_10x": Workload("growth", lambda r, s: (normal(r, 81_920 * s, 4096),), softmax),
     "steps_1x": _relaxation(1_000),
     "steps_10x": _relaxation(10_000),
+    "one_size": _prefixes(1),
+    "new_sizes": _prefixes(5000),
     **(TASKS if find_spec("scipy") else {}),
 }

@@ -23,7 +23,7 @@ from garray_conformance.bench.workloads import Workload
 _GPU_PRIORITY = 100
 _EAGER_GROUPS = ("fused", "small", "single", "variants", "host")
 _PEER_GROUPS = {
-    **dict.fromkeys(("numpy", "cupy"), (*_EAGER_GROUPS, "scipy")),
+    **dict.fromkeys(("numpy", "cupy"), (*_EAGER_GROUPS, "idioms", "scipy")),
     "torch.compile": ("fused", "variants"),
     "jax.jit": ("fused", "single", "variants"),
 }
@@ -111,8 +111,8 @@ def garray_columns(devices: Sequence[ga.Device], fast_math: bool, folder: Path) 
     return columns
 
 
-def peer_columns(names: Sequence[str] | None, beside: ga.Device) -> list[Contender]:
-    """The peers run on the same kind of hardware as `beside`."""
+def peer_columns(names: Sequence[str] | None, beside: ga.Device, folder: Path) -> list[Contender]:
+    """The peers run on the same kind of hardware as `beside`. CuPy starts with empty caches too."""
     gpu = None
     if is_gpu(beside):
         gpu = int(str(beside).partition(":")[2]) if beside.backend == "cuda" else 0
@@ -120,6 +120,7 @@ def peer_columns(names: Sequence[str] | None, beside: ga.Device) -> list[Contend
         left_out = "cupy" if gpu is None else "numpy"
         names = [name for name in PEERS if name != left_out and find_spec(name.partition(".")[0])]
     environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    environment |= {name: str(folder / name) for name in ("CUPY_CACHE_DIR", "CUDA_CACHE_PATH")}
     return [
         Contender(name, name, _PEER_GROUPS.get(name, _EAGER_GROUPS), gpu=gpu, environment=environment)
         for name in dict.fromkeys(names)

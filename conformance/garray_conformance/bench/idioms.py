@@ -157,4 +157,4 @@ _INPUTS: dict[Callable[..., Arrays], Callable[[np.random.Generator, float], Arra
     conjugate_gradient: lambda rng, _: (rng.standard_normal((256, 256)),),
     analysis: lambda rng, _: (rng.standard_normal((200_000, 8)),),
 }
-IDIOMS = {run.__name__: Workload("idioms", inputs, run, mutates=True) for run, inputs in _INPUTS.items()}
+IDIOMS = {run.__name__: Workload("idioms", inputs, run, mutates=True, turns=3) for run, inputs in _INPUTS.items()}

@@ -22,9 +22,6 @@ from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.contenders import Contender, garray_columns, is_gpu, peer_columns
 from garray_conformance.bench.reference import Case, load, prepare
 
-_HOST_BOUND_ROUNDS = 9
-"""A shared host's speed can halve from one second to the next, so on these rows the contenders take turns."""
-
 
 def main(arguments: Namespace) -> int:
     """Return 0 if all garray's results agree with NumPy's, 1 if not, and 2 for a bad argument."""
@@ -39,7 +36,7 @@ def main(arguments: Namespace) -> int:
     scale = arguments.scale or (1 if is_gpu(devices[0]) else 1 / 16)
     with tempfile.TemporaryDirectory(prefix="garray-bench-") as folder, contextlib.ExitStack() as running:
         ours = garray_columns(devices, arguments.fast_math, Path(folder))
-        entrants = ours + peer_columns(arguments.peers, devices[0])
+        entrants = ours + peer_columns(arguments.peers, devices[0], Path(folder))
         entrants = [one for one in entrants if any(one.enters(CATALOGUE[name]) for name in names)]
         for contender in entrants:
             running.callback(contender.stop)
@@ -89,7 +86,7 @@ def _race(
         workload = CATALOGUE[case.name]
         rounds = [
             {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
-            for _ in range(_HOST_BOUND_ROUNDS if workload.host_bound else 1)
+            for _ in range(workload.turns)
         ]
         cells = {name: _typical([cells[name] for cells in rounds]) for name in rounds[0]}
         results["rows"].append({"name": case.name, "group": workload.group, "bytes": case.nbytes, "cells": cells})

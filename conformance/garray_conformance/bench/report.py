@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from statistics import geometric_mean
+import operator
+from statistics import geometric_mean, median
 from typing import Any
 
 Results = dict[str, Any]
@@ -60,6 +61,25 @@ def growth(results: Results) -> dict[str, dict[str, float]]:
     return found
 
 
+def first_calls(results: Results, group: str = "idioms") -> list[str]:
+    """How each of garray's columns does on a group's first calls, beside its own later ones and each peer's first."""
+    ours, peers = split_columns(results)
+    lines = []
+    for column in ours:
+        rows = [row for row in results["rows"] if row["group"] == group and seconds(row, column)]
+        if not rows:
+            continue
+        first = {name: [row["cells"].get(name, {}).get("first_call") for row in rows] for name in (column, *peers)}
+        extra = median(once - row["cells"][column]["seconds"] for once, row in zip(first[column], rows))
+        facts = [f"take a median of {extra:.2f} s more than later ones"] + [
+            f"are {geometric_mean(map(operator.truediv, first[peer], first[column])):.2f}x as fast as those of {peer}"
+            for peer in peers
+            if all(first[peer])
+        ]
+        lines.append(f"{group}, {column}: first calls {', and '.join(facts)}.")
+    return lines
+
+
 def heading(results: Results) -> str:
     first = next(iter(results["columns"]))
     return (
@@ -115,6 +135,7 @@ def summary(results: Results) -> str:
     for group, columns in results["means"].items():
         for column, ratios in columns.items():
             lines.append(f"  {group:9}{column:17}" + ", ".join(f"{x:.2f}x {name}" for name, x in ratios.items()))
+    lines += first_calls(results)
     for column, ratios in results["growth"].items():
         lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
     lines += costs_on_cpu(results)

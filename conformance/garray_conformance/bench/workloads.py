@@ -26,7 +26,7 @@ class Workload:
     widen: bool = False  # NumPy's float32 sums along this path drift, so the check computes in float64
     tolerance: float | None = None  # for a program in which one rounding can tip a comparison
     reads: bool = False  # each timed call ends by copying its results to the host
-    host_bound: bool = False  # its time follows the host's speed, so it is measured in several turns
+    turns: int = 1  # several if its time follows the host's speed, which on a shared host can halve in a second
     operations: int = 1  # the time of a call is divided by this
 
 
@@ -195,7 +195,7 @@ WORKLOADS: dict[str, Workload] = {
     "adam": Workload(
         "fused", lambda r, s: (*(normal(r, 2**26 * s) for _ in range(3)), uniform(r, 2**26 * s)), adam, mutates=True
     ),
-    "self_organising_map": Workload("small", _map_inputs, self_organising_map, host_bound=True),
+    "self_organising_map": Workload("small", _map_inputs, self_organising_map, turns=9),
     "boltzmann_machine": Workload(
         "small",
         lambda r, s: (
@@ -207,7 +207,7 @@ WORKLOADS: dict[str, Workload] = {
         ),
         boltzmann_machine,
         tolerance=1e-2,
-        host_bound=True,
+        turns=9,
     ),
     "add": Workload("single", lambda r, s: square(r, s) + square(r, s), lambda xp, a, b: (a + b,)),
     "sum_all": Workload("single", square, lambda xp, a: (xp.sum(a),), widen=True),
