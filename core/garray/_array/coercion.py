@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from garray._array.array import garray, new_array, unwrapped
 from garray._array.dtypes import DType, Kind, NotOursError, as_dtype, narrowed, promote, scalar_kind
 from garray._array.foreign import borrowed
-from garray._array.instructions import assign, common_tape, copy_as, warn_of_lost_range
+from garray._array.instructions import assign, common_tape, copy_as, launch_value, warn_of_lost_range
 from garray._array.known import known_array
 from garray._array.moving import moved
 from garray._array.transfer import download, upload
@@ -125,6 +125,8 @@ def _converted(data: Any, dtype: DType | None, items: Sequence[Any], beside: Seq
     if not isinstance(scalar_kind(data), type) and not isinstance(data, _LISTS):
         return np.asarray(data, dtype)
     if dtype is not None:
+        if isinstance(data, float) and dtype.kind in "fc":  # such as `initial=`, which takes the array's dtype
+            data = launch_value(data, dtype)
         return quietly(np.asarray, data, dtype)
     given = np.asarray(data)
     held = [np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")]

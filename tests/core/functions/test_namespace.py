@@ -43,6 +43,30 @@ def test_array_is_dumped_to_a_path_or_a_file(simulation, tmp_path):
     assert [pickle.loads((tmp_path / name).read_bytes()).tolist() for name in "xy"] == [[0, 1, 2]] * 2
 
 
+TAKE_A_NUMBER = {
+    "operator": lambda x, n: x * n,
+    "where": lambda x, n: ga.where(x > 0, n, 0),
+    "array": lambda x, n: ga.array([n]),
+    "full": lambda x, n: ga.full(2, n),
+    "fill": lambda x, n: x.fill(n),
+    "append": lambda x, n: ga.append(x, n),
+    "insert": lambda x, n: ga.insert(x, 0, n),
+    "put": lambda x, n: ga.put(x, 0, n),
+    "pad": lambda x, n: ga.pad(x, 1, constant_values=n),
+    "select": lambda x, n: ga.select([x > 0], [x], n),
+    "initial": lambda x, n: x.max(initial=n),
+    "initial beside NaN": lambda x, n: ga.nanmin(x, initial=n),
+}
+
+
+@pytest.mark.parametrize("case", TAKE_A_NUMBER)
+def test_number_beyond_float32_warns_at_the_callers_line(simulation, case):
+    for number in (1e39, 1e-50):
+        with pytest.warns(RuntimeWarning, match="GARRAY_PRECISION") as caught:
+            TAKE_A_NUMBER[case](ga.ones(2), number)
+        assert caught[0].filename == __file__
+
+
 def test_raw_bytes_read_with_no_dtype_warn(simulation, tmp_path):
     ga.ones(4).tofile(tmp_path / "raw")
     for read in (lambda: ga.fromfile(tmp_path / "raw"), lambda: ga.frombuffer(ga.ones(4).tobytes())):
