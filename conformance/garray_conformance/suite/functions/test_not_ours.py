@@ -252,6 +252,11 @@ def test_result_is_numpys_on_the_device(case):
     agree((ON_THE_DEVICE | NEED_DOUBLES)[case])
 
 
+def test_function_of_python_numbers_gives_float64_all_its_digits():
+    require(np.float64)
+    same((ga.ones(2, ga.float64) * ga.sqrt(2)).get(), np.ones(2) * np.sqrt(2))
+
+
 def test_fit_through_python_floats_keeps_their_digits():
     require(np.float64)
     close(ga.polyfit([TIME + 0.0, TIME + 60.0, TIME + 120.0], [1, 2, 3], 1).get()[0], 1 / 60, rtol=1e-6)

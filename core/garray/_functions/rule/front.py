@@ -37,7 +37,7 @@ _SOURCE = """\
 def function({parameters}):
     if {plain}:
         try:
-            return _ours({arguments})
+            return {call}
         except Exception as _error:
             if not _rule.excuses(_error, *_as_given(locals())):
                 raise
@@ -66,7 +66,9 @@ def _test(p: Parameter) -> str | None:
         return "out is None"
     if not str(p.annotation).startswith(("Any", "garray", "Sequence[Any]")):
         return None
-    unset = f"{name} is {p.default} or " if p.default is None or p.default is True else ""
+    if str(p.annotation).startswith("Sequence"):
+        return f"(_is_plain_sequence({name}) or _type({name}) in _PLAIN)"
+    unset = "" if p.default is p.empty else f"{name} is _default_{name} or "
     return f"({unset}_type({name}) is _garray or _type({name}) in _PLAIN or _is_plain_sequence({name}))"
 
 
@@ -84,10 +86,14 @@ def _source(rule: Rule) -> str:
     if rule.name in TAKE_MORE and own[-1].kind is not Parameter.VAR_KEYWORD:
         bare.append(Parameter("_more", Parameter.VAR_KEYWORD))
         tests.append("not _more")
+    arguments = [spelled.get(p.kind, "{0}").format(p.name) for p in own]
+    call = f"_ours({', '.join(arguments)})"
+    if own and own[-1].kind is Parameter.VAR_KEYWORD:  # `**` is slow even when it has nothing to pass
+        call += f" if {own[-1].name} else _ours({', '.join(arguments[:-1])})"
     return _SOURCE.format(
         parameters=str(type(rule.signature)(bare))[1:-1],
         plain=" and ".join(filter(None, tests)) or True,
-        arguments=", ".join(spelled.get(p.kind, "{0}").format(p.name) for p in own),
+        call=call,
     )
 
 
@@ -122,6 +128,7 @@ def ruled(rule: Rule) -> Callable[..., Any]:
     def write() -> FunctionType:
         written: dict[str, FunctionType] = {}
         scope.update(_is_plain_sequence=_is_plain_sequence, _as_given=functools.partial(_as_given, rule))
+        scope.update({f"_default_{p.name}": p.default for p in rule.signature.parameters.values()})
         exec(compile(_source(rule), _FILE, "exec"), scope, written)
         front.__defaults__, front.__kwdefaults__ = ours.__defaults__, ours.__kwdefaults__
         front.__code__ = written["function"].__code__.replace(co_name=ours.__name__)
