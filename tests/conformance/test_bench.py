@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from garray._command import main
-from garray_conformance.bench import report, worker
+from garray_conformance.bench import race, report, worker
 from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.reference import disagreement
 
@@ -102,6 +102,18 @@ def test_first_calls_are_set_beside_later_ones_and_the_peers():
     (line,) = report.first_calls(results)
     assert "0.70 s more" in line
     assert "2.00x as fast as those of cupy" in line
+
+
+def test_sweep_runs_only_when_named_and_lists_its_cliffs():
+    assert not [name for name in race._choose([], []) if CATALOGUE[name].group == "sweep"]
+    assert race._choose(["*.median"], []) == ["1e3.median", "1e7.median"]
+    rows = [
+        {"name": name, "group": "sweep", "cells": {"ours": ours, "theirs": {"seconds": 1, "peak_bytes": 10**6}}}
+        for name, ours in {"a": {"seconds": 3, "peak_bytes": 0}, "b": {"seconds": 1, "peak_bytes": 3 * 10**6}}.items()
+    ]
+    slower, larger = report.cliffs({"columns": {"ours": {"peer": False}, "theirs": {"peer": True}}, "rows": rows})
+    assert slower.endswith("time: a (3.0x)")
+    assert larger.endswith("peer: b (2.0 MB)")
 
 
 def test_unknown_workload_lists_the_known_ones(capsys):

@@ -39,6 +39,20 @@ def test_workload_matches_numpy_with_no_host_fallback(device, name):
     assert ga.stats().host_fallbacks == fallbacks
 
 
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+def test_sweep_matches_numpy_and_notices_reversed_results():
+    small = {name: workload for name, workload in CATALOGUE.items() if name.startswith("1e3.")}
+    assert len(small) >= 100
+    for name, workload in small.items():
+        inputs = make_inputs(workload, 1)
+        with ga.device("numpy"):
+            results, _ = run(workload, inputs)
+        expected = expected_results(workload, inputs)
+        assert disagreement(workload, results, expected) is None, name
+        if "partition" in name:
+            assert disagreement(workload, (results[0][::-1],), expected)
+
+
 @pytest.mark.parametrize("name", ["national_grid", "black_scholes", "adam"])
 def test_elementwise_workload_is_one_launch(device, name):
     launches = ga.stats().launches

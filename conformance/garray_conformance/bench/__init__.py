@@ -13,7 +13,7 @@ from garray.backend import Command, hookimpl
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
-GROUPS = ("idioms", "fused", "small", "single", "variants", "host", "growth", "scipy")
+GROUPS = ("idioms", "fused", "small", "single", "variants", "host", "growth", "scipy", "sweep")
 PEERS = ("numpy", "cupy", "torch", "torch.compile", "jax.jit")
 
 
@@ -26,7 +26,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     from argparse import BooleanOptionalAction
 
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help="names, or patterns such as 'sum_*' (default: all)")
+    add("workloads", nargs="*", metavar="WORKLOAD", help="names, or patterns such as 'sum_*' (default: all but the sweep)")
     add("--group", action="extend", nargs="+", choices=GROUPS, help="these groups of workloads")
     add("--device", action="append", help="a device to time; repeat it for more columns (default: the current one)")
     add(

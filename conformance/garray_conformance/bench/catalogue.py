@@ -10,6 +10,7 @@ import numpy as np
 
 from garray_conformance.bench.idioms import IDIOMS
 from garray_conformance.bench.scipy_tasks import TASKS
+from garray_conformance.bench.sweep import SWEEP
 from garray_conformance.bench.workloads import (
     WORKLOADS,
     Array,
@@ -112,4 +113,5 @@ CATALOGUE: dict[str, Workload] = {
     "one_size": _prefixes(1),
     "new_sizes": _prefixes(5000),
     **(TASKS if find_spec("scipy") else {}),
+    **SWEEP,
 }

@@ -115,7 +115,7 @@ class CuPy(Library):
         return array
 
     def download(self, array: Array) -> NDArray[Any]:
-        return array.get()
+        return self.xp.asnumpy(array)
 
     def wait(self, results: Arrays) -> None:
         self._device.synchronize()

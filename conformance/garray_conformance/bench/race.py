@@ -54,10 +54,12 @@ def _choose(patterns: Sequence[str], groups: Sequence[str]) -> list[str]:
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in CATALOGUE):
             raise ValueError(f"no workload is named {pattern!r}. Choose from: {', '.join(CATALOGUE)}.")
+    if not (patterns or groups):
+        return [name for name, workload in CATALOGUE.items() if workload.group != "sweep"]
     return [
         name
         for name, workload in CATALOGUE.items()
-        if workload.group in groups or any(fnmatchcase(name, p) for p in patterns) or not (patterns or groups)
+        if workload.group in groups or any(fnmatchcase(name, p) for p in patterns)
     ]
 
 

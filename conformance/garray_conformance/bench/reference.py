@@ -85,8 +85,11 @@ def disagreement(workload: Workload, actual: Arrays, expected: Arrays) -> str | 
     for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
         if (got.shape, got.dtype) != (wanted.shape, wanted.dtype):
             return f"result {number} is {got.dtype} {got.shape}, and NumPy's is {wanted.dtype} {wanted.shape}"
-        if wanted.dtype.kind == "f":
-            wrong, allowed = _count_far(got, wanted, workload.tolerance or _TOLERANCE[wanted.dtype.name]), 0.0
+        if workload.digest:
+            got, wanted = workload.digest(got), workload.digest(wanted)
+        if wanted.dtype.kind in "fc":
+            tolerance = workload.tolerance or _TOLERANCE[np.finfo(wanted.dtype).dtype.name]
+            wrong, allowed = _count_far(got, wanted, tolerance), 0.0
         else:
             wrong, allowed = int(np.count_nonzero(got != wanted)), (workload.tolerance or 0) * wanted.size
         if wrong > allowed:
@@ -96,7 +99,7 @@ def disagreement(workload: Workload, actual: Arrays, expected: Arrays) -> str | 
 
 def _count_far(got: NDArray[Any], wanted: NDArray[Any], tolerance: float) -> int:
     got, wanted = got.reshape(-1), wanted.reshape(-1)
-    typical = math.sqrt(np.mean(np.square(wanted[:: wanted.size // 10_007 + 1], dtype=np.float64)))
+    typical = math.sqrt(np.mean(np.square(abs(wanted[:: wanted.size // 10_007 + 1]), dtype=np.float64)))
 
     def count(start: int) -> int:
         a, b = got[start : start + _BLOCK], wanted[start : start + _BLOCK]

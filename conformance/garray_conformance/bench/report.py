@@ -12,6 +12,8 @@ Results = dict[str, Any]
 ONE_THREAD = "one thread"
 """The column for `cpu` with `GARRAY_NUM_THREADS=1`."""
 
+_CLIFF = 1.5
+_NOTICEABLE_BYTES = 10**5
 _NAME_WIDTH = 22
 _DETAILS = ("vs best", "launches", "first s", "peak MB", "of copy")
 
@@ -130,6 +132,27 @@ def costs_on_cpu(results: Results) -> list[str]:
     return lines
 
 
+def cliffs(results: Results) -> list[str]:
+    """The rows of the sweep on which the first column takes much more time than a peer, or more memory."""
+    (column, *_), peers = split_columns(results)
+    slower, larger = {}, {}
+    for row in results["rows"]:
+        if row["group"] != "sweep" or not (ratio := speedup(row, column, peers)):
+            continue
+        if ratio < 1 / _CLIFF:
+            slower[row["name"]] = 1 / ratio
+        peaks = [peak for peer in peers if (peak := row["cells"].get(peer, {}).get("peak_bytes")) is not None]
+        if peaks and (excess := row["cells"][column]["peak_bytes"] - min(peaks)) > _NOTICEABLE_BYTES:
+            larger[row["name"]] = excess / 1e6
+    lists = {f"takes over {_CLIFF}x a peer's time": (slower, "x"), "needs more memory than a peer": (larger, " MB")}
+    return [
+        f"{column} {what}: "
+        + ", ".join(f"{name} ({rows[name]:.1f}{unit})" for name in sorted(rows, key=rows.__getitem__, reverse=True))
+        for what, (rows, unit) in lists.items()
+        if rows
+    ]
+
+
 def summary(results: Results) -> str:
     lines = ["", "Times as fast (geometric means):"] if results["means"] else []
     for group, columns in results["means"].items():
@@ -138,7 +161,7 @@ def summary(results: Results) -> str:
     lines += first_calls(results)
     for column, ratios in results["growth"].items():
         lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
-    lines += costs_on_cpu(results)
+    lines += costs_on_cpu(results) + cliffs(results)
     for row in results["rows"]:
         for column, cell in row["cells"].items():
             notes = [cell[kind][:500] for kind in ("error", "wrong", "skipped") if kind in cell]

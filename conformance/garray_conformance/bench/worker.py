@@ -18,8 +18,8 @@ from garray_conformance.bench.libraries import PEER_LIBRARIES, Garray, Library
 from garray_conformance.bench.reference import Case, disagreement, load
 from garray_conformance.bench.workloads import Arrays, Workload
 
-_SAMPLE_SECONDS = 0.02
-_SLOW_SECONDS = 0.1
+_SLOW = 5
+"""A call that lasts as long as this many samples is timed three times, and no more."""
 _COPY = Workload("single", lambda rng, scale: (np.ones(int(2**26 * scale), np.float32),), lambda xp, a: (a.copy(),))
 
 
@@ -36,7 +36,7 @@ def measure(library: Library, case: Case) -> dict[str, Any]:
         cell["wrong"] = wrong
     del results
     cell["peak_bytes"] = library.peak_bytes(lambda: library.wait(call()))
-    cell["seconds"] = _seconds_per_call(library, call) / workload.operations
+    cell["seconds"] = _seconds_per_call(library, call, workload.sample_seconds) / workload.operations
     return cell
 
 
@@ -65,7 +65,7 @@ def _bind(library: Library, workload: Workload, inputs: Arrays) -> Callable[[], 
     return call
 
 
-def _seconds_per_call(library: Library, call: Callable[[], Arrays]) -> float:
+def _seconds_per_call(library: Library, call: Callable[[], Arrays], seconds: float = Workload.sample_seconds) -> float:
     """The median of several samples, each of which is calls back to back and then one wait."""
 
     def sample(calls: int) -> float:
@@ -79,11 +79,11 @@ def _seconds_per_call(library: Library, call: Callable[[], Arrays]) -> float:
     while time.perf_counter() < warm:
         sample(1)
     estimate = min(first := sample(1), second := sample(1))
-    if estimate > _SLOW_SECONDS:
+    if estimate > _SLOW * seconds:
         return statistics.median([first, second, sample(1)])
     # Back to back, a call needs memory for a second result, and the driver can stall for it. Judged by that sample,
     # the samples would be a call or two, and would measure the wait.
-    calls = math.ceil(_SAMPLE_SECONDS / min(estimate, sample(3), sample(3)))
+    calls = math.ceil(seconds / min(estimate, sample(3), sample(3)))
     return statistics.median(sample(calls) for _ in range(5))
 
 

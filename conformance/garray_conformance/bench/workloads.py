@@ -28,6 +28,8 @@ class Workload:
     reads: bool = False  # each timed call ends by copying its results to the host
     turns: int = 1  # several if its time follows the host's speed, which on a shared host can halve in a second
     operations: int = 1  # the time of a call is divided by this
+    sample_seconds: float = 0.02  # how long each of the timed samples lasts
+    digest: Callable[[Array], Array] | None = None  # where many results are right: what they have in common
 
 
 def normal(rng: np.random.Generator, *shape: float) -> Array:
