@@ -15,6 +15,7 @@ from cupy.cuda import cublas, get_current_stream, thrust
 from garray.backend import Apply, Buffer, Geometry, Kernel, Load, Operand, Routine, Scalar, Store, Tensor
 from garray_codegen import Dialect
 from garray_codegen._calls import Calls, Offset
+from garray_codegen._convolution import add_convolution
 from garray_codegen._generated import Place, add_simple
 from garray_codegen._products import add_summed_product, is_thin
 from garray_codegen._sort import add_sort
@@ -40,6 +41,8 @@ class Card(Protocol):
 def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
     if name in ("sort", "argsort"):
         return dtype.kind != "c"  # our kernels for several rows take only real keys
+    if name == "convolve":
+        return dtype.char in "fd"
     return dtype.char in _BLAS_PREFIX and name in ("matmul", "fft.c2c", "fft.r2c", "fft.c2r", *_libraries.ROUTINES)
 
 
@@ -50,6 +53,8 @@ def add_routine(calls: Calls, device: Card, routine: Routine, aligned: bool) -> 
             _add_gemm(calls, device, out, a, b)
         else:
             add_summed_product(calls, device.dialect, out, a, b, aligned)
+    elif routine.name == "convolve":
+        add_convolution(calls, device.dialect, routine, aligned)
     elif routine.name not in ("sort", "argsort"):
         _add_on_cupy_arrays(calls, device, routine)
     elif (

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray.backend import Buffer, Job, Routine
-from garray_numpy import _libraries, _sorts
+from garray_numpy import _convolution, _libraries, _sorts
 from garray_numpy._folds import COMBINE
 
 Array = NDArray[Any]
@@ -40,11 +40,14 @@ _LOUD: dict[str, Callable[..., None]] = {
     "scan": _scan,
     "sort": _sorts.sort,
     "argsort": _sorts.argsort,
+    "partition": _sorts.partition,
+    "argpartition": _sorts.argpartition,
     "matmul": _matmul,
+    "convolve": _convolution.convolve,
     **_libraries.ROUTINES,
 }
 _ROUTINES = {name: np.errstate(all="ignore")(function) for name, function in _LOUD.items()}
-_COPIES = {"sort": 1, "argsort": 3, "linalg": 3}
+_COPIES = {"sort": 1, "argsort": 3, "argpartition": 2, "linalg": 3}
 """The memory that NumPy takes while it works, in halves of the operands' own."""
 
 

@@ -1,4 +1,4 @@
-"""Stable sorts of rows, by NumPy's quickest sorts, which are not stable."""
+"""Stable sorts of rows, by NumPy's quickest sorts, which are not stable; and partitions."""
 
 from __future__ import annotations
 
@@ -58,3 +58,22 @@ def _argsort_row(out: Array, x: Array) -> None:
         out[1:] |= runs
         out.sort()
         out &= 2**32 - 1
+
+
+def partition(out: Array, x: Array, places: Array) -> None:
+    out[...] = x
+    _split(out, sorted(set(places.tolist())))
+
+
+def _split(rows: Array, places: list[int]) -> None:
+    """One place at a time, since only then does NumPy use vector instructions."""
+    if places:
+        middle = len(places) // 2
+        place = places[middle]
+        rows.partition(place, axis=1)
+        _split(rows[:, :place], places[:middle])
+        _split(rows[:, place + 1 :], [later - place - 1 for later in places[middle + 1 :]])
+
+
+def argpartition(out: Array, x: Array, places: Array) -> None:
+    out[...] = x.argpartition(places, axis=1)

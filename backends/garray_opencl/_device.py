@@ -26,6 +26,7 @@ from garray.backend import (
 )
 from garray_codegen import CompiledDevice
 from garray_codegen._calls import Calls, GridLauncher
+from garray_codegen._convolution import add_convolution
 from garray_codegen._sort import add_sort
 from garray_numpy._routines import routine_job
 from garray_opencl import _dlpack
@@ -198,6 +199,8 @@ class OpenCLDevice(CompiledDevice):
         return launch
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        if name in ("partition", "argpartition", "convolve"):
+            return self.on_cpu or (name == "convolve" and dtype.char in "fd")
         if name in ("sort", "argsort"):
             return self.on_cpu or dtype.kind != "c"
         return dtype.char in "fdFD" if name == "matmul" else super().has_routine(name, dtype)
@@ -207,6 +210,8 @@ class OpenCLDevice(CompiledDevice):
             super()._add_routine(calls, routine, aligned)
         elif self.on_cpu:
             calls.whole(routine_job(routine, self.admit), functools.partial(mapped, self.queue, len(routine.outputs)))
+        elif routine.name == "convolve":
+            add_convolution(calls, self.dialect, routine, aligned)
         elif routine.name == "matmul":
             (out,), (a, b) = routine.outputs, routine.inputs
             add_matmul(calls, self.dialect, self.queue, out, a, b, aligned)

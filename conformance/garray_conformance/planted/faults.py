@@ -24,7 +24,8 @@ OPS = {
     **{f"fold {name}": kinds for name, kinds in _FOLDS.items()},
     **{f"scatter {name}": "biufc" for name in ("write", "add", "multiply", "minimum", "maximum")},
     **{f"routine scan {name}": kinds for name, kinds in _FOLDS.items() if not name.startswith("arg")},
-    **{f"routine {name}": "biufc" for name in ("sort", "argsort", "matmul")},
+    **{f"routine {name}": "biufc" for name in ("sort", "argsort", "partition", "argpartition", "matmul")},
+    "routine convolve": "fc",
     **{f"linalg {name}": "fc" for name in ("solve", "det", "cholesky", "qr", "eigh", "eig", "svd")},
     "fft c2c": "c",
     "fft r2c": "f",
@@ -70,7 +71,7 @@ def all_faults() -> Iterator[Fault]:
 def _row_of(routine: Routine) -> str:
     if "." in routine.name:
         return routine.name.replace(".", " ")
-    return " ".join(["routine", routine.name, *routine.options])
+    return " ".join(["routine", routine.name, *(routine.options if routine.name == "scan" else ())])
 
 
 def _narrowed(x: Array) -> Array:
@@ -136,14 +137,14 @@ class FaultyDevice(SoundDevice):
     def routine(self, routine: Routine, outputs: Sequence[DType], *inputs: Array) -> list[Array]:
         flaw = self._flaw(_row_of(routine), inputs[0].dtype)
         if flaw == "signedness":
-            outputs = outputs if routine.name == "argsort" else [*map(_other_sign, outputs)]
+            outputs = outputs if routine.name.startswith("arg") else [*map(_other_sign, outputs)]
             inputs = tuple(x.view(_other_sign(x.dtype)) for x in inputs)
         narrow = flaw == "narrower" and inputs[0].dtype.name in _NARROWER
         results = super().routine(routine, outputs, *(map(_narrowed, inputs) if narrow else inputs))
         last = len(results) - 1 - routine.name.startswith("linalg")
         if flaw == "last element":
             results[last] = _nudged(results[last])
-        elif flaw == "size" and max(math.prod(x.shape[1:]) for x in (*inputs, *results)) > SIZE:
+        elif flaw == "size" and max(math.prod(x.shape[x.ndim > 1 :]) for x in (*inputs, *results)) > SIZE:
             results[last].flat[results[last].size // 2 :] = 0
         return [*map(_narrowed, results)] if narrow else results
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,12 +15,13 @@ from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, narrowed, promote
 from garray._array.indexed import search
 from garray._array.instructions import copy_as
+from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import BOOL, beside_integers
 from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like, true_places
 from garray._functions.creation.arrays import zeros_like
 from garray._functions.indexing.selecting import take, take_along_axis
-from garray._functions.manipulation.joining import stack
-from garray._functions.manipulation.reshaping import shape, with_rank
+from garray._functions.manipulation.joining import concatenate, stack
+from garray._functions.manipulation.reshaping import moveaxis, shape, with_rank
 from garray._functions.mathematical.arithmetic import where
 from garray._functions.mathematical.floating import ceil, floor
 from garray._record.program import INT64
@@ -38,6 +41,10 @@ __all__ = [
 ]
 
 Side = Literal["left", "right"]
+
+_SHORT = 256
+_FEW_PLACES = 32
+"""A row that is no longer, or that has more places to be put in order, may as well be sorted."""
 
 
 def _check_options(kind: str | None, order: None, stable: bool | None) -> None:
@@ -110,27 +117,43 @@ def lexsort(keys: Any, axis: int = -1) -> garray:
     return order
 
 
-def _check_partition(x: garray, kth: Any, axis: int | None, kind: str) -> None:
+def partitioned(name: Literal["partition", "argpartition"], x: garray, axis: int, places: Sequence[Any]) -> garray:
+    """`x`, or its indices, in order at least at these places along an axis.
+
+    The places are not negative. They come as integers, and as arrays of int64 on the host or the device.
+    """
+    n = x.shape[axis]
+    worthwhile = n > _SHORT and x.size and x.dtype != np.float16 and routines.has_routine(name, x)
+    if not (worthwhile and 0 < sum(math.prod(shape(part)) for part in places) <= _FEW_PLACES):
+        return routines.sort("sort" if name == "partition" else "argsort", x, axis)
+    moved = moveaxis(x, axis, -1)
+    rows = reshaped(contiguous(moved), (x.size // n, n))
+    joined = concatenate([asarray(part, INT64, device=x.device) for part in places], axis=None)
+    (done,) = routines.call_routine(name, [rows, joined], ((rows.shape, x.dtype if name == "partition" else INT64),))
+    return moveaxis(reshaped(done, moved.shape), -1, axis)
+
+
+def _places_of(kth: Any, x: garray, axis: int, kind: str, order: None) -> list[Any]:
+    _check_options(None, order, None)
     if kind != "introselect":
         raise ValueError(f"select kind must be 'introselect' (got {kind!r})")
-    n = x.size if axis is None else x.shape[normalize_axis_index(axis, x.ndim)]
-    for k in as_integers(kth):
+    n, places = x.shape[axis], as_integers(kth)
+    for k in places:
         if x.size and not -n <= k < n:
             raise ValueError(f"kth(={k}) out of bounds ({n})")
+    return [np.array([k % n for k in places if x.size], INT64)]
 
 
 def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> garray:
-    """A copy with element `kth` in its sorted place, and none greater before it. It is sorted throughout."""
-    x = asarray(a)
-    _check_partition(x, kth, axis, kind)
-    return sort(x, axis, order=order)
+    """A copy with element `kth` in its sorted place, none greater before it, and none less after it."""
+    x, axis = flat_or_along(asarray(a), axis)
+    return ordered_like(x, partitioned("partition", x, axis, _places_of(kth, x, axis, kind, order)))
 
 
 def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> garray:
-    """The indices that would partition the array. They sort it throughout."""
-    x = with_rank(asarray(a), 1)
-    _check_partition(x, kth, axis, kind)
-    return argsort(x, axis, order=order)
+    """The indices that would partition the array."""
+    x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
+    return asarray(partitioned("argpartition", x, axis, _places_of(kth, x, axis, kind, order)), order="C")
 
 
 def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> garray:

@@ -1,4 +1,4 @@
-"""The fixed kernels (scan, sort, matmul), in the work shapes of a GPU whatever the OpenCL device is."""
+"""The fixed kernels (scan, sort, convolve, matmul), in the work shapes of a GPU whatever the OpenCL device is."""
 
 import copy
 import dataclasses
@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from garray.backend import SCALAR_OPS, Apply, Geometry, Kernel, Load, Operand, Routine, Store, Tensor
-from garray_codegen import _scan, _sort
+from garray_codegen import _convolution, _scan, _sort
 from garray_codegen._calls import Calls
 from garray_codegen._expressions import operation
 from garray_codegen._fixed import FixedKernel
@@ -79,6 +79,26 @@ def test_sorts_are_stable_with_nan_last(gpu, dtype):
         order = np.argsort(x, stable=True)
         np.testing.assert_array_equal(routine(gpu, "argsort", order, x), order)
         assert routine(gpu, "sort", x, x).tobytes() == np.take_along_axis(x, order, 1).tobytes()
+
+
+def convolved(device, x, taps, mode):
+    like = np.convolve(x, taps, mode)
+    launch = device.prepare_routine(Routine("convolve", (tensor(like),), (tensor(x), tensor(taps)), (mode,)))
+    return run(device, launch, like, x, taps)
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_convolution_agrees_with_numpy(gpu, mode):
+    for n, m in [(1, 1), (70, 9), (2304, 48), (5000, 50), (2500, 2500), (1300, 1201)]:
+        x, taps = whole((n,), "float32"), whole((m + 1,), "float32")[1:]
+        np.testing.assert_array_equal(convolved(gpu, x, taps, mode), np.convolve(x, taps, mode))
+
+
+def test_convolution_meets_no_padding(gpu):
+    for spoilt, place in [(0, 40), (1, 0), (1, 12)]:
+        inputs = [abs(whole((n,), "float32")) + 1 for n in (100, 13)]
+        inputs[spoilt][place], inputs[0][80] = np.inf, np.nan
+        np.testing.assert_array_equal(convolved(gpu, *inputs, "full"), np.convolve(*inputs))
 
 
 def prepared(add):
@@ -164,6 +184,13 @@ def test_sorts_compile_for_cuda(dtype, length):
     calls = Calls(2, 2)
     _sort.add_sort(calls, cuda_dialect(100), tensor(np.empty((2, length), dtype)), places=True)
     assert Compiler(90).compile(next(iter(calls.kernels)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_convolution_compiles_for_cuda(dtype):
+    calls, x = Calls(3, 3), tensor(np.empty(1000, dtype))
+    _convolution.add_convolution(calls, cuda_dialect(100), Routine("convolve", (x,), (x, x), ("same",)), True)
+    assert all(map(Compiler(90).compile, calls.kernels))
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])

@@ -12,6 +12,7 @@ RNG = np.random.default_rng(5)
 X = RNG.normal(size=(4, 7)).astype(np.float32)
 T = np.array([0, 0.5, 0.75, 2, 3, 3.5, 5], np.float32)
 N = RNG.integers(-20, 20, size=(4, 7))
+MODES = ["full", "same", "valid"]
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}
 
 
@@ -88,6 +89,15 @@ def test_sliding_products(name, mode):
 def test_sliding_products_of_every_length(name, mode, x):
     sizes = [(7, 1), (7, 3), (6, 6), (3, 7), (4, 7), (4, 6)]
     agree(lambda xp, x: [getattr(xp, name)(x[0, :n], x[1, ::-1][:m], mode) for n, m in sizes], x, **CLOSE)
+
+
+@pytest.mark.parametrize("dtype", ["float32", *(pytest.param(name, marks=thorough) for name in ("float16", "complex64"))])
+@pytest.mark.parametrize("name", ["convolve", "correlate"])
+def test_long_sliding_products(name, dtype):
+    real, imag = np.random.default_rng(0).integers(-3, 4, (2, 2, 200))
+    x = (real + 1j * imag if dtype == "complex64" else real).astype(dtype)
+    cases = [(n, m, mode) for n, m in [(200, 21), (200, 20), (20, 200), (21, 200), (90, 90)] for mode in MODES]
+    agree(lambda xp, x: [getattr(xp, name)(x[0, :n], x[1, ::-1][:m], mode) for n, m, mode in cases], x)
 
 
 @pytest.mark.parametrize("name", ["bartlett", "blackman", "hamming", "hanning"])

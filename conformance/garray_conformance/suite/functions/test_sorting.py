@@ -88,3 +88,14 @@ def test_search_between_integers_and_floats_is_exact(side):
     floats = np.array([-np.inf, 0.5, 2**24, 2**24 + 2, 2**24 + 4, 1e30, np.nan], np.float32)
     agree(lambda xp, a, b: (xp.searchsorted(a, b, side), xp.searchsorted(b, a, side)), integers, floats)
     agree(lambda xp, a: xp.searchsorted(a, 2**24 + 1.5, side), integers)
+
+
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_partition_of_long_lines(axis):
+    x = np.random.default_rng(0).permutation(300 * 270).reshape(300, 270).astype(np.float32)
+
+    def program(xp, x):
+        values = xp.partition(x, [-1, 100], axis), xp.take_along_axis(x, xp.argpartition(x, 100, axis), axis)
+        return [xp.sort(side, axis or 0) for each in values for side in xp.split(each, [100, 101], axis or 0)]
+
+    agree(program, x)

@@ -121,6 +121,16 @@ def test_covariance_arguments(dtype):
     agree(program, (N + (1j * X if dtype == "complex64" else 0)).astype(dtype), W[0], N[0], rtol=1e-5, atol=1e-4)
 
 
+@pytest.mark.parametrize("shape", [(1, 1000), pytest.param((3, 301), marks=thorough)], ids=["one", "several"])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_quantiles_of_long_rows(shape, gaps):
+    x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    if gaps:
+        x[0, 5:50:3] = np.nan
+    agree(lambda xp, x: (xp.median(x, 1), xp.nanmedian(x, 1), xp.median(x.T, 0)), x, **CLOSE)
+    agree(lambda xp, x: (xp.quantile(x, Q, 1), xp.nanpercentile(x, [90, 10], 1, method="lower")), x, **CLOSE)
+
+
 def test_bincount():
     agree(lambda xp, n: (xp.bincount(n[0]), xp.bincount(n[0], minlength=40), xp.bincount(n[0, :0], minlength=2)), N)
     agree(lambda xp, n, w: xp.bincount(n[0] // 4, w[0]), N, W, **CLOSE)

@@ -1,4 +1,4 @@
-"""The optional ops that a device declares: scan, sort, argsort and matmul."""
+"""The optional ops that a device declares: scan, sorts, partitions, matmul and convolve."""
 
 import itertools
 
@@ -108,6 +108,25 @@ def test_large_sort(routines, op, dtype):
         sort_and_compare(routines, op, ordinary(dtype, shape).round(2))
 
 
+@pytest.mark.parametrize(
+    ("op", "dtype"),
+    [param(op, name, quick=name in WIDEST) for name in COMPUTED for op in ("partition", "argpartition")],
+    indirect=["dtype"],
+)
+def test_partition_puts_each_place_in_order(routines, backend, op, dtype):
+    pool = np.concatenate([specials(dtype), ordinary(dtype, 200), finer(whole(dtype, 50))])
+    pool = pool[backend.info.subnormals | ~subnormal(pool)]
+    for shape, places in [((3, 1), [0]), ((7, 33), [32, 4, 5, 4, 0]), ((2, 1025), [700]), ((1, LONG), [9, LONG // 2])]:
+        x = np.random.default_rng(0).choice(pool, shape)
+        (out,) = routines.run(op, [x, np.array(places)], [(shape, dtype if op == "partition" else np.dtype(np.int64))])
+        if op == "argpartition":
+            routines.judge("the places, sorted", np.sort(out), np.indices(shape)[1])
+            out = np.take_along_axis(x, out, 1)
+        stretches = np.split(out, sorted({*places, *(place + 1 for place in places)}), axis=1)
+        ordered = np.concatenate([np.sort(stretch) for stretch in stretches], axis=1)
+        routines.judge("the values, sorted between the places", ordered, Exactly(np.sort(x), either_zero=True))
+
+
 def matrices(x, column_major, padding, shared):
     """A stack laid out as BLAS takes it. If it is `shared`, one matrix serves the whole batch."""
     stored = x[:1] if shared else x
@@ -167,3 +186,22 @@ def test_matmul_in_any_layout(routines, op, dtype):
         for sizes in [(1, 19, 37, 23), (1, 1, 37, 23), (1, 19, 37, 1), (3, 19, 5, 23)]:
             multiply_and_compare(routines, dtype, sizes, orders, padding=3)
         multiply_and_compare(routines, dtype, (3, 19, 5, 23), orders, shared=True)
+
+
+@pytest.mark.parametrize(("op", "dtype"), [param("convolve", name) for name in INEXACT], indirect=["dtype"])
+def test_convolve(routines, op, dtype):
+    for n, m in [(1, 1), (9, 2), (50, 50), (2304, 49), (2500, 1100), (2**18 + 7, 10)]:
+        x, taps = ordinary(dtype, n, 1), ordinary(dtype, m, 2)
+        for mode in ("full", "same", "valid"):
+            truth, size = np.convolve(widened(x), widened(taps), mode), np.convolve(abs(x), abs(taps), mode)
+            routines.expect(op, [x, taps], dtype, summed(truth, size, dtype, max(m, SUM_BOUND)), mode)
+
+
+@pytest.mark.parametrize(("op", "dtype"), [("convolve", "float32")], indirect=["dtype"])
+def test_convolve_spreads_infinity_no_further_than_the_taps(routines, op, dtype):
+    for spoilt, place in [(0, 40), (1, 0), (1, 5), (1, 12)]:
+        inputs = [abs(whole(dtype, n)) + 1 for n in (100, 13)]
+        inputs[spoilt][place] = np.inf
+        inputs[0][80] = np.nan
+        with np.errstate(invalid="ignore"):
+            routines.expect(op, inputs, dtype, Exactly(np.convolve(*inputs)), "full")

@@ -13,7 +13,8 @@ from garray._array.coercion import as_arrays, asnumpy
 from garray._array.dtypes import default_float, inexact, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
-from garray._array.instructions import counter, filled
+from garray._array.instructions import copy_as, counter, filled
+from garray._array.routines import call_routine
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import cast, operand
 from garray._functions.creation.arrays import ones
@@ -29,6 +30,9 @@ from garray._record.program import Value
 __all__ = ["convolve", "correlate", "i0", "bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
 _MODES = ("valid", "same", "full")
+_FEW_TAPS = 8
+_FEW_RESULTS = 64
+"""With no more of either, a sum that fuses does as well as a device's routine."""
 
 
 def _slid(x: garray, taps: garray, mode: Any, late: bool = False) -> garray:
@@ -40,6 +44,11 @@ def _slid(x: garray, taps: garray, mode: Any, late: bool = False) -> garray:
     loop = accumulator(dtype) if dtype.kind == "f" else dtype
     before = {"valid": 0, "same": (m - late) // 2, "full": m - 1}[mode]
     shape = ({"valid": n - m + 1, "same": n, "full": n + m - 1}[mode], m)
+    if m > _FEW_TAPS and shape[0] > _FEW_RESULTS and loop.kind in "fc" and tape.device.has_routine("convolve", loop):
+        if late and mode == "same":
+            return copy_as(_slid(x[::-1], taps[::-1], mode)[::-1])
+        inputs = [contiguous(cast(sequence, loop)) for sequence in (x, taps[::-1])]
+        return cast(call_routine("convolve", inputs, ((shape[:1], loop),), mode)[0], dtype)
     if mode == "valid":
         padded = contiguous(x)
     else:

@@ -1,4 +1,4 @@
-"""Medians, quantiles and percentiles, from a sort of each row."""
+"""Medians, quantiles and percentiles, from a partition of each row."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ from garray._functions.logic.truth import isfinite, isnan
 from garray._functions.mathematical.arithmetic import maximum, minimum, where
 from garray._functions.mathematical.floating import rint
 from garray._functions.mathematical.reductions import count_nonzero, cumsum, mean
+from garray._functions.sorting import partitioned
 from garray._functions.ufuncs.ufunc import in_single
 from garray._record.layout import new_layout
 from garray._record.program import INT64, Value
@@ -77,6 +78,13 @@ def _count(rows: garray, skip_nan: bool) -> Any:
     return rows.shape[1]
 
 
+def _in_order_at(rows: garray, n: Any, *places: Any) -> garray:
+    """The rows, in order at these places and at the end, where a NaN will be. `n` is their `_count`."""
+    if isinstance(n, garray) and len(rows) > 1:  # each row has places of its own
+        return routines.sort("sort", rows, 1)
+    return partitioned("partition", rows, 1, [*places, rows.shape[1] - 1])
+
+
 def _unless_nan(result: garray, ordered: garray, skip_nan: bool) -> garray:
     if skip_nan or ordered.dtype.kind not in "fc":
         return result
@@ -87,10 +95,12 @@ def _median(a: Any, axis: Axes, out: Any, keepdims: bool, skip_nan: bool) -> gar
     x = operand(a, out)
     if not x.size:
         return mean(x, axis, None, out, keepdims)
-    ordered = routines.sort("sort", _as_rows(x, axis), 1)
-    n = _count(ordered, skip_nan)
+    rows = _as_rows(x, axis)
+    n = _count(rows, skip_nan)
+    places = (n - 1) // 2, n // 2
+    ordered = _in_order_at(rows, n, *places)
     dtype = float_for(x.dtype, out)
-    low, high = (cast(_picked(ordered, place), accumulator(dtype)) for place in ((n - 1) // 2, n // 2))
+    low, high = (cast(_picked(ordered, place), accumulator(dtype)) for place in places)
     middle = cast(where(low == high, low, (low + high) / 2), dtype)
     return _finished(_unless_nan(middle, ordered, skip_nan), (), x, axis, keepdims, out)
 
@@ -159,13 +169,15 @@ _INTERPOLATED = Elementwise("interpolate", in_single(_interpolated))
 
 
 def _unweighted(rows: garray, q: Any, method: str, dtype: DType, skip_nan: bool) -> garray:
-    ordered = routines.sort("sort", rows, 1)
-    n = _count(ordered, skip_nan)
+    n = _count(rows, skip_nan)
     whole, part = _position(method, n, q)
-    low = cast(_picked(ordered, whole.clip(0, n - 1)), dtype)
-    if part is not None and dtype.kind == "f":
+    between = part is not None and dtype.kind == "f"
+    places = [place.clip(0, n - 1) for place in ((whole, whole + 1) if between else (whole,))]
+    ordered = _in_order_at(rows, n, *places)
+    low = cast(_picked(ordered, places[0]), dtype)
+    if between:
         loop = accumulator(dtype)
-        high = cast(_picked(ordered, (whole + 1).clip(0, n - 1)), loop)
+        high = cast(_picked(ordered, places[1]), loop)
         part = cast(part, loop) if isinstance(part, garray) else part.item() if part.size == 1 else part.astype(loop)
         low = cast(_INTERPOLATED(low, high, part), dtype)
     return _unless_nan(low, ordered, skip_nan)
