@@ -86,6 +86,11 @@ def _propose(source: Source, mean: Value, shift: float, a: Value, b: Value) -> t
     return whole.astype(INT64) + step.astype(INT64), step - (mean - whole), source.positive() / (a / (us * us) + b)
 
 
+def _is_unused(mean: Value) -> Value:
+    """Where some means are small, both ways are drawn for all. No time need go on the way that is not chosen."""
+    return mean < SMALL_MEAN - 1
+
+
 def _small_poisson(source: Source, lam: Value) -> Value:
     return _from_table(source, (-lam).apply("exp"), lambda k: lam * (1 / k))
 
@@ -95,7 +100,7 @@ def _large_poisson(source: Source, lam: Value) -> Value:
     b = lam.apply("sqrt") * 2.53 + 0.931
     count, excess, height = _propose(source, lam, 0.43, b * 0.02483 - 0.059, b)
     height *= (1.1328 / (b - 3.4) + 1.1239) * lam * math.sqrt(math.tau)
-    source.accepted = (count >= 0) & (height.apply("log") <= _log_poisson(lam, excess))
+    source.accepted = _is_unused(lam) | (count >= 0) & (height.apply("log") <= _log_poisson(lam, excess))
     return count.apply("maximum", 0)
 
 
@@ -117,7 +122,7 @@ def _large_binomial(source: Source, n: Value, p: Value) -> Value:
     mode = (fraction + rare).apply("floor") - fraction
     at_count, at_mode = (_log_poisson(mean, x) + _log_poisson(rest, -x) for x in (excess, mode))
     under = (height * (5.1 / b + 2.83) * deviation).apply("log") <= at_count - at_mode
-    source.accepted = (count >= 0) & (count <= n) & under
+    source.accepted = _is_unused(mean) | (count >= 0) & (count <= n) & under
     count = count.apply("maximum", 0).apply("minimum", n)
     return (p > 0.5).where(n - count, count)
 

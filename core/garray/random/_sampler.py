@@ -17,18 +17,24 @@ import numpy as np
 from garray._array.array import garray, unwrapped
 from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType, default_float, promote, scalar_kind
-from garray._array.instructions import broadcast_shapes, emit, launch_value, recipe_for
+from garray._array.instructions import broadcast_shapes, emit, emit_into, launch_value, recipe_for
+from garray._array.views import broadcast, reshaped
 from garray._plan.form import Shape
 from garray._record.layout import Layout, dense_strides, new_layout
-from garray._record.program import Program, Value
+from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes
 from garray._record.tape import Tape
+from garray.random._steps import Steps
 from garray.random._stream import Stream
 
 Size = int | Sequence[int] | None
 
 _INT32, _SINGLE = np.dtype(np.int32), np.dtype(np.float32)
 _KEYS_AN_ATTEMPT = 16
+_WORTH_A_LOOP = 2**12
+"""Fewer elements than this are not worth a second launch, and a procedure to compile."""
+_ENOUGH_INDICES = 2**15
+_LONGEST_RUN = 32
 
 
 class Source:
@@ -89,9 +95,10 @@ class Rule:
 class Sampler:
     """A distribution, as `compute(source, *parameters)` for one element.
 
-    Parameters have the draw's float dtype, except the first few if `dtypes` names theirs. A kernel has no loop, so
-    a rejection sampler tries `attempts` proposals side by side and then computes the first that stood once more.
-    If none did it keeps the last: `attempts` must make that too rare to measure.
+    Parameters have the draw's float dtype, except the first few if `dtypes` names theirs. A rejection sampler gives
+    the first of its `attempts` proposals that stands, or else the last: `attempts` must make that too rare to
+    measure. A kernel makes every first proposal, and a procedure then loops where that fell. With no procedure, a
+    kernel tries all the proposals side by side, and then computes the right one again. Both give the same values.
     """
 
     name: str
@@ -120,12 +127,29 @@ class Sampler:
                 layouts.append(arrays[-1]._layout)
         shape = shape_of(size, *[x.shape for x in arrays])
         scalars = (*stream.take(math.prod(shape)), *numbers)
-        if self.attempts > 1:
+        codes = [tape.faults.code(ValueError, f"{self.name}: {rule.message}") for rule in late]
+        retries = self.attempts > 1 and tape.device.runs_procedures and math.prod(shape) >= _WORTH_A_LOOP
+        if self.attempts > 1 and not retries:
             choice = recipe_for(tape, _first_accepted, self, Sizes(shape), dtype, tuple(layouts))
             arrays = [emit(tape, choice, arrays, scalars), *arrays]
-        recipe = recipe_for(tape, _sample, self, Sizes(shape), dtype, tuple(layouts), late, size is None)
-        codes = [tape.faults.code(ValueError, f"{self.name}: {rule.message}") for rule in late]
-        return emit(tape, recipe, arrays, (*scalars, *codes))
+        recipe = recipe_for(tape, _sample, self, Sizes(shape), dtype, tuple(layouts), late, size is None, retries)
+        drawn = emit(tape, recipe, arrays, (*scalars, *codes))
+        if retries:
+            self._retry(drawn, dtype, [x is not None for x in layouts], arrays, scalars)
+        return drawn
+
+    def _retry(
+        self, drawn: garray, dtype: DType, are_arrays: list[bool], arrays: list[garray], scalars: tuple[Any, ...]
+    ) -> None:
+        tape, flat = drawn._tape, reshaped(drawn, (drawn.size,))
+        run = min(_LONGEST_RUN, -(-drawn.size // _ENOUGH_INDICES))
+        arrays = [broadcast(x, drawn.shape) for x in arrays]
+        storages = [x._storage for x in (flat, *arrays)]
+        layouts, buffers = tuple([x._layout for x in (flat, *arrays)]), tuple(map(storages.index, storages))
+        space = Sizes((-(-drawn.size // run),))
+        recipe = recipe_for(tape, _retries, self, space, dtype, tuple(are_arrays), layouts, buffers)
+        code = tape.faults.code(IndexError, f"{self.name}: an index is out of bounds")
+        emit_into(flat, recipe, arrays, (code, run, *scalars))
 
     def _dtypes(self, count: int, dtype: DType) -> list[DType]:
         return [*self.dtypes, *[dtype] * (count - len(self.dtypes))]
@@ -200,11 +224,67 @@ def _sample(
     layouts: tuple[Layout | None, ...],
     rules: tuple[Rule, ...],
     scalar: bool,
+    marking: bool,
 ) -> Recipe:
+    """With `marking`, it makes each first proposal, and leaves `_mark` where that falls."""
     program = Program(sampler.name, shape)
-    attempt = program.load(new_layout(shape, _INT32)) if sampler.attempts > 1 else None
+    attempt = program.load(new_layout(shape, _INT32)) if sampler.attempts > 1 and not marking else None
     source, parameters = _begin(sampler, program, shape, dtype, layouts, attempt)
     value = sampler.compute(source, *parameters)
+    if marking:
+        assert source.accepted is not None
+        value = source.accepted.where(value, _mark(value.dtype))
     for rule in rules:
         program.check(rule.holds(*(parameters[place] for place in rule.places)))
     return program.store(value, new_layout(shape, value.dtype, scalar=scalar))
+
+
+def _mark(dtype: DType) -> float:
+    """A value that no rejection sampler gives."""
+    return float(np.finfo(dtype).min) if dtype.kind == "f" else -1
+
+
+def _retries(
+    sampler: Sampler,
+    space: Shape,
+    dtype: DType,
+    are_arrays: tuple[bool, ...],
+    layouts: tuple[Layout, ...],
+    buffers: tuple[int, ...],
+) -> Recipe:
+    """Each index sees to the marks in a run of elements, so that on a GPU most of its neighbours have work too."""
+    steps = Steps(sampler.name, space[0], layouts)
+    run, start, key = steps.scalar(INT64), steps.scalar(np.uint64), steps.scalar(np.uint64)
+    place = steps.variable(steps.index() * run)
+    end = (place + run).apply("minimum", steps.length(0, 0))
+    attempt = steps.variable(steps.constant(1, np.uint64))
+    with steps.loop():
+        with steps.loop():
+            steps.leave_if(place >= end)
+            steps.leave_if(steps.read(0, [place]).apply("equal", _mark(layouts[0].dtype)))
+            steps.set(place, place + 1)
+        steps.leave_if(place >= end)
+        elements = (_element(steps, array, len(layouts[array].shape), place) for array in range(1, len(layouts)))
+        parameters = [
+            next(elements).astype(wanted) if is_array else steps.scalar(wanted)
+            for is_array, wanted in zip(are_arrays, sampler._dtypes(len(are_arrays), dtype))
+        ]
+        source = Source(start + place.astype(np.uint64), key + attempt * _KEYS_AN_ATTEMPT, dtype)
+        value = sampler.compute(source, *parameters)
+        assert source.accepted is not None
+        settled = source.accepted | (attempt >= sampler.attempts - 1)
+        with steps.when(settled):
+            steps.write(value, [place])
+            steps.set(place, place + 1)
+        steps.set(attempt, settled.where(1, attempt + 1))
+    return steps.recipe(buffers)
+
+
+def _element(steps: Steps, array: int, rank: int, place: Value) -> Value:
+    """An array's element at a flat place."""
+    subscripts = []
+    for axis in range(rank - 1, 0, -1):
+        length = steps.length(array, axis)
+        subscripts.append(place.apply("remainder", length))
+        place = place.apply("floor_divide", length)
+    return steps.read(array, [place, *reversed(subscripts)])

@@ -185,3 +185,25 @@ def test_a_bad_parameter_on_the_device_raises_at_the_next_read():
     draw = generators()[0].normal(0, ga.asarray([1.0, -1.0]))
     with pytest.raises(ValueError, match="scale < 0"):
         draw.get()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("gamma", (np.float32([[0.3], [1], [40]]), 2.0)),
+        ("poisson", (np.float32([[0.5], [10], [300]]),)),
+        *wider(
+            ("beta", (0.5, 2.0)),
+            ("vonmises", (1.0, np.linspace(0, 9, 2000, dtype=np.float32))),
+            ("binomial", (np.array([[20], [40], [10**6]]), 0.5)),
+            ("zipf", (1.5,)),
+        ),
+    ],
+)
+def test_rejection_gives_the_same_values_in_a_loop_as_side_by_side(name, parameters, monkeypatch):
+    def draw(worth_a_loop):
+        monkeypatch.setattr("garray.random._sampler._WORTH_A_LOOP", worth_a_loop)
+        return getattr(ga.random.default_rng(7), name)(*parameters, (3, 2000)).get()
+
+    monkeypatch.setattr("garray.random._sampler._ENOUGH_INDICES", 900)  # runs of 7, the last of them short
+    np.testing.assert_allclose(draw(0), draw(math.inf), rtol=1e-5, atol=1e-5 * (name == "vonmises"))
