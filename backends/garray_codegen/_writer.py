@@ -218,12 +218,16 @@ class Writer:
                 element = f"x{node.operand}[{self.position(node.operand)} + {args[0]}]"
                 return f"{args[1]} ? {element} : {c.literal(0, node.dtype)}"
             case Search():
-                run = f"x{node.operand} + ({self.position(node.operand)} + {args[1]})"
                 dtype = type_name(self.kernel.operands[node.operand].dtype)
-                return f"search_{dtype}({run}, {args[2]}, {args[0]}, {int(node.side == 'right')})"
+                return f"search_{dtype}({self._search_arguments(node, args[0])})"
         assert isinstance(node, Apply), "a fold is brought into scope by its loop"
         source = self.kernel.nodes[node.args[-1]].dtype
         return c.cast(args[0], source, node.dtype) if node.op == "cast" else c.operation(node.op, source, args)
+
+    def _search_arguments(self, node: Search, value: str) -> str:
+        jump, count = (self.names[arg] for arg in node.args[1:])
+        run = f"x{node.operand} + ({self.position(node.operand)} + {jump})"
+        return f"{run}, {count}, {value}, {int(node.side == 'right')}"
 
     def _load(self, numbers: Sequence[int]) -> None:
         if not numbers:
@@ -259,12 +263,19 @@ class Writer:
         return f"{element}x{width}", [("xyzw"[lane], name.replace("[l]", f"[{lane}]")) for lane in range(width)]
 
     def _takes_lanes(self, node: Node) -> bool:
+        if self.on_cpu and isinstance(node, Search):  # if every lane searches the same run
+            return self.laned.isdisjoint(node.args[1:]) and not self.moves_across_lanes(node.operand)
         if not (self.on_cpu and isinstance(node, Apply)):
             return False
         return has_helper(f"{node.op}_lanes", self.kernel.nodes[node.args[-1]].dtype, self.dialect.helpers)
 
     def _call_on_lanes(self, number: int) -> None:
         node = self.kernel.nodes[number]
+        if isinstance(node, Search):
+            found, values = (self.names[each].removesuffix("[l]") for each in (number, node.args[0]))
+            name = type_name(self.kernel.operands[node.operand].dtype)
+            self.line(f"search_lanes_{name}({found}, {self._search_arguments(node, values)}, lanes);")
+            return
         assert isinstance(node, Apply)
         name, arrays = type_name(self.kernel.nodes[node.args[-1]].dtype), []
         for arg in (number, *node.args):
@@ -359,4 +370,6 @@ class Writer:
             return
         with self.block(f"if (!add_natively_{name}({pointer}, {value}))" if op == "add" else ""):
             self.line(f"{name} seen = 0;  // a guess: the first swap corrects it")
-            self.line(f"while (!swap_{name}({pointer}, &seen, {c.operation(op, dtype, ['seen', value])})) {{}}")
+            combined = c.operation(op, dtype, ["seen", value])
+            changes = f" && ({combined}) != seen" if op in ("minimum", "maximum") else ""
+            self.line(f"while (!swap_{name}({pointer}, &seen, {combined}){changes}) {{}}")

@@ -138,16 +138,29 @@ INLINE void add_compensated_T(PRIVATE T* total, PRIVATE T* carry, T term) {
 INLINE b8 sorts_before_T(T a, T b) { return a < b; }
 
 //: sorts_before f
-INLINE b8 sorts_before_T(T a, T b) { return a < b || (b != b && a == a); }
+INLINE b8 sorts_before_T(T a, T b) { return !(a >= b) & (a == a); }
+
+//: search_step biufc
+// The value belongs among `count` elements from `low`. Gives where the `count >> 1` start that it then belongs among,
+// with no branch that a CPU would have to guess.
+INLINE i64 search_step_T(GLOBAL const T* run, i64 low, i64 count, T value, int after_equals) {
+  const T probe = run[low + (count >> 1)];
+  const i64 passed = after_equals ? !sorts_before_T(value, probe) : sorts_before_T(probe, value);
+  return low + (-passed & (count - (count >> 1)));
+}
 
 //: search biufc
 INLINE i64 search_T(GLOBAL const T* run, i64 count, T value, int after_equals) {
   i64 low = 0;
-  while (low < count) {
-    const i64 middle = (low + count) >> 1;
-    const T probe = run[middle];
-    if (after_equals ? !sorts_before_T(value, probe) : sorts_before_T(probe, value)) low = middle + 1;
-    else count = middle;
-  }
+  for (; count > 0; count >>= 1) low = search_step_T(run, low, count, value, after_equals);
   return low;
+}
+
+//: search_lanes biufc
+// For a CPU. Each step waits for the one before, so all the lanes take it together.
+INLINE void search_lanes_T(i64* low, GLOBAL const T* run, i64 count, const T* values, int after_equals, int lanes) {
+  for (int l = 0; l < lanes; l++) low[l] = 0;
+  for (; count > 0; count >>= 1) {
+    for (int l = 0; l < lanes; l++) low[l] = search_step_T(run, low[l], count, values[l], after_equals);
+  }
 }
