@@ -72,6 +72,7 @@ class CpuDevice(HostMemory, CompiledDevice):
             priority=50,
             memory=_processor.memory(),
             max_row_length=2**15,
+            repeatable_scatters=True,
             store_cost=_STORE_COST,
             survives_fork=True,
         )

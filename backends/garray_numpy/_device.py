@@ -18,6 +18,7 @@ class NumpyDevice(HostMemory):
         driver=f"NumPy {np.__version__}",
         priority=10,
         max_row_length=2**15,
+        repeatable_scatters=True,
         store_cost=1,
         survives_fork=True,
         simulated=True,

@@ -95,6 +95,7 @@ class OpenCLDevice(CompiledDevice):
             max_allocation=device.max_mem_alloc_size,
             max_argument_bytes=min(4096, device.max_parameter_size),
             max_row_length=2**15,
+            repeatable_scatters=self.on_cpu,
             store_cost=9 if self.on_cpu else 2**62,
             scatter_copies=1 if self.on_cpu else 1024,
             exact_division=exact,

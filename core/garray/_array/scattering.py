@@ -12,7 +12,7 @@ from garray._array.folds import fold
 from garray._array.indexed import ScatterOp, Selection, combine, gather, jumps, search, varies_with_indices
 from garray._array.instructions import apart_from, assign, common_tape, copy_as, counter, filled
 from garray._array.routines import sort
-from garray._array.views import reshaped
+from garray._array.views import broadcast, reshaped
 from garray._record.layout import new_layout
 from garray._record.program import INT64
 
@@ -45,14 +45,18 @@ def _scatter(op: ScatterOp, selection: Selection, values: garray, when: garray |
     if op == "write" and not distinct and varies_with_indices(selection, values):
         last = _last_with_same_index(selection, when) == counter(array._tape, selection.picked)
         when = last if when is None else last & when
-    copies = _copies_for(selection) if op == "add" else 1
+    copies = _copies_for(selection) if op in ("add", "minimum", "maximum") else 1
     if copies == 1:
         combine(op, selection, values, when)
-        return
-    tables = filled(array._tape, new_layout((copies, *array.shape), array.dtype), 0)
-    combine(op, selection._replace(array=tables[0]), values, when, copies)
-    total = fold("sum", tables, 0)
-    CHOOSE(total, array + total, array, out=array)  # adding nothing must not change -0.0
+    elif op == "add":
+        tables = filled(array._tape, new_layout((copies, *array.shape), array.dtype), 0)
+        combine(op, selection._replace(array=tables[0]), values, when, copies)
+        total = fold("sum", tables, 0)
+        CHOOSE(total, array + total, array, out=array)  # adding nothing must not change -0.0
+    else:
+        tables = copy_as(broadcast(array, (copies, *array.shape)), order="C")
+        combine(op, selection._replace(array=tables[0]), values, when, copies)
+        assign(array, fold("min" if op == "minimum" else "max", tables, 0))
 
 
 def _in_single(op: ScatterOp, selection: Selection, values: garray, when: garray | None) -> None:
@@ -69,7 +73,7 @@ def _in_single(op: ScatterOp, selection: Selection, values: garray, when: garray
 
 
 def _copies_for(selection: Selection) -> int:
-    """How many copies of the array to spread additions over, a power of two: atomic ones to one place take turns."""
+    """How many copies of the array to spread updates over, a power of two: atomic ones to one place take turns."""
     array = selection.array
     most = array._tape.device.info.scatter_copies
     if most == 1 or (additions := math.prod(selection.shape)) < _CONTENDED:

@@ -86,7 +86,9 @@ class DeviceInfo:
     max_row_length: int = 0
     """Above 0, nodes may use a `Fold`'s result. In rows up to this long they may use it along the row."""
     scatter_copies: int = 1
-    """Many additions to a small array go to up to this many copies, and are then summed, so that few collide."""
+    """A large scatter that combines into a small array goes to up to this many copies, so that few collide."""
+    repeatable_scatters: bool = False
+    """Whether a `Scatter` that adds floats does so in the same order every time."""
     store_cost: int = 2**62
     """A result whose `ScalarOp.cost`s add up to more is stored, if it fits a cache, rather than computed twice."""
     exact_division: bool = True

@@ -1,5 +1,7 @@
 """Quantiles, weighted moments and histograms."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -141,6 +143,49 @@ def test_a_heavy_bin_does_not_swallow_light_weights():
     weights = np.ones(4097, np.float32)
     weights[0] = 2**24
     agree(lambda xp, n, w: xp.bincount(n, w), np.zeros(4097, np.int64), weights, rtol=1e-6)
+
+
+@pytest.fixture(params=["as declared", "in any order", "by pairs"])
+def scatters(request, monkeypatch):
+    """Any device can add weights in the ways of one whose scatters are not repeatable."""
+    if request.param == "in any order":
+        monkeypatch.setattr("garray._functions.statistics.totals._FEW_PAIRS", 0)
+    if request.param != "as declared":
+        device = ga.device()._implementation
+        monkeypatch.setattr(device, "info", dataclasses.replace(device.info, repeatable_scatters=False))
+
+
+@pytest.mark.usefixtures("scatters")
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("float64", marks=thorough)])
+def test_each_bin_keeps_the_digits_of_its_own_weights(dtype):
+    info, random = np.finfo(dtype), np.random.default_rng(0)
+    sizes = np.array([info.max / 2**20, 1, 1e-9, info.smallest_normal * 2**30, 0, 1, 1, 1, 0], dtype)
+    bins = random.integers(0, 8, 70_001)
+    weights = random.uniform(0.5, 1, len(bins)).astype(dtype) * sizes[bins] * (-1) ** (bins % 2).astype(dtype)
+    bins[:5], weights[:5] = [5, 6, 6, 7, 8], [np.inf, np.inf, -np.inf, np.nan, info.max]
+    agree(lambda xp, n, w: xp.bincount(n, w, 10), bins, weights, rtol=64 * info.eps)
+
+
+@thorough
+@pytest.mark.usefixtures("scatters")
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
+def test_weights_outside_the_range_do_not_count(dtype):
+    weights = np.where(abs(X) > 1, np.nan, N * (1 - 2j if dtype == "complex64" else 1)).astype(dtype)
+    agree(lambda xp, x, w: xp.histogram(x, 4, (-1, 1), weights=w), X, weights)
+
+
+@pytest.mark.parametrize("name", ["minimum", "maximum"])
+def test_many_extremes_scattered_to_few_places(name):
+    random = np.random.default_rng(0)
+    values = random.normal(size=70_001).astype(np.float32)
+    places = random.integers(0, 4, len(values))
+    values[np.argmax(places == 3)] = np.nan
+
+    def program(xp, table, places, values):
+        getattr(xp, name).at(table[::2], places, values)
+        return table
+
+    agree(program, np.float32([-9, 1, 9, 2, 0, 3, 0, 4, 0.5]), places, values)
 
 
 def test_digitize():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import garray as ga
 from garray.backend import Check, Scatter
 from garray_conformance.suite.ops.case import INT64, Case
 from garray_conformance.suite.ops.expected import Exactly
@@ -100,3 +101,15 @@ def test_scatter_of_rows_with_a_check(check, dtype):
     flag = case.walk(Region.of(np.zeros(1, INT32), FRESH))
     case.expect(Check(flag, (valid, case.scalar(9, INT32))), np.array([9], INT32))
     check(case)
+
+
+@dtypes(["float32"])
+def test_repeatable_scatter_gives_the_same_bits_twice(backend, dtype):
+    if not backend.info.repeatable_scatters:
+        pytest.skip("not supported: the device declares no repeatable scatters")
+    values = ordinary(dtype, 2 * LONG)
+    first, second = ga.zeros((2, 3), dtype)
+    for totals in (first, second):
+        ga.add.at(totals, np.arange(len(values)) % 3, values)
+        ga.flush()
+    assert first.tobytes() == second.tobytes()

@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, default_float, narrowed, promote
 from garray._array.elementwise import CHOOSE
-from garray._array.indexed import Selection, gather
-from garray._array.instructions import counter, filled
-from garray._array.scattering import scatter
+from garray._array.instructions import counter
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL, cast, guard, operand
@@ -23,10 +20,10 @@ from garray._functions.folding import accumulator
 from garray._functions.logic.truth import isfinite
 from garray._functions.manipulation.joining import stack
 from garray._functions.mathematical import reductions
-from garray._functions.mathematical.arithmetic import add, clip, where
+from garray._functions.mathematical.arithmetic import clip, where
 from garray._functions.mathematical.floating import ceil, floor
 from garray._functions.sorting import searchsorted
-from garray._record.layout import new_layout
+from garray._functions.statistics.totals import totals_of
 from garray._record.program import INT64
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogramdd", "histogram_bin_edges"]
@@ -38,29 +35,6 @@ _MONOTONIC = guard(ValueError, "bins must be monotonic, and for a histogram incr
 
 def _flat(x: garray) -> garray:
     return reshaped(x, (x.size,))
-
-
-def _totals(bins: garray, counted: garray | None, size: int, weights: garray | None) -> garray:
-    """How many of the `counted` elements, or how much weight, each bin holds."""
-    tape = bins._storage.tape
-    if not size or not bins.size:
-        return filled(tape, new_layout((size,), INT64 if weights is None else weights.dtype), 0)
-    if weights is None:
-        dtype = np.dtype(np.int32) if bins.size < 2**31 else INT64  # more devices can add these atomically
-        counts = filled(tape, new_layout((size,), dtype), 0)
-        scatter("add", Selection(counts, (0,), [bins], 0), filled(tape, new_layout((), dtype), 1), counted)
-        return cast(counts, INT64)
-    if weights.dtype.kind not in "fc":
-        totals = filled(tape, new_layout((size,), INT64), 0)
-        scatter("add", Selection(totals, (0,), [bins], 0), weights, counted)
-        return totals
-    # Scattered floats would add in no fixed order, and a float32 total would stop growing at 2**24 terms.
-    bins = cast(bins, INT64) if counted is None else where(counted, bins, size)
-    order = routines.sort("argsort", bins, 0)
-    starts = searchsorted(gather(Selection(bins, (0,), [order], 0)), counter(tape, (size + 1,)))
-    ordered = filled(tape, new_layout((bins.size + 1,), weights.dtype), 0)
-    ordered[:-1] = gather(Selection(weights, (0,), [order], 0))
-    return where(starts[:-1] < starts[1:], add.reduceat(ordered, starts)[:-1], 0)
 
 
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
@@ -83,7 +57,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
     low, high = stack([reductions.min(values), reductions.max(values)]).tolist() if values.size else (0, -1)
     if low < 0:
         raise ValueError("'list' argument must have no negative elements")
-    return _totals(values, None, max(high + 1, int(minlength)), w)
+    return totals_of(values, None, max(high + 1, int(minlength)), w)
 
 
 def _as_edges(x: garray, edges: Any) -> Any:
@@ -214,7 +188,7 @@ def histogram(
     """The count, weight or density in each bin, and the bins' edges."""
     x, w = _sample(a, bins, weights)
     edges = _edges(x, bins, range, weights)
-    totals = _totals(*_bin_of(x, edges), max(len(edges) - 1, 0), w)
+    totals = totals_of(*_bin_of(x, edges), max(len(edges) - 1, 0), w)
     uploaded = _on_device(edges, bins, x)
     if density:
         dtype = promote(totals.dtype, uploaded.dtype, default_float())
@@ -245,7 +219,7 @@ def histogramdd(
     for (x, _), axis in zip(samples[1:], edges[1:]):
         inner, inside = _bin_of(x, axis)
         place, counted = place * (len(axis) - 1) + inner, counted & inside
-    totals = _totals(place, counted, math.prod(shape), samples[0][1])
+    totals = totals_of(place, counted, math.prod(shape), samples[0][1])
     uploaded = [_on_device(axis, given, points) for axis, given in zip(edges, bins)]
     dtype = promote(totals.dtype, points.dtype, *(axis.dtype for axis in uploaded), default_float())
     totals = reshaped(cast(totals, dtype), shape)
