@@ -97,7 +97,7 @@ def place_of(name):
 def family_of(name):
     if "." in name:
         return name.partition(".")[0]
-    function = ours(name)
+    function = ours("polyval" if name == "polyfit" else name)  # its code is beside that of lstsq
     if function is None:
         return "main namespace"
     module = "ufuncs" if isinstance(function, ga.ufunc) else function.__module__.removeprefix("garray._functions.")

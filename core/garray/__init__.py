@@ -72,6 +72,7 @@ from garray._interop.lending import as_native as as_native
 from garray._record.tapes import flush as flush, free_cache as free_cache, synchronize as synchronize
 from garray._runtime.devices import Device as Device, device as device, devices as devices, set_device as set_device
 from garray.backend import BackendUnavailableError as BackendUnavailableError, CompilationError as CompilationError
+from garray.linalg._fitting import polyfit as polyfit
 
 ndarray = garray
 

@@ -39,7 +39,6 @@ def test_workload_matches_numpy_with_no_host_fallback(device, name):
     assert ga.stats().host_fallbacks == fallbacks
 
 
-@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
 def test_sweep_matches_numpy_and_notices_reversed_results():
     small = {name: workload for name, workload in CATALOGUE.items() if name.startswith("1e3.")}
     assert len(small) >= 100

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.coercion import as_arrays, asarray, dtypes_among, first_array_in
-from garray._array.dtypes import default_float, inexact, is_held, narrowed, promote
+from garray._array.coercion import as_arrays, asarray, first_array_in
+from garray._array.dtypes import default_float, inexact, is_held, promote
 from garray._array.instructions import counter, filled
 from garray._array.transfer import through_host
-from garray._functions.arguments import cast, operand, unrounded
+from garray._functions.arguments import cast, operand
 from garray._functions.creation.arrays import ones, zeros, zeros_like
 from garray._functions.datatypes import isscalar
 from garray._functions.logic.truth import array_equal
@@ -33,7 +33,6 @@ __all__ = [
     "polydiv",
     "polyder",
     "polyint",
-    "polyfit",
     "roots",
     "poly",
     "poly1d",
@@ -118,27 +117,6 @@ def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
     for step in range(int(m)):
         result = append(result / _powers(result, len(result)), constants[step % len(constants)])
     return _like(result, p)
-
-
-def polyfit(
-    x: Any, y: Any, deg: int, rcond: float | None = None, full: bool = False, w: Any = None, cov: bool | str = False
-) -> Any:
-    """The least-squares polynomial through points. Its powers of `x` need float64, so it is fitted on the host."""
-    given = (x, y) if w is None else (x, y, w)
-    arrays = unrounded(*given)
-    dtype = narrowed(np.result_type(*(a.dtype for a in arrays), np.float64), dtypes_among(given))
-
-    def fit(x: Any, y: Any, w: Any = None) -> Any:
-        # NumPy takes its `rcond` from a float16 `x`, and refuses a float16 `y`.
-        x, y = (v.astype(np.result_type(v, np.float64)) if v.dtype != np.float16 else v for v in (x, y))
-        found = np.polyfit(x, y, deg, rcond, full, w, cov)  # type: ignore[call-overload]
-        return tuple(map(rounded, found)) if full or cov else rounded(found)
-
-    def rounded(part: Any) -> Any:
-        kind = np.asarray(part).dtype.kind
-        return np.asarray(part, {"f": np.finfo(dtype).dtype, "c": dtype}.get(kind))
-
-    return through_host("polyfit", fit, *arrays)
 
 
 def roots(p: Any) -> garray:

@@ -22,6 +22,7 @@ from garray._functions.mathematical.arithmetic import square, where
 from garray._record.layout import new_layout
 from garray.linalg._factors import svd
 from garray.linalg._routines import adjoint, floats, identities, matrices, real_dtype, require_matrices, run
+from garray.linalg._tall import is_tall, squared_off
 
 _UNSET: Any = object()
 
@@ -88,18 +89,21 @@ def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[garray, garray, g
         raise LinAlgError(f"lstsq takes a matrix, and a vector or a matrix, not shapes {a.shape} and {b.shape}")
     if len(a) != len(b):
         raise LinAlgError("Incompatible dimensions")
-    m, n = a.shape
+    (m, n), dtype, real = a.shape, a.dtype, real_dtype(a)
+    beyond: garray | int = 0
+    if is_tall(a, columns):
+        a, columns, beyond = squared_off(a, columns)
     eps = float(np.finfo(np.float64).eps)  # for float32 too, as in NumPy
     u, s, vh = svd(a, full_matrices=False)
     kept = s > (eps * max(m, n) if rcond is None else rcond if 0 < rcond < 1 else eps / 2) * s[:1]
     projected = adjoint(u) @ columns
-    x = adjoint(vh) @ (where(kept, 1 / s, 0)[:, None] * projected)
+    x = asarray(adjoint(vh) @ (where(kept, 1 / s, 0)[:, None] * projected), dtype)
     rank = reductions.sum(kept, dtype=np.int32)
     if m > n and int(rank) == n:
-        residuals = reductions.sum(square(abs(columns - u @ projected)), 0)
+        residuals = asarray(reductions.sum(square(abs(columns - u @ projected)), 0) + beyond, real)
     else:
-        residuals = empty(0, s.dtype, device=a.device)
-    return x[:, 0] if b.ndim == 1 else x, residuals, rank, s
+        residuals = empty(0, real, device=a.device)
+    return x[:, 0] if b.ndim == 1 else x, residuals, rank, asarray(s, real)
 
 
 def tensorsolve(a: Any, b: Any, axes: Sequence[int] | None = None) -> garray:

@@ -91,7 +91,9 @@ def test_sliding_products_of_every_length(name, mode, x):
     agree(lambda xp, x: [getattr(xp, name)(x[0, :n], x[1, ::-1][:m], mode) for n, m in sizes], x, **CLOSE)
 
 
-@pytest.mark.parametrize("dtype", ["float32", *(pytest.param(name, marks=thorough) for name in ("float16", "complex64"))])
+@pytest.mark.parametrize(
+    "dtype", ["float32", *(pytest.param(name, marks=thorough) for name in ("float16", "complex64"))]
+)
 @pytest.mark.parametrize("name", ["convolve", "correlate"])
 def test_long_sliding_products(name, dtype):
     real, imag = np.random.default_rng(0).integers(-3, 4, (2, 2, 200))
@@ -135,6 +137,28 @@ def test_errors(error, call):
     for xp in (np, ga):
         with pytest.raises(error):
             call(xp, xp.array(X))
+
+
+@thorough
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+@pytest.mark.parametrize("points", [20, 2**14])
+@pytest.mark.parametrize("options", [{}, {"full": True}, {"cov": True}, {"cov": "unscaled"}, {"rcond": 1e-9}], ids=str)
+def test_polyfit(points, options):
+    x, w, *ys = np.random.default_rng(0).uniform(1, 2, (4, points))
+
+    def program(xp, x, y, w):
+        fits = xp.polyfit(x, y[:, 0], 3, **options), xp.polyfit(x, y, 2, w=w, **options), xp.polyfit(x, y * 1j, 0)
+        return [[xp.asarray(part) for part in fit] if isinstance(fit, tuple) else fit for fit in fits]
+
+    agree(program, x, np.transpose(ys), w, rtol=1e-8)
+
+
+@thorough
+@pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
+def test_polyfit_warns_of_too_few_points():
+    with pytest.warns(np.exceptions.RankWarning):
+        fitted = ga.polyfit([1.0, 2.0], [3.0, 5.0], 2)
+    np.testing.assert_allclose(np.polyval(fitted.get(), [1, 2]), [3, 5], rtol=1e-6)
 
 
 @thorough

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray_conformance.oracle import agree
+from garray_conformance.oracle import agree, require
 
 pytestmark = pytest.mark.filterwarnings("ignore::garray.HostFallbackWarning")
 thorough = pytest.mark.thorough
@@ -119,6 +119,26 @@ def test_least_squares(shape, dtype):
         return la.lstsq(a, b), la.lstsq(a, b[:, 0]), la.pinv(a), la.pinv(a, rtol=0.6), la.matrix_rank(a), la.cond(a)
 
     close(program, normal(shape, dtype), normal((shape[0], 2), dtype))
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float32", *(pytest.param(name, marks=thorough) for name in ("float64", "complex64"))]
+)
+def test_least_squares_of_many_rows(dtype):
+    a, b = normal((2**14, 3), dtype), normal((2**14, 5), dtype)[:, 3:]
+    close(lambda xp, a, b: xp.linalg.lstsq(a, b), a, b)
+    a[:, 1], a[:, 2] = 0, a[:, 0]
+    close(lambda xp, a, b: xp.linalg.lstsq(a, b), a, b)
+
+
+@thorough
+@pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
+def test_least_squares_of_many_rows_is_as_accurate_as_its_condition_allows(scale):
+    """The condition number is 1e8, so the normal equations would leave no digit."""
+    require("float64")
+    a = np.vander(np.linspace(0, 1, 2**14), 12) * scale
+    x = ga.linalg.lstsq(ga.asarray(a), ga.asarray(a.sum(1)))[0]
+    np.testing.assert_allclose(x.get(), 1, atol=1e-6)
 
 
 def test_rank_deficient_least_squares():
