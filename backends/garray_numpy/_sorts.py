@@ -48,16 +48,33 @@ def argsort(out: Array, x: Array) -> None:
 
 
 def _argsort_row(out: Array, x: Array) -> None:
-    out[...] = x.argsort()
-    ordered = x.take(out)
-    rises = (ordered[1:] != ordered[:-1]) & (ordered[:-1] == ordered[:-1])
-    del ordered
-    if not rises.all():  # put each run of ties in order, by sorting on the run's number and then on the place
-        runs = np.cumsum(rises, dtype=np.int64)
-        runs <<= 32
-        out[1:] |= runs
-        out.sort()
-        out &= 2**32 - 1
+    """Sort words that hold as much of each key as fits above its place. Then mend where that was too little."""
+    words, place_bits = out.view(np.uint64), (len(x) - 1).bit_length()
+    np.copyto(out, _integer_keys(x), casting="unsafe")
+    words -= words.min() if x.dtype.kind == "u" else out.min().view(np.uint64)
+    lost = max(0, int(words.max()).bit_length() + place_bits - 64)
+    words >>= lost
+    words <<= place_bits
+    words |= np.arange(len(x), dtype=np.uint32)
+    words.sort()
+    tied = np.zeros(len(x) if lost else 0, bool)
+    if lost:
+        tied[1:] = words[1:] ^ words[:-1] < 1 << place_bits
+        tied[:-1] |= tied[1:]
+    words &= (1 << place_bits) - 1
+    if tied.any():
+        places = out[tied]
+        out[tied] = places[x[places].argsort(stable=True)]
+
+
+def _integer_keys(x: Array) -> Array:
+    """Integers in the same order, and equal where a sort takes floats to be."""
+    if x.dtype.kind != "f":
+        return x
+    keys = np.abs(x).view(f"i{x.itemsize}")
+    np.minimum(keys, np.array(np.inf, x.dtype).view(keys.dtype) + 1, out=keys)
+    keys *= 1 - 2 * (x < 0).view(np.int8)
+    return keys
 
 
 def partition(out: Array, x: Array, places: Array) -> None:
@@ -67,8 +84,13 @@ def partition(out: Array, x: Array, places: Array) -> None:
 
 def _split(rows: Array, places: list[int]) -> None:
     """One place at a time, since only then does NumPy use vector instructions."""
+    while places and places[-1] == rows.shape[1] - 1 and rows.dtype.kind != "c":  # a last place takes only a scan
+        greatest = np.arange(len(rows)), rows.argmax(axis=1)
+        rows[:, -1], rows[greatest] = rows[greatest], rows[:, -1].copy()
+        rows, places = rows[:, :-1], places[:-1]
     if places:
         middle = len(places) // 2
+        middle += places[middle] + 1 in places  # so that the lower of two neighbours is left in a last place
         place = places[middle]
         rows.partition(place, axis=1)
         _split(rows[:, :place], places[:middle])

@@ -26,7 +26,9 @@ Summary = dict[str, Any]
 
 OTHER = "other"
 COLUMNS = (*(dtype.name for dtype in DTYPES), OTHER)
-_OTHER_OPS = re.compile(r"sum|prod|(arg)?(min|max|sort|partition)|write|matmul|convolve|(to|scan)_\w+|(fft|linalg)\.\w+")
+_OTHER_OPS = re.compile(
+    r"sum|prod|(arg)?(min|max|sort|partition)|write|matmul|convolve|(to|scan)_\w+|(fft|linalg)\.\w+"
+)
 _UNSUPPORTED = "not supported: "
 _AGAIN = ("", 0, "a kernel of several ops crashed, so each is run again alone")
 

@@ -26,7 +26,12 @@ def _add_arguments(parser: ArgumentParser) -> None:
     from argparse import BooleanOptionalAction
 
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help="names, or patterns such as 'sum_*' (default: all but the sweep)")
+    add(
+        "workloads",
+        nargs="*",
+        metavar="WORKLOAD",
+        help="names, or patterns like 'sum_*' (default: all but sweep)",
+    )
     add("--group", action="extend", nargs="+", choices=GROUPS, help="these groups of workloads")
     add("--device", action="append", help="a device to time; repeat it for more columns (default: the current one)")
     add(

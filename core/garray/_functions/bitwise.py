@@ -8,22 +8,27 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asarray
-from garray._array.folds import fold
 from garray._array.instructions import copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, flat_or_along, places, resized
 from garray._functions.manipulation.padding import pad
-from garray._functions.manipulation.reshaping import with_rank
+from garray._functions.manipulation.reshaping import moveaxis, with_rank
 
 __all__ = ["packbits", "unpackbits"]
 
 _BYTE = np.dtype(np.uint8)
+_GATHERING = {"big": 0x8040201008040201, "little": 0x0102040810204080}
+"""Times a word of eight bools, each of these has them as the bits of its top byte."""
+
+
+def _check_order(bitorder: str) -> None:
+    if bitorder not in ("big", "little"):
+        raise ValueError("'order' must be either 'little' or 'big'")
 
 
 def _shifts(x: garray, axis: int, bitorder: str) -> garray:
     """Each bit's place in its byte, along a new axis after `axis`."""
-    if bitorder not in ("big", "little"):
-        raise ValueError("'order' must be either 'little' or 'big'")
+    _check_order(bitorder)
     shifts = places(x, (8,) + (1,) * (x.ndim - axis - 1))
     return copy_as(7 - shifts if bitorder == "big" else shifts, _BYTE)
 
@@ -33,9 +38,15 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> garra
     x, axis = flat_or_along(with_rank(asarray(a), 1), axis)
     if x.dtype.kind not in "biu":
         raise TypeError("Expected an input array of integer or boolean data type")
-    bits = pad(x != 0, {axis: (0, -x.shape[axis] % 8)})
-    groups = reshaped(bits, resized(x.shape, axis, bits.shape[axis] // 8, 8))
-    return fold("sum", groups << _shifts(x, axis, bitorder), axis + 1)
+    _check_order(bitorder)
+    bits = moveaxis(x if x.dtype.kind == "b" else x != 0, axis, -1)
+    if bits.shape[-1] % 8:
+        bits = pad(bits, {bits.ndim - 1: (0, -bits.shape[-1] % 8)})
+    if bits._offset % 8 or not bits._layout.c_contiguous:
+        bits = copy_as(bits, order="C")
+    words = reshaped(bits, (bits.size,)).view(np.uint64)
+    packed = reshaped(copy_as((words * _GATHERING[bitorder]) >> 56, _BYTE), (*bits.shape[:-1], bits.shape[-1] // 8))
+    return asarray(moveaxis(packed, -1, axis), order="C")
 
 
 def unpackbits(a: Any, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> garray:

@@ -21,3 +21,14 @@ def test_sorts_are_stable(dtype, shape, ties):
     _sorts.argsort(places, x)
     np.testing.assert_array_equal(places, np.argsort(x, stable=True))
     assert ordered.tobytes() == np.take_along_axis(x, places, 1).tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "u8", "f8"])
+def test_argsort_tells_neighbours_apart_beside_the_extremes(dtype):
+    info = np.finfo(dtype) if dtype == "f8" else np.iinfo(dtype)
+    steps = np.random.default_rng(0).integers(0, 900, (1, 3000)).astype(dtype)
+    x = 1 + steps * info.eps if dtype == "f8" else steps
+    x[0, 7], x[0, 9] = info.max, info.min
+    places = np.empty(x.shape, np.int64)
+    _sorts.argsort(places, x)
+    np.testing.assert_array_equal(places, np.argsort(x, stable=True))

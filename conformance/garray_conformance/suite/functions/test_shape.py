@@ -60,6 +60,7 @@ def test_aliasing(program):
     lambda xp, v: [xp.may_share_memory(v[:3:2], x) for x in (v, v[1::2], v[3:], v + 0, [1])],
     lambda xp, m: (xp.isfortran(m), xp.isfortran(m.T)),
     lambda xp, m: (xp.packbits(m > 1), xp.packbits(m > 1, 0, "little")),
+    lambda xp, m: [xp.packbits((xp.tile(m, 3).ravel() > 1)[k : k + n]) for k, n in [(0, 0), (0, 16), (3, 16), (8, 9)]],
     lambda xp, i: [xp.unpackbits(i.astype(xp.uint8).reshape(2, 3), 0, count) for count in (None, -3, 20)],
     lambda xp, m: (xp.apply_along_axis(xp.sum, 0, m), xp.apply_along_axis(xp.diag, 0, m)),
     lambda xp, t: xp.apply_over_axes(xp.sum, t, (0, -1)),

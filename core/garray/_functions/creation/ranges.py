@@ -137,6 +137,9 @@ def linspace(
         if working.kind == "c":
             values = _COMPLEX(values, _real_line(tape, ends[0].imag, ends[1].imag, num, gaps))
         step = (stop - start) / gaps if gaps > 0 else math.nan
+    elif numbers and working == np.float64 and gaps > 0 and (step := (float(stop) - float(start)) / gaps):
+        i = counter(tape, (num,))  # as `_line`, with the step worked out once
+        values = arithmetic.where(i == gaps, float(stop), copy_as(i, working) * step + float(start))
     else:
         first, last = (asarray(x, working, device=here) for x in (start, stop))
         values, step = _line(first, last, num, gaps)
