@@ -38,6 +38,7 @@ PROGRAMS = {
     "split columns": (lambda xp, x: (x.sum(0), x.argmin(0)), (3001, 36)),
     "one long row": (lambda xp, x: (x.sum(), x.argmax()), (200_001,)),
     "atomics": (added_at, (5000,)),
+    "weights in fixed point": (lambda xp, x: xp.histogram(x, 64, (-2, 2), weights=x)[0], (70_001,)),
 }
 
 
