@@ -158,7 +158,8 @@ INLINE i64 search_T(GLOBAL const T* run, i64 count, T value, int after_equals) {
 
 //: search_lanes biufc
 // For a CPU. Each step waits for the one before, so all the lanes take it together.
-INLINE void search_lanes_T(i64* low, GLOBAL const T* run, i64 count, const T* values, int after_equals, int lanes) {
+INLINE void search_lanes_T(
+    PRIVATE i64* low, GLOBAL const T* run, i64 count, PRIVATE const T* values, int after_equals, int lanes) {
   for (int l = 0; l < lanes; l++) low[l] = 0;
   for (; count > 0; count >>= 1) {
     for (int l = 0; l < lanes; l++) low[l] = search_step_T(run, low[l], count, values[l], after_equals);

@@ -157,7 +157,8 @@ class FaultyDevice(SoundDevice):
 
         def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
             if flaw == "stride" and routine.name != "matmul":  # its inputs are contiguous, but have offsets
-                offsets = [*offsets[:count], *(offset & ~3 for offset in offsets[count:])]
+                end = len(offsets) - routine.name.endswith("partition")  # a stray place would be out of range
+                offsets = [*offsets[:count], *(offset & ~3 for offset in offsets[count:end]), *offsets[end:]]
             sound(buffers, offsets, scalars)
             if flaw == "overrun":
                 _spill(buffers[0], routine.outputs[0].dtype, offsets[0] + math.prod(routine.outputs[0].shape))
