@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
@@ -105,6 +106,9 @@ class Calls:
         """Its launch counts numbers from the end, so others may be put before them."""
         calls, sources, count, operands = self._calls, list(self.kernels), len(self._numbers), self._operands
         every_buffer, own = tuple(range(self._buffers + len(self._scratch))), self.scalars
+        # A call is given only its own numbers, or a job of a thousand calls would copy them all a thousand times.
+        ends = [*accumulate(sum(not isinstance(place, Offset) for place in call.arguments) for call in calls)]
+        shares = [slice(first - count, end - count or None) for first, end in zip([0, *ends], ends)]
 
         def begin() -> None:
             for source in sources:
@@ -113,13 +117,13 @@ class Calls:
         def load() -> Start:
             if len(sources) > 1:
                 begin()
-            steps = [_loaded(call, device, count, operands, every_buffer) for call in calls]
+            steps = [_loaded(call, device, end, operands, every_buffer) for call, end in zip(calls, ends)]
             if len(steps) == 1 and not own:
                 return steps[0]
 
             def start(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], numbers: Any) -> None:
-                for step in steps:
-                    step(buffers, offsets, own or scalars, numbers)
+                for step, share in zip(steps, shares):
+                    step(buffers, offsets, own or scalars, numbers[share])
 
             return start
 
