@@ -19,6 +19,8 @@ _SIDE = 16
 _DEPTH = 8
 _BLOCKS = {4: (8, 4, 2), 8: (4, 2), 16: (2,)}
 """The sides of a work item's share, by itemsize. The largest takes 18 KiB of local memory; OpenCL promises 32."""
+_NARROW_STRIDE = 2**24
+"""Below this, a place within a tile's layer fits 32 bits."""
 _SLICED_DEPTH = 2048
 """From this inner size, a product with too few tiles for the device is worth a second launch to share it out."""
 _THINNEST_SLICE = 256
@@ -51,6 +53,7 @@ def add_tiled(calls: Calls, dialect: Dialect, out: Tensor, a: Tensor, b: Tensor,
         "SIDE": side,
         "BLOCK": block,
         "DEPTH": min(_DEPTH, side * side),
+        "OFFSET": "u32" if max(*a.strides[1:], *b.strides[1:]) < _NARROW_STRIDE else "u64",
         "COMPLEX": int(out.dtype.kind == "c"),
         "LEFT_BY_DEPTH": int(a.strides[2] == 1),
         "RIGHT_BY_DEPTH": int(b.strides[2] != 1),

@@ -28,12 +28,17 @@ const i64 top = (i64)(tile_row % (u32)a.tiles_down) * TILE, edge = (i64)((u32)gr
 const int down = item / SIDE, across = item % SIDE;
 
 // Beyond the last row or column, the last is read again; those sums are never stored.
-GLOBAL const T *left_at[LOADS], *right_at[LOADS];
+// Each factor has one pointer, and offsets that are 32-bit if they can be: registers decide how many groups run.
+GLOBAL const T* lefts = (GLOBAL const T*)buffer1 + a.left_offset + matrix * a.left_batch;
+GLOBAL const T* rights = (GLOBAL const T*)buffer2 + a.right_offset + matrix * a.right_batch;
+lefts += top * a.left_across + start * a.left_deep;
+rights += edge * a.right_across + start * a.right_deep;
+OFFSET left_at[LOADS], right_at[LOADS];
 UNROLL for (int k = 0; k < LOADS; k++) {
-  left_at[k] = (GLOBAL const T*)buffer1 + a.left_offset + matrix * a.left_batch
-    + min(top + ACROSS(LEFT_BY_DEPTH, k), a.m - 1) * a.left_across + (start + DEEP(LEFT_BY_DEPTH, k)) * a.left_deep;
-  right_at[k] = (GLOBAL const T*)buffer2 + a.right_offset + matrix * a.right_batch
-    + min(edge + ACROSS(RIGHT_BY_DEPTH, k), a.n - 1) * a.right_across + (start + DEEP(RIGHT_BY_DEPTH, k)) * a.right_deep;
+  left_at[k] = min((i64)ACROSS(LEFT_BY_DEPTH, k), a.m - 1 - top) * a.left_across
+    + DEEP(LEFT_BY_DEPTH, k) * a.left_deep;
+  right_at[k] = min((i64)ACROSS(RIGHT_BY_DEPTH, k), a.n - 1 - edge) * a.right_across
+    + DEEP(RIGHT_BY_DEPTH, k) * a.right_deep;
 }
 T sums[BLOCK][BLOCK], next_left[LOADS], next_right[LOADS];
 UNROLL for (int k = 0; k < BLOCK * BLOCK; k++) sums[k / BLOCK][k % BLOCK] = ZERO;
@@ -41,11 +46,11 @@ UNROLL for (int k = 0; k < BLOCK * BLOCK; k++) sums[k / BLOCK][k % BLOCK] = ZERO
 #define FETCH(remaining) \
   UNROLL for (int k = 0; k < LOADS; k++) { \
     const int depth = (int)min((i64)(remaining), (i64)DEPTH); \
-    next_left[k] = DEEP(LEFT_BY_DEPTH, k) < depth ? *left_at[k] : ZERO; \
-    next_right[k] = DEEP(RIGHT_BY_DEPTH, k) < depth ? *right_at[k] : ZERO; \
-    left_at[k] += DEPTH * a.left_deep; \
-    right_at[k] += DEPTH * a.right_deep; \
-  }
+    next_left[k] = DEEP(LEFT_BY_DEPTH, k) < depth ? lefts[left_at[k]] : ZERO; \
+    next_right[k] = DEEP(RIGHT_BY_DEPTH, k) < depth ? rights[right_at[k]] : ZERO; \
+  } \
+  lefts += DEPTH * a.left_deep; \
+  rights += DEPTH * a.right_deep;
 
 FETCH(span)
 int side = 0;
