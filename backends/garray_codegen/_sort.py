@@ -14,9 +14,10 @@ from garray_codegen._library import read
 from garray_codegen._scan import add_scan
 
 _MERGED_PER_ITEM = 8
-_DIGIT_BITS = 4
-_PER_ITEM = {1: 11, 2: 11, 4: 11, 8: 7}
-"""A work item's share of a tile, by itemsize. It must fit 32 KiB of local memory."""
+_DIGITS = 256
+_MOST_PER_ITEM = 15
+_BYTES_PER_ITEM = 78
+"""A work item's share of a tile, so that 32 KiB of local memory hold it. The count is odd, to spread over the banks."""
 _INT64 = np.dtype(np.int64)
 
 
@@ -41,18 +42,24 @@ def _by_merging(calls: Calls, dialect: Dialect, keys: Tensor, places: bool) -> N
 
 def _by_radix(calls: Calls, dialect: Dialect, keys: Tensor, places: bool) -> None:
     """The passes go to and fro between two buffers, of which the result's is the last to be written."""
-    (rows, n), dtype, radix = keys.shape, keys.dtype, 1 << _DIGIT_BITS
-    per_item, shifts = _PER_ITEM[dtype.itemsize], range(0, 8 * dtype.itemsize, _DIGIT_BITS)
-    kernel = _kernel(dialect, "sort_radix.c", dtype, 5, PER_ITEM=per_item, RADIX=radix)
-    tiles = ceil_div(n, per_item * kernel.group_size)
-    counts, ends = (calls.scratch(rows * radix * tiles, _INT64) for _ in range(2))
-    moved = [calls.scratch(rows * n, dtype), calls.scratch(rows * n, dtype) if places else 0]
-    moved_order = [calls.scratch(rows * n, _INT64), 0] if places else moved
+    (rows, n), dtype, passes = keys.shape, keys.dtype, keys.dtype.itemsize
+    per_item = (min(_MOST_PER_ITEM, _BYTES_PER_ITEM // (dtype.itemsize + 2 * places)) - 1) | 1
+    count = _kernel(dialect, "sort_count.c", dtype, 2, PER_ITEM=per_item)
+    move = _kernel(dialect, "sort_radix.c", dtype, 5, PER_ITEM=per_item, PLACES=int(places))
+    tiles = ceil_div(n, per_item * move.group_size)
+    counts, ends = (calls.scratch(rows * _DIGITS * tiles, _INT64) for _ in range(2))
+
+    def spare(dtype: np.dtype[Any]) -> int:
+        return calls.scratch(rows * n, dtype) if passes > 1 else 0
+
+    moved = [spare(dtype) if places else 0, spare(dtype)]
+    moved_order = [0, spare(_INT64)] if places else moved
     values = order = 1  # the order is not read in the first pass
-    for turn, shift in enumerate(shifts):
-        buffers = (moved[turn % 2], moved_order[turn % 2], values, order)
-        numbers = {"n": n, "tiles": tiles, "places": int(places), "from": 0 if turn else Offset(1), "shift": shift}
-        kernel.add(calls, dialect, rows * tiles, (*buffers, counts), {**numbers, "counting": 1})
-        add_scan(calls, dialect, "sum", _INT64, (rows, radix * tiles, 1), (ends, 0), (counts, 0))
-        kernel.add(calls, dialect, rows * tiles, (*buffers, ends), {**numbers, "counting": 0})
+    for turn in range(passes):
+        later = passes - 1 - turn
+        buffers = (moved[later % 2], moved_order[later % 2], values, order, ends)
+        numbers = {"n": n, "tiles": tiles, "from": 0 if turn else Offset(1), "shift": 8 * turn}
+        count.add(calls, dialect, rows * tiles, (counts, values), numbers)
+        add_scan(calls, dialect, "sum", _INT64, (rows, _DIGITS * tiles, 1), (ends, 0), (counts, 0))
+        move.add(calls, dialect, rows * tiles, buffers, {**numbers, "keeps_elements": int(later > 0 or not places)})
         values, order = buffers[:2]

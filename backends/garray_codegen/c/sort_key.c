@@ -9,3 +9,8 @@ INLINE U key_of(U bits) {
 #endif
 }
 
+// A radix sort takes a byte of the key at a time, and a group takes one tile of a row.
+#define DIGITS 256
+#define DIGIT(bits) ((int)(key_of(bits) >> (int)a.shift) & (DIGITS - 1))
+#define TILE (GROUP * PER_ITEM)
+

@@ -17,3 +17,4 @@ typedef longlong2 i64x2; typedef ulonglong2 u64x2; typedef double2 f64x2;
 #define LANE_LOOP UNROLL
 #define CAS32(pointer, expected, desired) atomicCAS(pointer, expected, desired)
 #define CAS64(pointer, expected, desired) atomicCAS(pointer, expected, desired)
+#define INCREMENT_LOCAL(pointer) atomicAdd(pointer, 1u)

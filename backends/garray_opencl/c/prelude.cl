@@ -15,6 +15,7 @@ typedef float2 __attribute__((aligned(4))) pair_of_floats;
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
 #define CAS32(pointer, expected, desired) atomic_cmpxchg(pointer, expected, desired)
 #define CAS64(pointer, expected, desired) atom_cmpxchg(pointer, expected, desired)
+#define INCREMENT_LOCAL(pointer) atomic_inc(pointer)
 #define i8x2 char2
 #define i8x4 char4
 #define u8x2 uchar2

@@ -74,7 +74,7 @@ def test_sorts_are_stable_with_nan_last(gpu, dtype):
     edges = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf] if dtype == "float32" else [-(2**63), 2**63 - 1]
     random = np.random.default_rng(0)
     pool = np.r_[np.array(edges, dtype), (random.standard_normal(50) * 2**40).astype(dtype)]
-    for shape in [(3, 1), (70, 33), (2, 1025), (2, 2048), (2, 2049), (2, 3001)]:
+    for shape in [(3, 1), (70, 33), (2, 1025), (2, 2048), (2, 2049), (2, 3840), (2, 10_001)]:
         x = random.choice(pool, shape)
         order = np.argsort(x, stable=True)
         np.testing.assert_array_equal(routine(gpu, "argsort", order, x), order)
@@ -99,6 +99,12 @@ def test_convolution_meets_no_padding(gpu):
         inputs = [abs(whole((n,), "float32")) + 1 for n in (100, 13)]
         inputs[spoilt][place], inputs[0][80] = np.inf, np.nan
         np.testing.assert_array_equal(convolved(gpu, *inputs, "full"), np.convolve(*inputs))
+
+
+def test_bytes_are_sorted_in_one_pass(gpu):
+    x = np.random.default_rng(0).integers(-128, 128, (2, 5001), np.int8)
+    order = np.argsort(x, stable=True)
+    np.testing.assert_array_equal(routine(gpu, "argsort", order, x), order)
 
 
 def prepared(add):
@@ -143,6 +149,11 @@ def test_tiled_product_in_the_largest_tiles(gpu):
     multiply_and_compare(gpu, tiled, "float32", batch, 131, 19, 133, (False, True))
 
 
+def test_tiled_product_with_wide_offsets(gpu, monkeypatch):
+    monkeypatch.setattr(_matmul, "_NARROW_STRIDE", 0)
+    multiply_and_compare(gpu, tiled, "float32", 3, 19, 9, 70, (False, True))
+
+
 def test_tiled_product_shares_out_a_long_inner_axis(gpu):
     gpu = copy.copy(gpu)
     gpu.dialect, launchers, make = dataclasses.replace(gpu.dialect, units=16), [], gpu.grid_launcher
@@ -183,7 +194,7 @@ def test_scans_compile_for_cuda(form, op, dtype):
 def test_sorts_compile_for_cuda(dtype, length):
     calls = Calls(2, 2)
     _sort.add_sort(calls, cuda_dialect(100), tensor(np.empty((2, length), dtype)), places=True)
-    assert Compiler(90).compile(next(iter(calls.kernels)))
+    assert all(map(Compiler(90).compile, calls.kernels))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
