@@ -13,6 +13,9 @@ from garray_codegen._dialect import Dialect
 from garray_codegen._library import instantiate
 from garray_codegen._source import assemble
 
+LOCAL_BYTES = 2**15
+"""The local memory that every OpenCL device gives a group."""
+
 
 class FixedKernel(NamedTuple):
     template: str

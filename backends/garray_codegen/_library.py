@@ -27,6 +27,7 @@ _CALL = re.compile(rf"\b(\w+)_({'|'.join(_DTYPES)})\(")
 _LITERAL = re.compile(r"(?<![\w.])(\d+\.\d*(?:e[-+]?\d+)?|0x[\da-f.]+p[-+]?\d+)(?![\w.])")
 
 
+@functools.cache
 def read(name: str) -> str:
     return (files("garray_codegen") / "c" / name).read_text(encoding="utf-8")
 

@@ -13,7 +13,7 @@ import numpy as np
 from cupy.cuda import cublas, get_current_stream, thrust
 
 from garray.backend import Apply, Buffer, Geometry, Kernel, Load, Operand, Routine, Scalar, Store, Tensor
-from garray_codegen import Dialect
+from garray_codegen import Dialect, _small_matrices
 from garray_codegen._calls import Calls, Offset
 from garray_codegen._convolution import add_convolution
 from garray_codegen._generated import Place, add_simple
@@ -55,6 +55,10 @@ def add_routine(calls: Calls, device: Card, routine: Routine, aligned: bool) -> 
             add_summed_product(calls, device.dialect, out, a, b, aligned)
     elif routine.name == "convolve":
         add_convolution(calls, device.dialect, routine, aligned)
+    elif routine.name in _small_matrices.ROUTINES:
+        solver = _small_matrices.solver_for(calls, device.dialect, routine, doubles=True)
+        if not _small_matrices.add_if_small(solver, routine):
+            _add_on_cupy_arrays(calls, device, routine)
     elif routine.name not in ("sort", "argsort"):
         _add_on_cupy_arrays(calls, device, routine)
     elif (

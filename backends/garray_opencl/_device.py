@@ -24,9 +24,10 @@ from garray.backend import (
     Tensor,
     settings,
 )
-from garray_codegen import CompiledDevice
+from garray_codegen import CompiledDevice, _fft, _small_matrices
 from garray_codegen._calls import Calls, GridLauncher
 from garray_codegen._convolution import add_convolution
+from garray_codegen._large_matrices import add_large
 from garray_codegen._sort import add_sort
 from garray_numpy._routines import routine_job
 from garray_opencl import _dlpack
@@ -204,6 +205,8 @@ class OpenCLDevice(CompiledDevice):
             return self.on_cpu or (name == "convolve" and dtype.char in "fd")
         if name in ("sort", "argsort"):
             return self.on_cpu or dtype.kind != "c"
+        if name in _fft.ROUTINES or name in _small_matrices.ROUTINES:
+            return not self.on_cpu and dtype.char in "fdFD"
         return dtype.char in "fdFD" if name == "matmul" else super().has_routine(name, dtype)
 
     def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
@@ -216,6 +219,13 @@ class OpenCLDevice(CompiledDevice):
         elif routine.name == "matmul":
             (out,), (a, b) = routine.outputs, routine.inputs
             add_matmul(calls, self.dialect, self.queue, out, a, b, aligned)
+        elif routine.name in _fft.ROUTINES:
+            _fft.add_fft(calls, self.dialect, routine)
+        elif routine.name in _small_matrices.ROUTINES:
+            doubles = np.dtype(np.float64) in self.info.dtypes
+            solver = _small_matrices.solver_for(calls, self.dialect, routine, doubles)
+            if not _small_matrices.add_if_small(solver, routine):
+                add_large(solver, routine)
         else:
             add_sort(calls, self.dialect, routine.inputs[0], places=routine.name == "argsort")
 

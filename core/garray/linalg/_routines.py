@@ -71,6 +71,8 @@ def run(name: str, inputs: Sequence[garray], outputs: Sequence[tuple[Shape, DTyp
 def floats(*values: Any) -> list[garray]:
     """The values as arrays of the one dtype that the routines will work in."""
     arrays = as_arrays(*values)
+    if arrays[0].dtype.char in "fdFD" and all(x.dtype == arrays[0].dtype for x in arrays):
+        return list(arrays)
     if any(x.dtype == np.float16 for x in arrays):
         raise TypeError("array type float16 is unsupported in linalg")
     dtype = promote(*(inexact(x.dtype) for x in arrays))

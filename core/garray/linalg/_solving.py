@@ -43,8 +43,10 @@ def solve(a: Any, b: Any) -> garray:
         joined = moveaxis(columns, -2, 0)
         x = solve(a, reshaped(joined, (len(a), math.prod(joined.shape[1:]))))
         return moveaxis(reshaped(x, joined.shape), 0, -2)
-    batch = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
-    stacks = [broadcast(x, batch + x.shape[-2:]) for x in (a, columns)]
+    stacks = [a, columns]
+    if a.shape[:-2] != columns.shape[:-2]:
+        batch = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
+        stacks = [broadcast(x, batch + x.shape[-2:]) for x in stacks]
     (x,) = run("solve", stacks, [(columns.shape[-2:], a.dtype)])
     return x[..., 0] if b.ndim == 1 else x
 

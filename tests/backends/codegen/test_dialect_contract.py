@@ -26,7 +26,7 @@ def test_guide_lists_each_function_that_a_dialect_must_supply():
     calls = [operation(op, dtype, "xyz"[: SCALAR_OPS[op].arity]) for dtype in DTYPES for op in ops_of(dtype)]
     calls += [cast("x", source, target) for source in DTYPES for target in DTYPES]
     source = with_helpers("\n".join(calls), Dialect(prelude="", entry=print).helpers)
-    source += "".join(path.read_text() for path in (ROOT / "backends" / "garray_codegen" / "c").glob("s*_*.c"))
+    source += "".join(path.read_text() for path in (ROOT / "backends" / "garray_codegen" / "c").glob("s[co]*_*.c"))
     called = set(re.findall(r"\b([a-z][a-z0-9]*)\(", without_comments(source)))
     guide = (ROOT / "docs" / "writing-a-backend.md").read_text()
     rows = re.findall(r"^\| (?:always|unless declined|for complex)[^|]*\|(.*)", guide, re.MULTILINE)
