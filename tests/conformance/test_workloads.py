@@ -52,6 +52,15 @@ def test_sweep_matches_numpy_and_notices_reversed_results():
             assert disagreement(workload, (results[0][::-1],), expected)
 
 
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if CATALOGUE[name].group == "libraries"])
+def test_library_task_matches_numpy_on_the_simulation(name):
+    workload = CATALOGUE[name]
+    inputs = make_inputs(workload, SCALE)
+    with ga.device("numpy"):
+        results, _ = run(workload, inputs)
+    assert disagreement(workload, results, expected_results(workload, inputs)) is None
+
+
 @pytest.mark.parametrize("name", ["national_grid", "black_scholes", "adam"])
 def test_elementwise_workload_is_one_launch(device, name):
     launches = ga.stats().launches

@@ -13,7 +13,7 @@ from garray.backend import Command, hookimpl
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
-GROUPS = ("idioms", "fused", "small", "single", "variants", "host", "growth", "scipy", "sweep")
+GROUPS = ("idioms", "fused", "small", "single", "variants", "host", "growth", "libraries", "scipy", "sweep")
 PEERS = ("numpy", "cupy", "torch", "torch.compile", "jax.jit")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from garray_conformance.bench.idioms import IDIOMS
+from garray_conformance.bench.library_tasks import LIBRARY_TASKS
 from garray_conformance.bench.scipy_tasks import TASKS
 from garray_conformance.bench.sweep import SWEEP
 from garray_conformance.bench.workloads import (
@@ -112,6 +113,7 @@ CATALOGUE: dict[str, Workload] = {
     "steps_10x": _relaxation(10_000),
     "one_size": _prefixes(1),
     "new_sizes": _prefixes(5000),
+    **LIBRARY_TASKS,
     **(TASKS if find_spec("scipy") else {}),
     **SWEEP,
 }

@@ -23,7 +23,7 @@ from garray_conformance.bench.workloads import Workload
 _GPU_PRIORITY = 100
 _EAGER_GROUPS = ("fused", "small", "single", "variants", "host")
 _PEER_GROUPS = {
-    **dict.fromkeys(("numpy", "cupy"), (*_EAGER_GROUPS, "idioms", "scipy", "sweep")),
+    **dict.fromkeys(("numpy", "cupy"), (*_EAGER_GROUPS, "idioms", "libraries", "scipy", "sweep")),
     "torch.compile": ("fused", "variants"),
     "jax.jit": ("fused", "single", "variants"),
 }

@@ -74,7 +74,7 @@ LIBRARY_TASKS: dict[str, Workload] = {
     "solve_large": Workload("libraries", _LARGE, solve),
     "solve_stack_of_4": Workload("libraries", _TINY, solve),
     "solve_stack_of_64": Workload("libraries", _systems(4096, 64), solve),
-    "solve_in_a_loop": Workload("libraries", _rotation, solve_in_a_loop, operations=100),
+    "solve_in_a_loop": Workload("libraries", _rotation, solve_in_a_loop, operations=100, turns=9),
     "inv_large": _of_matrices("inv", _systems(1, 2048)),
     "det_stack_of_4": _of_matrices("det", _TINY),
     "cholesky_large": _of_matrices("cholesky", _systems(1, 4096, definite=True)),

@@ -157,7 +157,7 @@ def summary(results: Results) -> str:
     lines = ["", "Times as fast (geometric means):"] if results["means"] else []
     for group, columns in results["means"].items():
         for column, ratios in columns.items():
-            lines.append(f"  {group:9}{column:17}" + ", ".join(f"{x:.2f}x {name}" for name, x in ratios.items()))
+            lines.append(f"  {group:10}{column:17}" + ", ".join(f"{x:.2f}x {name}" for name, x in ratios.items()))
     lines += first_calls(results)
     for column, ratios in results["growth"].items():
         lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
