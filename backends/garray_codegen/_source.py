@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import textwrap
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from garray_codegen._analysis import operand_of
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import quotient, write_indices
 from garray_codegen._library import type_name, with_helpers
+from garray_codegen._local_sums import local_sums
 from garray_codegen._reduction import ReductionWriter
 from garray_codegen._work_shape import TILE_ROWS, VARIES, WorkShape
 from garray_codegen._writer import Writer
@@ -85,7 +87,10 @@ def item_loop(out: Writer) -> str:
     """The head of a block that runs for each `t` that is this work item's."""
     if out.shape.group_size == 1:
         return _stretch_loop(out, "(idx)group")
-    out.line(f"const idx t = (idx)group * {out.shape.group_size} + item;")
+    first = f"(idx)group * {out.shape.group_size} + item"
+    if out.shape.summed_locally:
+        return f"for (idx t = {first}; t < {out.number('items')}; t += {out.number('sweep')})"
+    out.line(f"const idx t = {first};")
     return f"if (t < {out.number('items')})"
 
 
@@ -93,7 +98,8 @@ def _write_map(out: Writer) -> list[str]:
     transposed = _transposed_loads(out)
     for number, load in transposed.items():
         out.line(f"{type_name(load.dtype)} tile{number}[{TILE_ROWS}][{out.shape.width + 16}];")
-    with out.block(item_loop(out)), out.when(write_indices(out, "t", range(out.shape.rank))):
+    sums = local_sums(out, out.shape.summed_locally) if out.shape.summed_locally else contextlib.nullcontext()
+    with sums, out.block(item_loop(out)), out.when(write_indices(out, "t", range(out.shape.rank))):
         if transposed:
             _fill_tiles(out, transposed)
         out.compute((arg for effect in out.kernel.effects for arg in effect.args), out.kind_for(out.kernel.effects))

@@ -162,7 +162,7 @@ class _StatementWriter(Writer):
         if not self.shape.atomic:
             self.line(f"{element} = {c.operation('add', dtype, [element, value])};")
         else:
-            self._combine_atomically("add", dtype, f"&{element}", value)
+            self.combine_atomically("add", dtype, f"&{element}", value)
 
 
 def _fault(statement: Statement) -> str:

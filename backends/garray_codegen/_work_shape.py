@@ -17,6 +17,7 @@ import numpy as np
 from garray.backend import Fold, Gather, Geometry, Kernel, Load, Scatter, Store
 from garray_codegen._analysis import cost, passes
 from garray_codegen._dialect import Dialect
+from garray_codegen._local_sums import most_groups, summed_locally
 
 VARIES = 2
 """The class of a stride that is neither 0 nor 1."""
@@ -59,6 +60,8 @@ class WorkShape(NamedTuple):
     split: bool = False
     held_turns: int = 0
     """If not 0, a row program makes at most this many turns of its loop, and keeps values between passes."""
+    summed_locally: Scatter | None = None
+    """If there is one, groups are few, and each work item takes turns that are `sweep` apart."""
 
     @property
     def rank(self) -> int:
@@ -159,6 +162,9 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
             if turns <= held * shape.group_size and held * width * cost(kernel) <= _UNROLLED_COST:
                 shape, parts = shape._replace(held_turns=held), _power_of_two_above(_ceil(turns, held))
         tiles = _ceil(items, shape.group_size // parts)
+        if local := summed_locally(kernel, geometry, dialect):
+            shape, tiles = shape._replace(summed_locally=local), min(tiles, most_groups(geometry.rows, dialect))
+            numbers["sweep"] = tiles * shape.group_size
     if row_program or not may_split:
         splits = 1
     numbers["chunk"] = _ceil(_ceil(turns, splits), parts) * parts

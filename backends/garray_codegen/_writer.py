@@ -30,6 +30,7 @@ from garray_codegen import _expressions as c
 from garray_codegen._analysis import ancestors, varying
 from garray_codegen._dialect import Dialect
 from garray_codegen._library import has_helper, type_name
+from garray_codegen._local_sums import add_locally
 from garray_codegen._loops import Kind, kinds, loops
 from garray_codegen._work_shape import VARIES, WorkShape
 
@@ -344,6 +345,8 @@ class Writer:
             self.line(f"{pointer}[{place}] = {args[0]};")
         elif isinstance(effect, Check):
             self.line(f"if (!{args[0]}) {pointer}[0] = {args[1]};")
+        elif effect == self.shape.summed_locally:
+            add_locally(self, effect)
         elif self.on_cpu and effect.op == "write" and effect.args[2] in self.laned:
             name = type_name(self.kernel.operands[effect.operand].dtype)
             self.line(f"write_if_{name}({args[2]}, {pointer}, {place} + {args[1]}, {args[0]});")
@@ -356,13 +359,13 @@ class Writer:
                 elif not self.shape.atomic:
                     self.line(f"*target = {c.operation(effect.op, dtype, ['target[0]', args[0]])};")
                 else:
-                    self._combine_atomically(effect.op, dtype, "target", args[0])
+                    self.combine_atomically(effect.op, dtype, "target", args[0])
 
-    def _combine_atomically(self, op: str, dtype: c.DType, pointer: str, value: str) -> None:
+    def combine_atomically(self, op: str, dtype: c.DType, pointer: str, value: str) -> None:
         if dtype.kind == "c":  # a sum, whose parts are independent
             real = np.finfo(dtype).dtype
             for place, part in enumerate(("re", "im")):
-                self._combine_atomically(op, real, f"(GLOBAL {type_name(real)}*){pointer} + {place}", f"{value}.{part}")
+                self.combine_atomically(op, real, f"(GLOBAL {type_name(real)}*){pointer} + {place}", f"{value}.{part}")
             return
         name = type_name(dtype)
         if dtype.itemsize > self.dialect.atomic_bytes:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from garray.backend import BackendUnavailableError, Buffer, Device, DeviceInfo, Foreign, Routine, Tensor
 from garray_codegen import CompiledDevice
 from garray_codegen._calls import Calls, GridLauncher
+from garray_codegen._local_sums import LOCAL_BYTES
 from garray_cuda import _fft, _routines, _sharing
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_cuda._uploads import CudaUploads
@@ -63,6 +64,7 @@ class CudaDevice(CompiledDevice):
             max_allocation=properties["totalGlobalMem"],
             max_row_length=2**15,
             scatter_copies=1024,
+            scatter_bytes=LOCAL_BYTES,
         )
         self.dialect = cuda_dialect(properties["multiProcessorCount"])
 

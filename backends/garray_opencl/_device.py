@@ -28,6 +28,7 @@ from garray_codegen import CompiledDevice, _fft, _small_matrices
 from garray_codegen._calls import Calls, GridLauncher
 from garray_codegen._convolution import add_convolution
 from garray_codegen._large_matrices import add_large
+from garray_codegen._local_sums import LOCAL_BYTES
 from garray_codegen._sort import add_sort
 from garray_numpy._routines import routine_job
 from garray_opencl import _dlpack
@@ -99,6 +100,7 @@ class OpenCLDevice(CompiledDevice):
             repeatable_scatters=self.on_cpu,
             store_cost=9 if self.on_cpu else 2**62,
             scatter_copies=1 if self.on_cpu else 1024,
+            scatter_bytes=LOCAL_BYTES,
             exact_division=exact,
             subnormals=bool(device.single_fp_config & cl.device_fp_config.DENORM),
         )

@@ -18,6 +18,9 @@ INLINE int add_natively_T(T* p, T value) {
 #endif
 }
 
+//: add_locally u
+INLINE T add_locally_T(T* p, T value) { return atomicAdd(p, value); }
+
 //: wrap iu
 // ptxas 13.0 forgets to wrap the 16-bit negation and absolute value of -32768. Hiding the wide value from the front
 // of the compiler keeps the arithmetic in 32 bits.

@@ -23,3 +23,6 @@ INLINE int add_natively_T(GLOBAL T* p, T value) {
 #endif
   return BITS >= 32;
 }
+
+//: add_locally u
+INLINE T add_locally_T(LOCAL T* p, T value) { return atomic_add(p, value); }

@@ -45,7 +45,7 @@ def _scatter(op: ScatterOp, selection: Selection, values: garray, when: garray |
     if op == "write" and not distinct and varies_with_indices(selection, values):
         last = _last_with_same_index(selection, when) == counter(array._tape, selection.picked)
         when = last if when is None else last & when
-    copies = _copies_for(selection) if op in ("add", "minimum", "maximum") else 1
+    copies = _copies_for(op, selection)
     if copies == 1:
         combine(op, selection, values, when)
     elif op == "add":
@@ -72,13 +72,16 @@ def _in_single(op: ScatterOp, selection: Selection, values: garray, when: garray
         assign(wide, values)  # for its check of the shapes
 
 
-def _copies_for(selection: Selection) -> int:
+def _copies_for(op: ScatterOp, selection: Selection) -> int:
     """How many copies of the array to spread updates over, a power of two: atomic ones to one place take turns."""
-    array = selection.array
-    most = array._tape.device.info.scatter_copies
-    if most == 1 or (additions := math.prod(selection.shape)) < _CONTENDED:
+    array, info = selection.array, selection.array._tape.device.info
+    if info.scatter_copies == 1 or op in ("write", "multiply") or (updates := math.prod(selection.shape)) < _CONTENDED:
         return 1
-    copies = min(most, _COPIED_ELEMENTS // array.size, additions // (16 * array.size))
+    integer_sum = op == "add" and array.dtype.kind in "iu" and array.itemsize >= 4
+    by_element = len(selection.axes) == array.ndim and array._layout.c_contiguous
+    if integer_sum and by_element and array.nbytes <= info.scatter_bytes:
+        return 1
+    copies = min(info.scatter_copies, _COPIED_ELEMENTS // array.size, updates // (16 * array.size))
     return 1 << (copies.bit_length() - 1) if copies >= 4 else 1
 
 

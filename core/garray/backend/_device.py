@@ -87,6 +87,8 @@ class DeviceInfo:
     """Above 0, nodes may use a `Fold`'s result. In rows up to this long they may use it along the row."""
     scatter_copies: int = 1
     """A large scatter that combines into a small array goes to up to this many copies, so that few collide."""
+    scatter_bytes: int = 0
+    """A contiguous array of 32-bit or 64-bit integers up to this size needs no such copies for its sums."""
     repeatable_scatters: bool = False
     """Whether a `Scatter` that adds floats does so in the same order every time."""
     store_cost: int = 2**62

@@ -27,6 +27,12 @@ def added_at(xp, x):
     return table
 
 
+def counted(xp, x):
+    table = xp.zeros(5000, xp.int32)
+    xp.add.at(table, xp.arange(len(x)) % 4999, x.astype(xp.int32))
+    return table
+
+
 PROGRAMS = {
     "vectors and a tail": (lambda xp, x: x * x + 1, (1027,)),
     "unaligned lanes": (lambda xp, x: x[1:, 1:] - x[:-1, :-1], (9, 71)),
@@ -38,6 +44,7 @@ PROGRAMS = {
     "split columns": (lambda xp, x: (x.sum(0), x.argmin(0)), (3001, 36)),
     "one long row": (lambda xp, x: (x.sum(), x.argmax()), (200_001,)),
     "atomics": (added_at, (5000,)),
+    "sums in local memory and beyond it": (counted, (70_001,)),
     "weights in fixed point": (lambda xp, x: xp.histogram(x, 64, (-2, 2), weights=x)[0], (70_001,)),
 }
 

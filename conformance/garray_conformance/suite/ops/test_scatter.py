@@ -86,6 +86,13 @@ def test_large_crowd_at_one_place(check, dtype):
     check(case)
 
 
+@dtypes(["int32", "uint32", "int64", "uint64"], quick=["int32", "int64"])
+def test_large_crowd_of_integers_at_few_places(check, dtype):
+    """A GPU may add these up on the chip, as far as they fit."""
+    for size in (7, 5003):
+        check.packed(build, ["add"], "add", dtype, CONTIGUOUS, 2 * LONG, size)
+
+
 @dtypes(["float32", "uint8"], quick=["float32"])
 def test_scatter_of_rows_with_a_check(check, dtype):
     start, values = whole(dtype, (11, 37)), whole(dtype, (50, 37), 1)
