@@ -79,3 +79,22 @@ def without_doubles(simulation, monkeypatch):
 )
 def test_integer_work_keeps_its_digits_without_float64(without_doubles, program):
     np.testing.assert_array_equal(ga.asnumpy(program(ga)), program(np))
+
+
+@pytest.mark.parametrize(
+    ("program", "routines"),
+    [
+        (ga.median, {"partition"}),
+        (lambda x: ga.argpartition(x, 7), {"argpartition"}),
+        (lambda x: ga.histogram(x, weights=x), set()),
+        (lambda x: ga.correlate(x, x, "full"), {"convolve"}),
+        (lambda x: ga.polyfit(x, x, 1), {"linalg.svd", "matmul"}),
+    ],
+)
+def test_no_sort_and_no_host_where_less_will_do(simulation, program, routines):
+    x, fallbacks = ga.asarray(np.linspace(0, 1, 1000)), ga.stats().host_fallbacks
+    with ga.profile() as profile:
+        result = program(x)
+    del result
+    assert {kernel.kind for kernel in profile.kernels} - {"map", "reduce", "scatter"} == routines
+    assert ga.stats().host_fallbacks == fallbacks
