@@ -45,6 +45,9 @@ class Dialect:
     """
     packs: bool = False
     """Whether the prelude defines vector types such as `f32x4` and `i64x2`, with members `x`, `y`, `z` and `w`."""
+    warp: int = 0
+    """If not 0, the prelude has `SHUFFLE(value, item)`: that value, of any type, in work item `item % warp` of the
+    caller's warp. A warp is so many neighbouring items, and all of them make the call."""
     vector_math: int = 0
     """If not 0, ready-made helpers call mathematical functions on OpenCL vectors of this many elements."""
     functions: str = ""

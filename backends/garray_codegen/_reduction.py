@@ -254,7 +254,9 @@ class ReductionWriter:
                 out.line(a.merge(f"{total}[l]", f"{place}[l]", f"{total}[l + half_width]", f"{place}[l + half_width]"))
         if lane and shape.by_rows:
             lane = "[0]"
-        if shape.group_size > 1:
+        if shape.by_rows and 1 < out.dialect.warp <= shape.group_size:
+            self._merge_by_warps(a, total + lane, place + lane)
+        elif shape.group_size > 1:
             self._merge_parts(a, total + lane, place + lane, lanes=lane == "[l]")
         out.names[a.number] = (place if a.finds_place else total) + lane
         if a.finds_place and self.place_type != "i64":
@@ -263,13 +265,42 @@ class ReductionWriter:
             if isinstance(node, Apply) and node.op == EXTREME and node.args == (a.number,):
                 out.names[number] = total + lane
 
-    def _merge_parts(self, a: _Accumulator, total: str, place: str, lanes: bool) -> None:
-        """Fold the parts of each row as a tree, in memory that the group shares, and give every part the result."""
-        out, shape = self.out, self.shape
-        size = shape.group_size * (shape.width if lanes else 1)
+    def _columns(self, a: _Accumulator, total: str, place: str, size: int) -> dict[str, str]:
+        """For each variable of a partial result, an array that the group shares."""
         columns = {total: f"shared_{type_name(a.dtype)}"} | ({place: "shared_place"} if a.finds_place else {})
         for array, c_type in zip(columns.values(), (type_name(a.dtype), self.place_type)):
             self.shared[array] = f"LOCAL {c_type} {array}[{size}];"
+        return columns
+
+    def _merge_by_warps(self, a: _Accumulator, total: str, place: str) -> None:
+        """As `_merge_parts`, where a row's parts are neighbours: those of one warp need no memory and no barrier."""
+        out, warp, parts = self.out, self.out.dialect.warp, self.out.number("parts")
+        columns = self._columns(a, total, place, self.shape.group_size // warp)
+        with out.block(f"UNROLL for (int reach = {warp // 2}; reach > 0; reach /= 2)"), out.when(f"reach < {parts}"):
+            out.line(f"const {type_name(a.dtype)} other = SHUFFLE({total}, item + reach);")
+            if a.finds_place:
+                out.line(f"const {self.place_type} other_place = SHUFFLE({place}, item + reach);")
+            out.line(a.merge(total, place, "other", "other_place"))
+        with out.when(f"{parts} <= {warp}"):
+            for value in columns:
+                out.line(f"{value} = SHUFFLE({value}, item - part);")
+        with out.when(f"{parts} > {warp}"):
+            with out.when(f"item % {warp} == 0"):
+                for value, array in columns.items():
+                    out.line(f"{array}[item / {warp}] = {value};")
+            out.line("BARRIER();")
+            out.line(f"const int first_warp = (item - part) / {warp};")
+            for value, array in columns.items():
+                out.line(f"{value} = {array}[first_warp];")
+            with out.block(f"for (int w = 1; w < {parts} / {warp}; w++)"):
+                others = [f"{array}[first_warp + w]" for array in columns.values()]
+                out.line(a.merge(total, place, others[0], others[-1]))
+            out.line("BARRIER();")
+
+    def _merge_parts(self, a: _Accumulator, total: str, place: str, lanes: bool) -> None:
+        """Fold the parts of each row as a tree, in memory that the group shares, and give every part the result."""
+        out, shape = self.out, self.shape
+        columns = self._columns(a, total, place, shape.group_size * (shape.width if lanes else 1))
         apart = "" if shape.by_rows else f" << {out.number('slot_bits')}"
 
         def cell(array: str, item: str) -> str:

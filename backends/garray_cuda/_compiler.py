@@ -26,6 +26,7 @@ def cuda_dialect(multiprocessors: int) -> Dialect:
         units=multiprocessors,
         atomic_bytes=8,
         packs=True,
+        warp=32,
         functions=(sources / "functions.cu").read_text(encoding="utf-8"),
     )
 

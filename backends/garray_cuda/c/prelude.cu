@@ -18,3 +18,10 @@ typedef longlong2 i64x2; typedef ulonglong2 u64x2; typedef double2 f64x2;
 #define CAS32(pointer, expected, desired) atomicCAS(pointer, expected, desired)
 #define CAS64(pointer, expected, desired) atomicCAS(pointer, expected, desired)
 #define INCREMENT_LOCAL(pointer) atomicAdd(pointer, 1u)
+template <typename T> INLINE T SHUFFLE(T value, int item) {
+  u32 words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+  UNROLL for (u32& word : words) word = __shfl_sync(0xFFFFFFFFu, word, item);
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
