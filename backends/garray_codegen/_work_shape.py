@@ -158,7 +158,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     else:
         parts, splits = _parts_and_splits(shape, items, turns, dialect, may_split) if geometry.reduced else (1, 1)
         if row_program and shape.by_rows:
-            held = 1 if turns <= _COALESCED else 4 if turns <= 4 * shape.group_size else 16
+            held = _turns_to_hold(shape, turns)
             if turns <= held * shape.group_size and held * width * cost(kernel) <= _UNROLLED_COST:
                 shape, parts = shape._replace(held_turns=held), _power_of_two_above(_ceil(turns, held))
         tiles = _ceil(items, shape.group_size // parts)
@@ -173,6 +173,15 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     numbers |= {"parts": parts, "tiles": tiles, "splits": splits}
     numbers |= {"part_bits": parts.bit_length() - 1, "slot_bits": slots.bit_length() - 1}
     return Work(shape._replace(split=splits > 1), tiles * splits, numbers)
+
+
+def _turns_to_hold(shape: WorkShape, turns: int) -> int:
+    """More turns for each item spread the cost of merging, but loads that are not vectors then share fewer lines."""
+    if turns <= _COALESCED:
+        return 2 if shape.packed and turns > 2 else 1
+    if turns <= 2 * shape.group_size and not shape.packed:
+        return 2
+    return 4 if turns <= 4 * shape.group_size else 16
 
 
 def _parts_and_splits(shape: WorkShape, items: int, turns: int, dialect: Dialect, may_split: bool) -> tuple[int, int]:

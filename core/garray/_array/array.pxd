@@ -36,8 +36,11 @@ cdef _of_one(name, a)
 @cython.locals(x=Fields, y=Fields, tape=Tape, recipe=Recipe, storage=Storage, first=bint)
 cdef _of_two(name, a, b)
 
-@cython.locals(layout=Layout, result=Layout)
-cdef bint _spans_an_update(Fields x, Fields y, Recipe recipe) except -1
+@cython.locals(column=Layout, row=Layout)
+cdef bint _is_column_by_row(Fields x, Fields y) except -1
+
+@cython.locals(layout=Layout)
+cdef Fields _as_factor(Fields x, Fields other)
 
 cpdef bint needs_no_conversion(Recipe recipe, number) except -1
 

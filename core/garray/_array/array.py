@@ -28,6 +28,7 @@ Binary = Callable[["garray", Any], "garray"]
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 """The functions that the operators stand for, by name. `garray._binding` supplies them."""
 
+_THIN = 16
 _BYTE = np.dtype(np.uint8)
 _REAL_SCALARS = frozenset([np.dtype(code).type for code in "?bhilqBHILQefd"])
 _INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
@@ -38,7 +39,7 @@ class Unsettled(Protocol):
 
     def settle(self) -> garray: ...
 
-    def apply(self, function: Any, operands: Sequence[Any], out: garray | None, options: Any) -> garray | None: ...
+    def apply(self, function: Any, how: Any, operands: Sequence[Any], out: garray | None) -> garray | None: ...
 
     def size(self) -> garray | int: ...
 
@@ -198,7 +199,7 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
     if out is not None:
         x = out
         if x._selected is not None:
-            return None
+            return x._selected.apply(replayed, name, operands, out)
         target, tape, offsets = x._raw_storage, x._raw_storage.tape, (x._offset,)
     for operand in operands:
         if type(operand) is _garray:
@@ -206,7 +207,9 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
             storage = x._raw_storage
             if storage.is_number:
                 return replayed(name, tuple([unwrapped(one) for one in operands]), out)
-            if x._selected is not None or (tape is not None and storage.tape is not tape):
+            if x._selected is not None:
+                return x._selected.apply(replayed, name, operands, out)
+            if tape is not None and storage.tape is not tape:
                 return None
             if storage is target and x is not out:
                 return storage.tape.atomically(_replayed_apart, name, operands, out)
@@ -272,18 +275,21 @@ def _of_two(name: str, a: Any, b: Any) -> garray | None:
         y = other
         if y._selected is not None or y._raw_storage.is_number or y._raw_storage.tape is not tape:
             return None
+        if (
+            x._raw_layout is not y._raw_layout
+            and name == "multiply"
+            and (_is_column_by_row(x, y) or _is_column_by_row(y, x))
+        ):
+            x, y = _as_factor(x, y), _as_factor(y, x)
         recipe = tape.recipes.find((name, x._raw_layout, y._raw_layout))
+        if recipe is None and (x is not a or y is not b):
+            return x * y
     elif type(other) is float or type(other) is int:
         recipe = tape.recipes.find((name, x._raw_layout, type(b)) if first else (name, type(a), x._raw_layout))
     else:
         return None
     if recipe is None or recipe.checks or (y is None and not needs_no_conversion(recipe, other)):
         return None
-    if y is not None and recipe.layout is not x._raw_layout and name == "multiply":
-        if _spans_an_update(x, y, recipe):
-            return x.copy("K") * y
-        if _spans_an_update(y, x, recipe):
-            return x * y.copy("K")
     storage = new_storage(tape, recipe.layout.nbytes)
     result = array_on(storage, recipe.layout, 0, None)
     if y is None:
@@ -293,14 +299,21 @@ def _of_two(name: str, a: Any, b: Any) -> garray | None:
     return result
 
 
-def _spans_an_update(x: Any, y: Any, recipe: Recipe) -> bool:
-    """Whether `x` is a factor of an outer product that its own array has room for, as in an elimination.
+def _is_column_by_row(x: Any, y: Any) -> bool:
+    column, row = x._raw_layout, y._raw_layout
+    return len(column.shape) == 2 and column.shape[1] == 1 and len(row.shape) in (1, 2) and row.shape[-1] == row.size
 
-    Were that array then updated, the whole product would be stored first, unless the factor has been copied.
+
+def _as_factor(x: Any, other: Any) -> Any:
+    """A factor of an outer product: a copy, if its own array has room for the product, as in an elimination.
+
+    Were that array then updated, the whole product would otherwise be stored first.
     """
-    layout, result = x._raw_layout, recipe.layout
+    layout = x._raw_layout
     return (
-        layout.size + y._raw_layout.size < result.size >> 3 and layout.nbytes < result.nbytes <= x._raw_storage.nbytes
+        x.copy("K")
+        if other._raw_layout.size > _THIN and 0 < layout.nbytes * other._raw_layout.size <= x._raw_storage.nbytes
+        else x
     )
 
 

@@ -66,9 +66,9 @@ class Elementwise:
         if plain and (result := replayed(self.name, operands, out)) is not None:
             return result
         operands = tuple(map(unwrapped, operands))
-        for x in (out, *operands):
+        for x in () if self.fault else (out, *operands):  # an element that is left out must raise nothing
             if isinstance(x, garray) and x._selected is not None:
-                result = x._selected.apply(self, operands, out, {"dtype": dtype, "casting": casting})
+                result = x._selected.apply(self._with, (dtype, casting), operands, out)
                 if result is not None:
                     return result
                 break
@@ -76,6 +76,9 @@ class Elementwise:
         if out is None:
             return self._record(tape, operands, None, dtype, casting)
         return tape.atomically(self._record, tape, operands, out, dtype, casting)
+
+    def _with(self, options: tuple[DType | None, Any], operands: Sequence[Any], out: garray | None) -> garray:
+        return self(*operands, out=out, dtype=options[0], casting=options[1])
 
     def _record(
         self, tape: Tape, operands: Sequence[Any], out: garray | None, dtype: DType | None, casting: Any

@@ -1,7 +1,7 @@
 cimport cython
 
 from garray._array.array cimport Fields, new_array
-from garray._record.layout cimport Layout
+from garray._record.layout cimport Layout, layout_of
 from garray._record.tape cimport Storage, Tape
 
 @cython.locals(number=Fields)
@@ -9,3 +9,6 @@ cpdef known_number(value, Tape tape=*)
 
 @cython.locals(array=Fields, storage=Storage)
 cdef _holding(contents, Layout layout, Tape tape)
+
+@cython.locals(storage=Storage)
+cpdef known_element(Fields view)

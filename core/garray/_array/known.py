@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from garray._array.array import garray, new_array
 from garray._array.dtypes import held_as
 from garray._record.host import quietly
-from garray._record.layout import Layout, new_layout
+from garray._record.layout import Layout, layout_of, new_layout
 from garray._record.tape import Tape
 from garray._record.tapes import tape_of
 from garray.backend import DTYPES
@@ -38,6 +38,13 @@ def known_number(value: np.generic, tape: Tape | None = None) -> garray:
     number = _holding(value, layout, tape or tape_of(None))
     number._raw_storage.is_number = True
     return number
+
+
+def known_element(view: garray) -> garray:
+    """A copy of a 0-d view of what the host knows, which stands for a scalar."""
+    dtype, storage = view._raw_layout.dtype, view._raw_storage
+    value = np.ndarray((), dtype, storage.known, view._offset * dtype.itemsize)[()]
+    return _holding(value, layout_of((), (), dtype, True, True), storage.tape)
 
 
 def of_numbers(function: Callable[..., Any], operands: tuple[Any, ...]) -> garray | None:

@@ -1,13 +1,13 @@
 """A mask is a predicate: what it selects stays at full size, and is packed only when its length is needed.
 
 So `a[m] = f(a[m], b[m])` and `a[m].sum()` are plain maps and folds, which fuse and read nothing. A selection from
-a selection is one by both masks.
+a selection is one by both masks. This is the hot path, and is compiled.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import ref
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from garray._array.array import array_on, garray, host_copy, new_array
 from garray._array.dtypes import DType, scalar_kind
-from garray._array.elementwise import CHOOSE, Elementwise
+from garray._array.elementwise import CHOOSE
 from garray._array.folds import fold
 from garray._array.indexed import Selection, combine
 from garray._array.instructions import common_tape, copy_as, counter
@@ -86,7 +86,7 @@ class Selected:
         """If it has been used as a mask: where both it and its own mask are true."""
 
     def array(self) -> garray:
-        tape = self.values._tape
+        tape = self.values._raw_storage.tape
         with tape.lock:
             tape.postponed.append(ref(self))
             if len(tape.postponed) > _MOST_UNSETTLED:
@@ -94,13 +94,13 @@ class Selected:
             oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
         if isinstance(oldest, Selected) and (packed := oldest.settle()).size:
             tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
-        array = array_on(new_storage(tape, 0), _unknown(self.values.dtype, self.rank), 0, None)
+        array = array_on(new_storage(tape, 0), _unknown(self.values._raw_layout.dtype, self.rank), 0, None)
         array._selected = self
         return array
 
     @property
     def rank(self) -> int:
-        return self.values.ndim - self.mask.ndim + 1
+        return len(self.values._raw_layout.shape) - len(self.mask._raw_layout.shape) + 1
 
     def settle(self) -> garray:
         tape = self.values._tape
@@ -112,28 +112,28 @@ class Selected:
                 tape.postponed[:] = [weak for weak in tape.postponed if weak() is not self]
         return self.result
 
-    def apply(self, function: Elementwise, operands: Sequence[Any], out: garray | None, options: Any) -> garray | None:
-        """An elementwise function, on every element; None unless the operands are selected alike, or are scalars."""
-        with self.values._tape.lock:
-            depth, whole = 0, list[Any]()
-            for x in (*operands, out):
+    def apply(self, function: Callable[..., Any], how: Any, operands: Sequence[Any], out: Any) -> garray | None:
+        """`function(how, operands, out)`, on every element; None unless the operands are selected alike, or scalars."""
+        with self.values._raw_storage.tape.lock:
+            depth, whole = 0, []
+            for x in operands if out is None else (*operands, out):
                 other = _open(x)
-                if other and other.predicate is self.predicate and other.values.shape == self.values.shape:
+                if other is not None and other.predicate is self.predicate and other.values.shape == self.values.shape:
                     depth = max(depth, other.depth + 1)
                     whole.append(other.values)
-                elif x is None or (
-                    x is not out and (not x.ndim if isinstance(x, garray) else scalar_kind(x) is not None)
-                ):
+                elif x is not out and (not x.ndim if type(x) is garray else scalar_kind(x) is not None):
                     whole.append(x)
                 else:
                     return None
-            if depth > _DEEPEST or function.fault:  # an element that is left out must raise nothing
+            into = None if out is None else whole.pop()
+            result = None if depth > _DEEPEST else function(how, tuple(whole), into)
+            if result is None:
                 return None
-            result = function(*whole[:-1], out=whole[-1], **options)
-            if target := _open(out):
-                target.depth, target.narrower = depth, None
-                return out
-            return Selected(result, self.mask, self.predicate, depth).array()
+            target = _open(out)
+            if target is None:
+                return Selected(result, self.mask, self.predicate, depth).array()
+            target.depth, target.narrower = depth, None
+            return out
 
     def narrowed(self, by: Selected) -> garray | None:
         """`self[by]`; None unless the two were selected alike."""
@@ -167,8 +167,11 @@ def _unknown(dtype: DType, rank: int) -> Layout:
 
 
 def _open(x: Any) -> Selected | None:
-    selected = x._selected if isinstance(x, garray) else None
-    return selected if isinstance(selected, Selected) and selected.result is None else None
+    if type(x) is not garray:
+        return None
+    array = x
+    selected: Any = array._selected
+    return selected if selected is not None and selected.result is None else None
 
 
 def _stretched(mask: garray, x: garray) -> garray:
@@ -177,20 +180,24 @@ def _stretched(mask: garray, x: garray) -> garray:
 
 def _can_wait(x: garray, mask: garray) -> bool:
     """Whether `x[mask]` can stay at full size. Watchers would see the elements that are left out."""
-    return not common_tape((x, mask)).watchers and x.size > 0 and mask.ndim > 0 and mask.shape == x.shape[: mask.ndim]
+    tape = x._raw_storage.tape if x._raw_storage.tape is mask._raw_storage.tape else common_tape((x, mask))
+    shape = mask.shape
+    return not tape.watchers and x.size > 0 and len(shape) > 0 and shape == x.shape[: len(shape)]
 
 
 def select(x: garray, mask: garray) -> garray | None:
     """`x[mask]`, unsettled; or None."""
     with x._tape.lock:
-        if (whole := _open(x)) and (by := _open(mask)) and (result := whole.narrowed(by)) is not None:
+        whole, by = _open(x), _open(mask)
+        if whole is not None and by is not None and (result := whole.narrowed(by)) is not None:
             return result
         return Selected(copy_as(x), copy_as(mask), _predicate_of(mask), 0).array() if _can_wait(x, mask) else None
 
 
 def assign_selected(x: garray, mask: garray, values: garray) -> bool:
     """Do `x[mask] = values`, if they are one number or were selected by the same mask."""
-    if selected := _open(values):
+    selected = _open(values)
+    if selected is not None:
         if not (_can_wait(x, mask) and selected.predicate is _predicate_of(mask) and selected.values.shape == x.shape):
             return False
         values = selected.values

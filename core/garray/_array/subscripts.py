@@ -1,25 +1,40 @@
-"""`x[key]`, read and written. Views are the hot path, and this is compiled; other keys go to `indexing.py`."""
+"""`x[key]`, read and written. Views and masks are the hot path, and are compiled; `indexing.py` has the rest."""
 
 from __future__ import annotations
 
+import operator
 from typing import Any
+
+import numpy as np
 
 from garray._array import indexing
 from garray._array.array import garray
 from garray._array.instructions import assign, copy_as, fill
+from garray._array.known import known_element
+from garray._array.masks import assign_selected, select
 from garray._array.views import basic_view
+
+_BOOL, _INT64 = np.dtype(bool), np.int64
 
 
 def get_item(x: garray, key: Any) -> garray:
-    items = key if type(key) is tuple else (key,)
+    if _is_mask(key) and (selected := select(x, key)) is not None:
+        return selected
+    items = _items(key)
     view = basic_view(x, items)
     if view is None:
         return indexing.get_advanced(x, items)
-    return view if view._raw_layout.shape or ... in items else copy_as(view, None, "K", True)
+    if view._raw_layout.shape or ... in items:
+        return view
+    if view._raw_storage.known is not None and not view._raw_storage.tape.watchers:
+        return known_element(view)
+    return copy_as(view, None, "K", True)
 
 
 def set_item(x: garray, key: Any, value: Any) -> None:
-    items = key if type(key) is tuple else (key,)
+    if _is_mask(key) and type(value) is garray and value._selected is not None and _assigns(x, key, value):
+        return
+    items = _items(key)
     view = None if x._raw_layout.is_scalar else basic_view(x, items)
     if view is not None and type(value) is garray:
         assign(view, value)
@@ -27,3 +42,31 @@ def set_item(x: garray, key: Any, value: Any) -> None:
         fill(view, value)
     else:
         x._tape.atomically(indexing.set_advanced, x, items, value)
+
+
+def _assigns(x: garray, mask: garray, value: garray) -> bool:
+    with x._raw_storage.tape.lock:
+        return not x._raw_layout.is_scalar and value.ndim == x.ndim - mask.ndim + 1 and assign_selected(x, mask, value)
+
+
+def _is_mask(key: Any) -> bool:
+    if type(key) is not garray:
+        return False
+    array = key
+    return array._raw_layout.dtype is _BOOL
+
+
+def _items(key: Any) -> tuple[Any, ...]:
+    """The parts of a key, with Python's integers for NumPy's and for those that the host knows."""
+    items = key if type(key) is tuple else (key,)
+    for item in items:
+        if type(item) is not slice and type(item) is not int and item is not None:
+            return tuple([operator.index(part) if _is_integer(part) else part for part in items])
+    return items
+
+
+def _is_integer(item: Any) -> bool:
+    if type(item) is not garray:
+        return type(item) is _INT64
+    array = item
+    return array._raw_layout.is_scalar and array._raw_storage.known is not None and array.dtype.kind in "iu"

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.dtypes import as_dtype
 from garray._array.instructions import copy_as
 from garray._functions import datatypes, sorting
 from garray._functions.creation.matrices import diagonal
@@ -50,6 +51,8 @@ def astype(
     self: garray, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
 ) -> garray:
     """The array cast to `dtype`."""
+    if order == "K" and casting == "unsafe" and copy:
+        return copy_as(self, as_dtype(dtype), "K", self._raw_layout.is_scalar)
     if casting != "unsafe" and not datatypes.can_cast(self.dtype, dtype, casting):
         raise TypeError(f"Cannot cast array data from {self.dtype} to {dtype} according to the rule {casting!r}")
     if order in ("K", None) or not self.ndim:

@@ -140,7 +140,6 @@ def test_update_by_a_matrixs_own_column_and_row_stores_no_product(device):
         return a
 
     host = np.arange(40_000).reshape(200, 200) % 3
-    eliminated(ga.asarray(host))  # a call that has not been met before takes the slow way
     a, memory = ga.asarray(host), device._start().memory
     ga.flush()
     before = memory.allocated

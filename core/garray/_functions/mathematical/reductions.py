@@ -115,6 +115,8 @@ def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> garra
 
 
 def _place_of(op: FoldOp, a: Any, axis: int | None, out: garray | None, keepdims: bool) -> garray:
+    if type(a) is garray and out is None and (axis is None or type(axis) is int) and not a._raw_storage.is_number:
+        return fold(op, a, axis, keepdims)
     if isinstance(axis, tuple | list):
         raise TypeError(f"{op} takes one axis, not {axis}")
     if isinstance(out, garray) and not np.can_cast(out.dtype, INT64):
