@@ -195,7 +195,7 @@ def check(seed: int, unfused: bool = True, intruded: bool = False) -> None:
             arguments = ", ".join(f"{name}={value}" for name, value in fewest.items() if name != "intruder")
             raise AssertionError(
                 f"seed {seed} on {ga.device()}{' with an intruder' * ('intruder' in fewest)}: "
-                f"{_fault(lines, fewest, Oracle(lines).reads)}\n\n"
+                f"{_fault(lines, fewest, Oracle(lines).reads) or fault}\n\n"
                 f"import garray as xp\nfrom {__name__} import conditions, data\n"
                 f"read, flush = print, xp.flush\nwith conditions({arguments}):\n"
                 + textwrap.indent("\n".join(lines), "    ")
