@@ -48,6 +48,12 @@ def pytest_runtest_setup(item):
         _require_opencl()
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(
+        key=lambda item: item.path.name != "test_conformance.py"
+    )  # the longest first, so that workers end together
+
+
 def pytest_terminal_summary(terminalreporter):
     reasons = {report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}
     for reason in sorted(reason for reason in reasons if "OpenCL does not work here" in reason)[:1]:

@@ -16,6 +16,7 @@ from garray_conformance import suite_on
 from garray_conformance.runner import SUITE
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+SOME_DTYPES = "float32 or complex64 or uint64 or test_memory or test_procedure"
 THROUGH_THE_FRONT_END = (
     "functions/test_exchange.py",
     "programs/test_contention.py",
@@ -44,11 +45,15 @@ def test_simulation_passes_the_op_level():
     passes("numpy", "ops")
 
 
-@pytest.mark.parametrize("precision", ["32", "64"])
-def test_simulation_passes_the_rest(precision, monkeypatch):
-    """The op level names every dtype, so the precision cannot change it."""
-    monkeypatch.setenv("GARRAY_PRECISION", precision)
+def test_simulation_passes_the_rest():
     passes("numpy", *sorted({path.parent.name for path in SUITE.glob("*/test_*.py")} - {"ops"}))
+
+
+def test_simulation_passes_at_precision_64(monkeypatch):
+    """The op level names every dtype, so the precision cannot change it. SciPy's tests name most."""
+    monkeypatch.setenv("GARRAY_PRECISION", "64")
+    passes("numpy", "functions", "programs")
+    passes("numpy", "--quick", "scipy")
 
 
 def test_cpu_passes():
@@ -56,7 +61,9 @@ def test_cpu_passes():
 
 
 def test_opencl_passes():
-    passes("opencl", "--quick", "ops", "programs/test_user_kernels.py", *THROUGH_THE_FRONT_END)
+    """PoCL is slow to compile, and shares the generator with `cpu`, which runs every dtype."""
+    passes("opencl", "--quick", "ops", "-k", f"{SOME_DTYPES} or test_sharing")
+    passes("opencl", "--quick", "programs/test_user_kernels.py", *THROUGH_THE_FRONT_END)
 
 
 def test_new_backend_passes_as_it_stands(tmp_path, install):
@@ -68,7 +75,7 @@ def test_new_backend_passes_as_it_stands(tmp_path, install):
 def test_c_example_passes(install):
     """Its dialect is the generator's default, which `cpu` does not use."""
     install(EXAMPLES / "garray-c")
-    passes("c", "--quick", "ops", "-k", "float32 or complex64 or uint64 or test_memory or test_procedure")
+    passes("c", "--quick", "ops", "-k", SOME_DTYPES)
 
 
 def test_failing_run_fails_the_test_that_holds_it():

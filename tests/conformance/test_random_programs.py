@@ -4,6 +4,7 @@ import subprocess
 import sys
 from unittest import mock
 
+import numpy as np
 import pytest
 
 from garray._plan import siblings
@@ -14,6 +15,7 @@ from garray._run import select
 from garray.backend import Kernel
 from garray_codegen._generated import kernel_calls
 from garray_conformance.suite.programs import harness
+from garray_conformance.suite.programs.exact import Oracle
 
 
 @pytest.mark.parametrize("start", range(1000, 1400, 100))
@@ -87,3 +89,12 @@ def test_kernels_compile_for_cuda(simulation):
     compiler = Compiler(90)
     assert len(sources) > 50
     assert all(compiler.compile(source).startswith(b"\x7fELF") for source in sources)
+
+
+def test_signal_at_any_call_of_one_program(simulation):
+    """Some come while the handlers that a run has put off are being put back."""
+    lines = ["v0 = xp.asarray(data((9,), 'int32', 1))", *["v0 += v0[v0 > 0].sum() % 2", "read(v0)"] * 3]
+    expected = Oracle(lines).reads
+    for seed in range(150):
+        harness.forget_jobs(tape_of(simulation))
+        assert np.array_equal(harness.run(lines, intruder=("signal", seed)), expected)

@@ -27,10 +27,19 @@ def run(workload, inputs):
     return tuple(map(ga.asnumpy, results)), memory.peak - before
 
 
-@pytest.mark.parametrize(
-    "name", [*WORKLOADS, *(name for name in CATALOGUE if CATALOGUE[name].group in ("variants", "idioms"))]
-)
+@pytest.mark.parametrize("name", [*WORKLOADS, *(name for name in CATALOGUE if CATALOGUE[name].group == "variants")])
 def test_workload_matches_numpy_with_no_host_fallback(device, name):
+    check(name)
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if CATALOGUE[name].group == "idioms"])
+@pytest.mark.parametrize("device", ["numpy", "cpu"], indirect=True)
+def test_idiom_matches_numpy_with_no_host_fallback(device, name):
+    """These try the engine, which no backend changes, with many kernels."""
+    check(name)
+
+
+def check(name):
     workload = CATALOGUE[name]
     inputs = make_inputs(workload, SCALE)
     fallbacks = ga.stats().host_fallbacks

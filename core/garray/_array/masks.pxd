@@ -20,8 +20,11 @@ cdef class Selected:
     @cython.locals(tape=Tape, array=Fields)
     cpdef array(self)
 
-    @cython.locals(other=Selected, target=Selected, whole=list, depth=Py_ssize_t)
+    @cython.locals(tape=Tape)
     cpdef apply(self, function, how, operands, out)
+
+    @cython.locals(other=Selected, values=Fields, whole=list, depth=Py_ssize_t)
+    cpdef _apply(self, function, how, operands, out)
 
 @cython.locals(array=Fields, selected=Selected)
 cdef Selected _open(x)

@@ -91,9 +91,9 @@ class Selected:
             tape.postponed.append(ref(self))
             if len(tape.postponed) > _MOST_UNSETTLED:
                 tape.postponed[:] = [weak for weak in tape.postponed if weak() is not None]
-            oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
-        if isinstance(oldest, Selected) and (packed := oldest.settle()).size:
-            tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
+        for weak in tape.postponed[:-_MOST_UNSETTLED]:
+            if isinstance(oldest := weak(), Selected) and (packed := oldest.settle()).size:
+                tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
         array = array_on(new_storage(tape, 0), _unknown(self.values._raw_layout.dtype, self.rank), 0, None)
         array._selected = self
         return array
@@ -103,42 +103,57 @@ class Selected:
         return len(self.values._raw_layout.shape) - len(self.mask._raw_layout.shape) + 1
 
     def settle(self) -> garray:
-        tape = self.values._tape
-        with tape.lock:
-            if self.result is None:
-                result = self.predicate.packed(self.mask, self.values)
-                self.result = self.values = self.mask = result if self.result is None else self.result
-                self.predicate, self.narrower = _SETTLED, None
-                tape.postponed[:] = [weak for weak in tape.postponed if weak() is not self]
+        if self.result is None:
+            self.values._tape.atomically(self._pack)
+        assert self.result is not None
         return self.result
+
+    def _pack(self) -> None:
+        if self.result is None:
+            self.result = self.values = self.mask = self.predicate.packed(self.mask, self.values)
+            self.predicate, self.narrower = _SETTLED, None
+            postponed = self.result._tape.postponed
+            postponed[:] = [weak for weak in postponed if weak() is not self]
 
     def apply(self, function: Callable[..., Any], how: Any, operands: Sequence[Any], out: Any) -> garray | None:
         """`function(how, operands, out)`, on every element; None unless the operands are selected alike, or scalars."""
-        with self.values._raw_storage.tape.lock:
-            depth, whole = 0, []
-            for x in operands if out is None else (*operands, out):
-                other = _open(x)
-                if other is not None and other.predicate is self.predicate and other.values.shape == self.values.shape:
-                    depth = max(depth, other.depth + 1)
-                    whole.append(other.values)
-                elif x is not out and (not x.ndim if type(x) is garray else scalar_kind(x) is not None):
-                    whole.append(x)
-                else:
+        tape = self.values._raw_storage.tape
+        if out is not None:
+            return tape.atomically(self._apply, function, how, (*operands, out), out)
+        with tape.lock:
+            return self._apply(function, how, operands, None)
+
+    def _apply(self, function: Callable[..., Any], how: Any, operands: Sequence[Any], out: Any) -> garray | None:
+        """A finalizer may settle any selection at any line, so its arrays are read first, and its predicate after."""
+        mask, shape, predicate = self.mask, self.values.shape, self.predicate
+        depth, whole = 0, []
+        for x in operands:
+            other = _open(x)
+            if other is not None:
+                values = other.values
+                if other.predicate is not predicate or predicate is _SETTLED or values.shape != shape:
                     return None
-            into = None if out is None else whole.pop()
-            result = None if depth > _DEEPEST else function(how, tuple(whole), into)
-            if result is None:
+                depth = max(depth, other.depth + 1)
+                whole.append(values)
+            elif x is not out and (not x.ndim if type(x) is garray else scalar_kind(x) is not None):
+                whole.append(x)
+            else:
                 return None
-            target = _open(out)
-            if target is None:
-                return Selected(result, self.mask, self.predicate, depth).array()
-            target.depth, target.narrower = depth, None
-            return out
+        into = None if out is None else whole.pop()
+        result = None if depth > _DEEPEST else function(how, tuple(whole), into)
+        if result is None:
+            return None
+        if out is None:
+            return Selected(result, mask, predicate, depth).array()
+        other = out._selected
+        other.depth, other.narrower = depth, None
+        return out
 
     def narrowed(self, by: Selected) -> garray | None:
         """`self[by]`; None unless the two were selected alike."""
         depth = max(self.depth, by.depth) + 1
-        if by.predicate is not self.predicate or not by.predicate.may_narrow or by.rank > 1 or depth > _DEEPEST:
+        alike = self.result is None and by.predicate is self.predicate and by.rank == 1
+        if not (alike and by.predicate.may_narrow and depth <= _DEEPEST):
             return None
         if by.narrower is None:
             by.narrower = by.mask & by.values, Predicate(None, by.predicate)
@@ -146,16 +161,16 @@ class Selected:
 
     def size(self) -> garray | int:
         with self.values._tape.lock:
-            if self.result is not None:
-                return self.result.size
-            return fold("sum", self.mask, dtype=INT64) * (self.values.size // self.mask.size)
+            mask, whole = self.mask, self.values.size
+            return fold("sum", mask, dtype=INT64) * (whole // mask.size) if self.result is None else self.result.size
 
     def padded(self, value: int) -> garray:
         """All the selected elements, among any number of copies of `value`."""
         with self.values._tape.lock:
+            mask, values = self.mask, self.values
             if self.result is not None:
                 return self.result
-            return CHOOSE(_stretched(self.mask, self.values), self.values, self.values.dtype.type(value))
+            return CHOOSE(_stretched(mask, values), values, values.dtype.type(value))
 
 
 _SETTLED = Predicate(None)
@@ -189,7 +204,7 @@ def select(x: garray, mask: garray) -> garray | None:
     """`x[mask]`, unsettled; or None."""
     with x._tape.lock:
         whole, by = _open(x), _open(mask)
-        if whole is not None and by is not None and (result := whole.narrowed(by)) is not None:
+        if whole is not None and by is not None and (result := x._tape.atomically(whole.narrowed, by)) is not None:
             return result
         return Selected(copy_as(x), copy_as(mask), _predicate_of(mask), 0).array() if _can_wait(x, mask) else None
 
@@ -198,9 +213,9 @@ def assign_selected(x: garray, mask: garray, values: garray) -> bool:
     """Do `x[mask] = values`, if they are one number or were selected by the same mask."""
     selected = _open(values)
     if selected is not None:
-        if not (_can_wait(x, mask) and selected.predicate is _predicate_of(mask) and selected.values.shape == x.shape):
-            return False
         values = selected.values
+        if not (_can_wait(x, mask) and selected.predicate is _predicate_of(mask) and values.shape == x.shape):
+            return False
     elif values.size == 1 and values.ndim <= 1 and mask.ndim and mask.shape == x.shape[: mask.ndim]:
         values = values[0] if values.ndim else values
     else:

@@ -276,8 +276,8 @@ class Tape:
         return error
 
     def flush(self) -> None:
-        while self.postponed:
-            if (selected := self.postponed.pop(0)()) is not None:
+        for weak in self.postponed[:]:
+            if (selected := weak()) is not None:
                 selected.settle()
         if error := self.drain():
             raise detached(error)

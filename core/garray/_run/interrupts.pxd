@@ -7,6 +7,7 @@ cdef class Hold:
     cdef list _watched
     cdef Py_ssize_t _turn
     cdef bytes _pythons
+    cdef object _note
 
     cpdef custom_handlers(self)
     cpdef ctrl_c(self)

@@ -32,6 +32,8 @@ class Hold:
         """Each signal's Python handler, and what the system calls for it."""
         self.waiting: dict[int, Any] = {}
         """The signals that came meanwhile, with their frames."""
+        self._note = self.waiting.__setitem__
+        """What stands in for each handler."""
         self.active = False
         self.main = threading.main_thread().ident
         self._watched = _USUAL[:]
@@ -47,12 +49,13 @@ class Hold:
                 self._watched.append(_RARE[self._turn])
         for number in self._watched:
             handler = getsignal(number)
-            if callable(handler) and handler is not default_int_handler:
+            if callable(handler) and handler is not default_int_handler and handler is not self._note:
                 self._put_off(number)
 
     def ctrl_c(self) -> None:
         """Hold Ctrl-C too, for a launch and its commit that have to be one step."""
-        if SIGINT not in self.held and get_ident() == self.main and callable(getsignal(SIGINT)):
+        handler = getsignal(SIGINT)
+        if handler is not self._note and get_ident() == self.main and callable(handler):
             self._put_off(SIGINT)
 
     def let_ctrl_c_through(self) -> None:
@@ -62,12 +65,20 @@ class Hold:
             raise KeyboardInterrupt
 
     def release(self) -> None:
-        """Put the handlers back, and call those whose signals came. It can be called again if it is interrupted."""
+        """Put the handlers back, and call those whose signals came.
+
+        One that is back can run at any line, use garray, and so do the rest of this itself.
+        """
         for number in sorted(self.held, key=SIGINT.__eq__) if len(self.held) > 1 else [*self.held]:
-            _swap(number, self.held[number][0], self.held[number][1])
-            del self.held[number]
+            usual = self.held.get(number)
+            if usual is not None:
+                _swap(number, usual[0], usual[1])
+                self.held.pop(number, None)
         while self.waiting:
-            number, frame = self.waiting.popitem()
+            try:
+                number, frame = self.waiting.popitem()
+            except KeyError:
+                return
             try:
                 if callable(handler := getsignal(number)):
                     handler(number, frame)
@@ -75,13 +86,13 @@ class Hold:
                 self.release()
 
     def _put_off(self, number: int) -> None:
-        action = _action(number)
+        action, handler = _action(number), getsignal(number)
         plain = action == self._pythons
-        self.held[number] = getsignal(number), None if plain else action
+        self.held[number] = handler, None if plain else action
         if not self._pythons:
-            signal(number, self.held[number][0])
+            signal(number, handler)
             self._pythons = _action(number)
-        _swap(number, self.waiting.__setitem__, None if plain else action)
+        _swap(number, self._note, None if plain else action)
 
 
 def _action(number: int) -> bytes:

@@ -136,7 +136,7 @@ def test_threads_that_switch_at_every_chance_lose_no_update(simulation):
 
 
 WORKERS = """
-    import multiprocessing, garray as ga
+    import multiprocessing, numpy, garray as ga
 
     def total(x):
         return (x * 2).sum()
@@ -148,7 +148,7 @@ WORKERS = """
         return ga.arange(3).tolist()
 
     if __name__ == "__main__":
-        x = ga.arange(3)
+        x = ga.asarray(numpy.arange(3))  # the host would know a range
         x.tolist()
         pending = x + 1
         with multiprocessing.get_context({method!r}).Pool(1) as pool:

@@ -38,6 +38,8 @@ class _Intruder:
                     assert own.tolist() == own.tolist() == [1, 1, 1]
                     for value in list(self.names.values())[-1:]:
                         ga.asnumpy(value if isinstance(value, ga.garray) else 0)
+                    if len(self.visits) % 2:
+                        ga.flush()  # which settles every selection
         except BaseException as error:  # a finalizer's or a thread's would only be printed
             self.errors.append(error)
 
@@ -84,8 +86,9 @@ def breaking_in(kind: str, seed: int, names: dict[str, Any]) -> Iterator[None]:
                 gc.collect(0)
 
     def handler(*_: object) -> None:
-        while signalled:
-            intruder.visit(signalled.pop())
+        with contextlib.suppress(IndexError):  # the next signal's call may take the last one first
+            while True:
+                intruder.visit(signalled.pop())
 
     with contextlib.ExitStack() as stack:
         if kind == "signal":
