@@ -32,19 +32,28 @@ def _svd(a: Array, mode: str) -> Sequence[Array]:
     return [np.linalg.svdvals(a)] if mode == "values" else np.linalg.svd(a, full_matrices=mode == "full")
 
 
+def _unscaled(transform: Callable[..., Array], out: Array, x: Array, n: int, inverse: bool) -> None:
+    """Given nothing to scale by, NumPy takes single precision through its double loop, at a third of the speed.
+
+    So where dividing by `n` is exact, we let it divide, and multiply back.
+    """
+    divides = x.dtype.char in "fF" and not n & (n - 1)
+    transform(x, n, norm="forward" if divides != inverse else "backward", out=out)
+    if divides:
+        parts = out.view(np.float32)
+        parts *= n
+
+
 def _c2c(out: Array, x: Array, inverse: bool) -> None:
-    if inverse:
-        np.fft.ifft(x, norm="forward", out=out)
-    else:
-        np.fft.fft(x, out=out)
+    _unscaled(np.fft.ifft if inverse else np.fft.fft, out, x, x.shape[1], inverse)
 
 
 def _r2c(out: Array, x: Array) -> None:
-    np.fft.rfft(x, out=out)
+    _unscaled(np.fft.rfft, out, x, x.shape[1], inverse=False)
 
 
 def _c2r(out: Array, x: Array) -> None:
-    np.fft.irfft(x, out.shape[1], norm="forward", out=out)
+    _unscaled(np.fft.irfft, out, x, out.shape[1], inverse=True)
 
 
 ROUTINES: dict[str, Callable[..., None]] = {

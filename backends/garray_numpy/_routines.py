@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from garray.backend import Buffer, Job, Routine
 from garray_numpy import _convolution, _libraries, _sorts
 from garray_numpy._folds import COMBINE
+from garray_numpy._quiet import quiet
 
 Array = NDArray[Any]
 _RUN = 64
@@ -46,7 +47,7 @@ _LOUD: dict[str, Callable[..., None]] = {
     "convolve": _convolution.convolve,
     **_libraries.ROUTINES,
 }
-_ROUTINES = {name: np.errstate(all="ignore")(function) for name, function in _LOUD.items()}
+_ROUTINES = {name: quiet(function) for name, function in _LOUD.items()}
 _COPIES = {"sort": 1, "argsort": 3, "argpartition": 2, "linalg": 3}
 """The memory that NumPy takes while it works, in halves of the operands' own."""
 

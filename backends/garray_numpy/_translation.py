@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from garray.backend import SCALAR_OPS, Apply, Constant, Fold, Gather, Index, Kernel, Load, Scalar, Search, Store
 from garray_numpy._folds import fold_block
+from garray_numpy._quiet import quiet
 
 Array = NDArray[Any]
 Moves = tuple[tuple[bool, ...], ...]
@@ -149,7 +150,7 @@ def translated(kernel: Kernel, moves: Moves, kept: int, part: Part, meaning: Mea
         else:
             lines.append(f"if not {args[0]}.all(): {memory(k)}[0] = {args[1]}.item()")
     exec("def run(b, o, s, numbers, folds=None):\n    " + "\n    ".join(lines), names)
-    return np.errstate(all="ignore")(names["run"])
+    return quiet(names["run"])
 
 
 def _filling(value: Array, shape: tuple[int, ...]) -> Array:

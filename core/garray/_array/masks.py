@@ -29,6 +29,8 @@ _MOST_UNSETTLED = 8
 """Each can hold as much memory as what it was selected from."""
 _DEEPEST = 48
 """After so many operations on every element, it is cheaper to go on with the selected ones alone."""
+_LARGEST_NARROWED = 2**20
+"""Beside the work on more elements than this, the read that a second mask would save is nothing."""
 
 
 class Predicate:
@@ -153,7 +155,7 @@ class Selected:
         """`self[by]`; None unless the two were selected alike."""
         depth = max(self.depth, by.depth) + 1
         alike = self.result is None and by.predicate is self.predicate and by.rank == 1
-        if not (alike and by.predicate.may_narrow and depth <= _DEEPEST):
+        if not (alike and by.predicate.may_narrow and depth <= _DEEPEST and self.values.size <= _LARGEST_NARROWED):
             return None
         if by.narrower is None:
             by.narrower = by.mask & by.values, Predicate(None, by.predicate)
