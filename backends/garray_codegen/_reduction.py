@@ -113,6 +113,9 @@ class ReductionWriter:
             fresh = ancestors(self.kernel, wanted, seen | folds)
             held |= seen & self.inner & {*wanted, *(arg for n in fresh for arg in self.kernel.nodes[n].args)}
             seen.update(fresh)
+        if self.out.on_cpu:  # a run of memory is as quick to read again as a copy of it
+            loads = {n: node.operand for n in held if isinstance(node := self.kernel.nodes[n], Load)}
+            held -= {n for n, operand in loads.items() if self.shape.strides[operand][self.shape.lane_axis] == 1}
         if self.shape.held_turns and len(held) <= _MAX_HELD:
             for number in sorted(held):
                 lanes = f"[{self.shape.width}]" if number in self.out.laned else ""

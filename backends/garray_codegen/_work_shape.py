@@ -36,7 +36,9 @@ _COALESCED = 32
 _SHORT = 16
 _HEAVY = 500
 _UNROLLED_COST = 4000
-_HELD_ON_CPU = 2**14
+_HELD_ON_CPU = 2**17
+"""The bytes of the stack for each value that a row program keeps between passes."""
+_LONG_ROW = 1024
 
 
 class WorkShape(NamedTuple):
@@ -153,8 +155,9 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         numbers["work"] = min(work, 2**30)
         numbers["stretch"] = _ceil(items, min(items, wanted))
         tiles = _ceil(items, numbers["stretch"])
-        if row_program and turns * width <= _HELD_ON_CPU:
-            shape = shape._replace(held_turns=_HELD_ON_CPU // width)
+        room = _HELD_ON_CPU // max(4, *(n.dtype.itemsize for n in kernel.nodes)) // width
+        if row_program and turns <= room:
+            shape = shape._replace(held_turns=room)
     else:
         parts, splits = _parts_and_splits(shape, items, turns, dialect, may_split) if geometry.reduced else (1, 1)
         if row_program and shape.by_rows:
@@ -244,6 +247,9 @@ def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int, finishing: bool) -
     if axis >= geometry.kept:
         if finishing:  # a few partial results are not worth the compiling of vector loops
             return 1
+        compares = any(isinstance(node, Fold) and node.op != "sum" for node in kernel.nodes)
+        if compares and small and geometry.shape[axis] >= _LONG_ROW:  # each turn waits long for the last one's results
+            return 128
         # A loop that loads bytes may be vectorised 64 at a time, and a shorter one then runs element by element.
         narrowest = min(operand.dtype.itemsize for operand in kernel.operands)
         return 32 if narrowest > 1 and any(isinstance(n, Fold) and n.dtype.itemsize >= 8 for n in kernel.nodes) else 64
