@@ -93,9 +93,9 @@ class Selected:
             tape.postponed.append(ref(self))
             if len(tape.postponed) > _MOST_UNSETTLED:
                 tape.postponed[:] = [weak for weak in tape.postponed if weak() is not None]
-        for weak in tape.postponed[:-_MOST_UNSETTLED]:
-            if isinstance(oldest := weak(), Selected) and (packed := oldest.settle()).size:
-                tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
+        oldest = tape.oldest_postponed() if len(tape.postponed) > _MOST_UNSETTLED else None
+        if isinstance(oldest, Selected) and (packed := oldest.settle()).size:
+            tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
         array = array_on(new_storage(tape, 0), _unknown(self.values._raw_layout.dtype, self.rank), 0, None)
         array._selected = self
         return array

@@ -275,9 +275,16 @@ class Tape:
         self.device.submit()
         return error
 
+    def oldest_postponed(self) -> Postponed | None:
+        """It leaves the list, so that if it cannot be settled, that is raised once."""
+        try:
+            return self.postponed.pop(0)()
+        except IndexError:  # code that broke in took the last
+            return None
+
     def flush(self) -> None:
-        for weak in self.postponed[:]:
-            if (selected := weak()) is not None:
+        while self.postponed:
+            if (selected := self.oldest_postponed()) is not None:
                 selected.settle()
         if error := self.drain():
             raise detached(error)

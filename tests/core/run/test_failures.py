@@ -171,6 +171,21 @@ def test_random_programs_under_random_failures_read_right_values_or_raise(simula
     assert min(outcomes[True], outcomes["raised"]) > 50
 
 
+def test_selection_that_cannot_be_settled_fails_one_flush(simulation):
+    x = ga.asarray(np.arange(100))
+    lost = x + 1
+    with failing(simulation, "launch", lambda _: True), pytest.raises(RuntimeError, match="injected"):
+        ga.flush()
+    selected = x[lost > 5]
+    with pytest.raises(RuntimeError, match="injected"):
+        ga.flush()
+    with contextlib.suppress(RuntimeError):  # for the work that the first left pending
+        ga.flush()
+    ga.flush()
+    with pytest.raises(RuntimeError, match="injected"):
+        len(selected)
+
+
 def test_failed_update_of_a_pending_broadcast_does_not_bring_back_its_old_value(simulation):
     x = ga.asarray(np.ones(1000, np.float32))
     outer = x[:, None] + x
@@ -255,6 +270,20 @@ def test_failure_pins_no_memory_until_the_collector_runs(megabyte):
         work()
         ga.flush()
         assert ga.stats().bytes_in_use == before
+    finally:
+        gc.enable()
+
+
+def test_error_in_a_function_pins_no_argument_until_the_collector_runs(simulation):
+    def refused(x):
+        with contextlib.suppress(ValueError):
+            ga.reshape(x, 7)
+
+    before = ga.stats().bytes_in_use
+    gc.disable()
+    try:
+        refused(ga.asarray(np.ones(1000)))
+        assert ga.stats().bytes_in_use <= before
     finally:
         gc.enable()
 

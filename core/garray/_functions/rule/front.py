@@ -7,7 +7,7 @@ that, so it is written out as source, as `dataclasses` writes `__init__`, when t
         if (_type(a) is _garray or ...) and out is None:
             try:
                 return _ours(a, axis, out, keepdims)
-            except Exception as _error:
+            except Exception:
                 ...
         return _rule.call(*_as_given(locals()))
 """
@@ -15,6 +15,7 @@ that, so it is written out as source, as `dataclasses` writes `__init__`, when t
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from inspect import Parameter
 from types import FunctionType
@@ -38,8 +39,8 @@ def function({parameters}):
     if {plain}:
         try:
             return {call}
-        except Exception as _error:
-            if not _rule.excuses(_error, *_as_given(locals())):
+        except Exception:  # named, it would be in `locals()`, and pin every frame in a cycle
+            if not _rule.excuses(_exception(), *_as_given(locals())):
                 raise
         return _rule.hand_over(*_as_given(locals()))
     return _rule.call(*_as_given(locals()))
@@ -128,6 +129,7 @@ def ruled(rule: Rule) -> Callable[..., Any]:
     def write() -> FunctionType:
         written: dict[str, FunctionType] = {}
         scope.update(_is_plain_sequence=_is_plain_sequence, _as_given=functools.partial(_as_given, rule))
+        scope.update(_exception=sys.exception)
         scope.update({f"_default_{p.name}": p.default for p in rule.signature.parameters.values()})
         exec(compile(_source(rule), _FILE, "exec"), scope, written)
         front.__defaults__, front.__kwdefaults__ = ours.__defaults__, ours.__kwdefaults__
