@@ -258,7 +258,8 @@ class ReductionWriter:
         if lane and shape.by_rows:
             lane = "[0]"
         if shape.by_rows and 1 < out.dialect.warp <= shape.group_size:
-            self._merge_by_warps(a, total + lane, place + lane)
+            with out.when(f"{out.number('parts')} > 1"):
+                self._merge_by_warps(a, total + lane, place + lane)
         elif shape.group_size > 1:
             self._merge_parts(a, total + lane, place + lane, lanes=lane == "[l]")
         out.names[a.number] = (place if a.finds_place else total) + lane

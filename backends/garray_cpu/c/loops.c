@@ -12,8 +12,13 @@ EACH(f64, erfc, erfc)
 #if defined(__linux__) && (defined(__aarch64__) || defined(__AVX2__) && defined(__FMA__))
 #ifdef __aarch64__
 #define VECTOR_BYTES 16
+// On Arm, libmvec's odd functions can turn -0 into 0.
+#define APPLY(a, b) ({ \
+  const Vector v = function(a, b); \
+  arrays[2] ? v : (Vector)((Mask)v | (Mask)a & (Mask)(a == 0) & (Mask)(v == 0)); })
 #else
 #define VECTOR_BYTES 32
+#define APPLY(a, b) function(a, b)
 #endif
 
 // `data` is a function of two vectors, or of one if there is no third array, and CALL is how to call it. The last vector
@@ -39,12 +44,12 @@ EACH(f64, erfc, erfc)
     a = CALL; \
     for (size_t k = 0; i + k < n; k++) out[i + k] = a[k]; \
   }
-ON_VECTORS(f32, on_vectors, function(a, b))
-ON_VECTORS(f64, on_vectors, function(a, b))
+ON_VECTORS(f32, on_vectors, APPLY(a, b))
+ON_VECTORS(f64, on_vectors, APPLY(a, b))
 
 // libmvec's sine and cosine can pass 1 by a rounding, and then arccos of them, or sqrt(1 - c * c), is NaN. Such a value
 // has the sign and the exponent of the right one, so it is enough to clear the last few bits.
-#define WITHIN_ONE ({ const Vector r = function(a, a); (Vector)((Mask)r & ~((Mask)(r * r > 1) & 0xFF)); })
+#define WITHIN_ONE ({ const Vector r = APPLY(a, a); (Vector)((Mask)r & ~((Mask)(r * r > 1) & 0xFF)); })
 ON_VECTORS(f32, within_one, WITHIN_ONE)
 ON_VECTORS(f64, within_one, WITHIN_ONE)
 
