@@ -1,4 +1,4 @@
-"""Draw performance.svg, and fill in the table of performance.md, from the file that `garray bench --json` wrote.
+"""Draw performance.svg, and fill in a table of performance.md, from the files that `garray bench --json` wrote.
 
 It needs matplotlib.
 """
@@ -8,9 +8,9 @@ import json
 import re
 from pathlib import Path
 
-from garray_conformance.bench.report import cell_text, seconds, speedup, split_columns
+from garray_conformance.bench import GROUPS
+from garray_conformance.bench.report import cell_text, first_calls, means, speedup, split_columns
 
-TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end of table -->)", re.DOTALL)
 OUR_COLOURS = "#d1442f", "#f0a030", "#8a2a1c"
 PEER_COLOURS = {"cupy": "#555555", "torch": "#b5b5b5", "torch.compile": "#3d6fb0", "jax.jit": "#8fbbe0"}
 
@@ -20,41 +20,43 @@ def markdown(titles, rows):
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def merged(runs):
+    """Several runs on one machine as one. A later run's row replaces an earlier one's."""
+    results = runs[0] | {"commands": [re.sub(r" --json \S+", "", run["command"]) for run in runs]}
+    results["columns"] = {name: column for run in runs for name, column in run["columns"].items()}
+    results["rows"] = list({row["name"]: row for run in runs for row in run["rows"]}.values())
+    return results | {"means": means(results)}
+
+
 def tables(results):
     columns, (ours, peers) = list(results["columns"]), split_columns(results)
-    bandwidth, command = results["copy_bandwidth"], re.sub(r" --json \S+", "", results["command"])
+    bandwidth = results["copy_bandwidth"]
     parts = [
-        f"Measured with `{command}` at scale {results['scale']:g} on {results['host']}. "
+        f"At scale {results['scale']:g} on {results['host']}. "
         f"A copy within the device moves {bandwidth / 1e9:,.0f} GB/s.\n",
+        "```sh\n" + "\n".join(results["commands"]) + "\n```\n",
         "".join(f"- **{name}**: {column['description']}\n" for name, column in results["columns"].items()),
-        f"Times are milliseconds a call, and the last three columns are for {ours[0]}.\n",
+        f"Times are milliseconds a call, and the last two columns are for {ours[0]}.\n",
     ]
-    for group in dict.fromkeys(row["group"] for row in results["rows"]):
+    for group in sorted({row["group"] for row in results["rows"]}, key=GROUPS.index):
         rows = [row for row in results["rows"] if row["group"] == group]
         ran = [name for name in columns if any(name in row["cells"] for row in rows)]
         lines = []
         for row in rows:
-            cell, details = row["cells"][ours[0]], ["-"] * 3
+            cell, details = row["cells"][ours[0]], ["-"] * 2
             if "seconds" in cell:
-                share = f"{row['bytes'] / cell['seconds'] / bandwidth:.0%}" if group != "host" else "-"
-                details = [f"{cell['first_call']:.2f}", f"{cell['peak_bytes'] / 1e6:,.0f}", share]
+                details = [f"{cell['first_call']:.2f}", f"{cell['peak_bytes'] / 1e6:,.0f}"]
             lines.append([row["name"], *(cell_text(row["cells"].get(name, {})) for name in ran), *details])
-        parts.append(markdown([group, *ran, "first call, s", "peak MB", "share of copy"], lines))
+        parts.append(markdown([group, *ran, "first call, s", "peak MB"], lines))
     rivals = [*peers, "best peer"]
-    means = [
+    ratios = [
         [f"{group}, {column}", *(f"{ratios[name]:.2f}" if name in ratios else "-" for name in rivals)]
-        for group, by_column in results["means"].items()
-        for column, ratios in by_column.items()
+        for group in sorted(results["means"], key=GROUPS.index)
+        for column, ratios in results["means"][group].items()
     ]
-    parts += ["Times as fast as each peer (geometric means):\n", markdown(["", *rivals], means)]
-    losses = [
-        f"{row['name']} ({1 / ratio:.1f}x {min(peers, key=lambda peer: seconds(row, peer) or float('inf'))}'s time)"
-        for row in results["rows"]
-        if (ratio := speedup(row, ours[0], peers)) and ratio < 1 / 1.1
-    ]
-    if losses:
-        parts.append(f"Where {ours[0]} loses by more than a tenth: {', '.join(losses)}.\n")
-    return "\n".join(parts)
+    parts += ["Times as fast as each peer (geometric means):\n", markdown(["", *rivals], ratios)]
+    parts += ["".join(f"- {line}\n" for line in first_calls(results))]
+    return "\n".join(filter(None, parts))
 
 
 def chart(results, path):
@@ -86,17 +88,21 @@ def chart(results, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
+    parser.add_argument("results", type=Path, nargs="+")
+    parser.add_argument("--table", choices=("gpu", "cpu"), default="gpu", help="the chart goes with the first")
     parser.add_argument("--docs", type=Path, default=Path(__file__).parent, help="the folder of performance.md")
     arguments = parser.parse_args()
-    results, page = json.loads(arguments.results.read_text()), arguments.docs / "performance.md"
+    results = merged([json.loads(path.read_text()) for path in arguments.results])
     if not split_columns(results)[1]:
         parser.error("these results have no peer to compare with")
-    text, found = TABLE.subn(lambda match: tables(results), page.read_text())
+    page, start = arguments.docs / "performance.md", f"<!-- table: {arguments.table} -->"
+    table = re.compile(f"(?<={start}\n).*?(?=<!-- end of table -->)", re.DOTALL)
+    text, found = table.subn(lambda match: tables(results), page.read_text())
     if not found:
-        parser.error(f"{page} has no lines <!-- table --> and <!-- end of table -->")
+        parser.error(f"{page} has no lines {start} and <!-- end of table -->")
     page.write_text(text)
-    chart(results, arguments.docs / "performance.svg")
+    if arguments.table == "gpu":
+        chart(results, arguments.docs / "performance.svg")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def mapped(queue: Any, outputs: int, leases: Sequence[Buffer]) -> Iterator[list[
     with contextlib.ExitStack() as mappings:
         buffers = []
         for place, lease in enumerate(leases):
-            flags = cl.map_flags.WRITE_INVALIDATE_REGION if place < outputs else cl.map_flags.READ
+            flags = cl.map_flags.READ | cl.map_flags.WRITE if place < outputs else cl.map_flags.READ
             memory, done = cl.enqueue_map_buffer(
                 queue, lease.memory, flags, 0, (lease.memory.size,), np.uint8, is_blocking=False
             )

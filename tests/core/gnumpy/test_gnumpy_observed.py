@@ -88,6 +88,7 @@ def assert_as_numpy(expression, in_numpy):
 
 @pytest.mark.filterwarnings("ignore:the matrix subclass")
 @pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
+@pytest.mark.parametrize("device", ["numpy", "cpu"], indirect=True)
 def test_expression(device, case):
     expression, seen = case[:2]
     if seen.startswith(("raises", "BUG")) or (seen.startswith("FREE") and "alias" not in expression):
