@@ -142,7 +142,8 @@ def test_bincount():
 def test_a_heavy_bin_does_not_swallow_light_weights():
     weights = np.ones(4097, np.float32)
     weights[0] = 2**24
-    agree(lambda xp, n, w: xp.bincount(n, w), np.zeros(4097, np.int64), weights, rtol=1e-6)
+    rtol = 1e-6 if np.dtype(np.float64) in ga.device().info.dtypes else 64 * 2**-23  # any float32 sum's bound
+    agree(lambda xp, n, w: xp.bincount(n, w), np.zeros(4097, np.int64), weights, rtol=rtol)
 
 
 @pytest.fixture(params=["as declared", "in any order", "by pairs"])

@@ -39,7 +39,10 @@ def awkward(dtype):
 
 
 def check_ufunc(name, dtype):
+    require(dtype)
     model, x = getattr(np, name), awkward(dtype)
+    if name in ("nextafter", "spacing") and not ga.device().info.subnormals:
+        x = x[~(abs(x) < np.float64(1e-30))]  # their neighbours, or the steps to them, are subnormal
     inputs = [x] if model.nin == 1 else [x[:, None], x]
     if name == "ldexp":
         inputs[1] = np.array(
@@ -53,7 +56,6 @@ def check_ufunc(name, dtype):
         with np.errstate(all="ignore"):
             result = model(*inputs)
     except TypeError:
-        require(dtype)
         with pytest.raises(TypeError):
             getattr(ga, name)(*map(ga.asarray, inputs))
         return

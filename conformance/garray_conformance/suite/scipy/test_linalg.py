@@ -24,7 +24,7 @@ def test_triangular_and_cholesky(n, dtype):
         for lower in (False, True):  # `a` is not symmetric, so the wrong triangle would show
             factor = m.cho_factor(a, lower)
             used = (np.tril if lower else np.triu)(factor[0])  # SciPy's docs say that the rest is random
-            results += [m.cholesky(a, lower), used, factor[1], m.cho_solve(factor, b)]
+            results += [m.cholesky(a, lower), used, bool(factor[1]), m.cho_solve(factor, b)]
         return results
 
     a = dominant(n, dtype)

@@ -58,7 +58,8 @@ def test_factorials_are_exact():
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int64", "float16", "float32"])
 def test_dtypes(dtype):
     def program(module, x):
-        return module.erf(x), module.entr(x), module.xlogy(x, 2), module.rel_entr(x, 2.0), module.rel_entr(2, x)
+        pairs = module.xlogy(x, 2), module.rel_entr(x, 2.0), module.rel_entr(2, x)
+        return module.erf(x), module.entr(x), module.logit(x * 0), *pairs
 
     same("special", program, abs(sample(5, dtype)) if dtype != "bool" else sample(5, dtype))
 

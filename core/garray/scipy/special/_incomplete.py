@@ -18,7 +18,7 @@ from garray.scipy._arguments import DOUBLE
 from garray.scipy._core import DType, Elementwise, Kind, Value
 from garray.scipy._host import Declined, accept, scipy_function, through_host
 from garray.scipy.special._gamma import ASYMPTOTIC, stirling_error
-from garray.scipy.special._ufunc import Special, log, log1p, prefers_double, prefers_single
+from garray.scipy.special._ufunc import Special, as_most, log, log1p, prefers_single
 
 __all__ = ["gammainc", "gammaincc", "betainc", "betaincc"]
 
@@ -127,7 +127,7 @@ def _iterated(
     return Special(name, nin, part, doc=doc)
 
 
-gammainc = _iterated("gammainc", 2, _incomplete_gamma, prefers_double, "The lower regularised incomplete gamma.")
-gammaincc = _iterated("gammaincc", 2, _incomplete_gamma, prefers_double, "`1 - gammainc(a, x)`.")
+gammainc = _iterated("gammainc", 2, _incomplete_gamma, as_most, "The lower regularised incomplete gamma.")
+gammaincc = _iterated("gammaincc", 2, _incomplete_gamma, as_most, "`1 - gammainc(a, x)`.")
 betainc = _iterated("betainc", 3, _incomplete_beta, prefers_single, "The regularised incomplete beta function.")
 betaincc = _iterated("betaincc", 3, _incomplete_beta, prefers_single, "`1 - betainc(a, b, x)`.")

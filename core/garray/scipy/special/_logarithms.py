@@ -11,7 +11,17 @@ import garray as ga
 from garray.scipy._arguments import DOUBLE, array, axes_of, result_dtype
 from garray.scipy._core import Value
 from garray.scipy._host import accept, or_scipy
-from garray.scipy.special._ufunc import absolute, equals, exp, log, log1p as _log1p, nan_where, prefers_single, special
+from garray.scipy.special._ufunc import (
+    absolute,
+    equals,
+    exp,
+    log,
+    log1p as _log1p,
+    nan_where,
+    prefers_double,
+    prefers_single,
+    special,
+)
 
 __all__ = [
     *("expit", "logit", "log_expit", "expm1", "log1p", "xlogy", "xlog1py", "entr", "rel_entr", "kl_div"),
@@ -46,7 +56,7 @@ def _divergence(x: Value, y: Value, inside: Value, at_zero: Value | float) -> Va
 
 
 expit = special("expit", _expit, "`1 / (1 + exp(-x))`.")
-logit = special("logit", _logit, "`log(p / (1 - p))`.")
+logit = special("logit", _logit, "`log(p / (1 - p))`.", signature=prefers_double)
 log_expit = special("log_expit", lambda x: x.apply("minimum", 0) - _log1p(exp(-absolute(x))), "`log(expit(x))`.")
 expm1 = special("expm1", lambda x: x.apply("expm1"), "`exp(x) - 1`.")
 log1p = special("log1p", _log1p, "`log(1 + x)`.")

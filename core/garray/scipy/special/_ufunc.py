@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import math
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -52,7 +54,7 @@ def _dtype(x: Any) -> DType:
 
 
 def prefers_double(kinds: Sequence[Kind], dtype: DType | None) -> Sequence[DType]:
-    """Most of SciPy's ufuncs use float32 only if every operand is a float32 array."""
+    """Some of SciPy's ufuncs use float32 only if every operand is a float32 array."""
     single = all(isinstance(kind, np.dtype) and kind == SINGLE for kind in kinds)
     return [(SINGLE if single else narrowed(DOUBLE, kinds)) if dtype is None else dtype] * len(kinds)
 
@@ -63,12 +65,22 @@ def prefers_single(kinds: Sequence[Kind], dtype: DType | None) -> Sequence[DType
     return [narrowed(np.result_type(common, SINGLE), kinds) if dtype is None else dtype] * len(kinds)
 
 
+def as_most(kinds: Sequence[Kind], dtype: DType | None) -> Sequence[DType]:
+    """Most changed from the first way to the second in SciPy 1.18, and ours follow the one that is installed."""
+    return (prefers_double if _is_before_1_18() else prefers_single)(kinds, dtype)
+
+
+@functools.cache
+def _is_before_1_18() -> bool:
+    return bool(importlib.util.find_spec("scipy")) and np.lib.NumpyVersion(version("scipy")) < "1.18.0rc1"
+
+
 def special(
     name: str,
     compute: Callable[..., Value],
     doc: str,
     nin: int = 1,
-    signature: Callable[[Sequence[Kind], DType | None], Sequence[DType]] = prefers_double,
+    signature: Callable[[Sequence[Kind], DType | None], Sequence[DType]] = as_most,
 ) -> Special:
     return Special(name, nin, Elementwise(f"special.{name}", compute, signature), doc=doc)
 
