@@ -97,7 +97,7 @@ def main():
         parser.error("these results have no peer to compare with")
     page, start = arguments.docs / "performance.md", f"<!-- table: {arguments.table} -->"
     table = re.compile(f"(?<={start}\n).*?(?=<!-- end of table -->)", re.DOTALL)
-    text, found = table.subn(lambda match: tables(results), page.read_text())
+    text, found = table.subn(lambda match: tables(results), page.read_text(), count=1)
     if not found:
         parser.error(f"{page} has no lines {start} and <!-- end of table -->")
     page.write_text(text)
