@@ -127,10 +127,9 @@ def translated(kernel: Kernel, moves: Moves, kept: int, part: Part, meaning: Mea
                     effects = []
                     break
                 if isinstance(function, np.ufunc) and spans[number]:
-                    spent = (arg for arg in node.args if arg in owned and last_use[arg] == number)
-                    args += [f"out=v{a}" for a in spent if (spans[a], nodes[a].dtype) == (spans[number], node.dtype)][
-                        :1
-                    ]
+                    spent = [arg for arg in node.args if arg in owned and last_use[arg] == number]
+                    fitting = [arg for arg in spent if (spans[arg], nodes[arg].dtype) == (spans[number], node.dtype)]
+                    args += [f"out=v{arg}" for arg in fitting[:1]]
                     owned.add(number)
                 else:  # it may give a view
                     owned.difference_update(node.args)

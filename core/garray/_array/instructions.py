@@ -75,11 +75,6 @@ def is_same_view(a: garray, b: garray) -> bool:
     return one is other or (alike and one.strides_in(one.shape) == other.strides_in(one.shape))
 
 
-def fills_storage(array: garray) -> bool:
-    """With a dense layout, a write to such an array leaves nothing of what the storage held."""
-    return array._layout.nbytes == array._storage.nbytes
-
-
 def broadcast_shapes(*shapes: Shape) -> Shape:
     rank = max(map(len, shapes), default=0)
     result = []
