@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 from garray_conformance.bench import GROUPS
-from garray_conformance.bench.report import cell_text, first_calls, means, speedup, split_columns
+from garray_conformance.bench.report import cell_text, cliffs, first_calls, means, speedup, split_columns, sweep_means
 
 OUR_COLOURS = "#d1442f", "#f0a030", "#8a2a1c"
 PEER_COLOURS = {"cupy": "#555555", "torch": "#b5b5b5", "torch.compile": "#3d6fb0", "jax.jit": "#8fbbe0"}
@@ -38,7 +38,7 @@ def tables(results):
         "".join(f"- **{name}**: {column['description']}\n" for name, column in results["columns"].items()),
         f"Times are milliseconds a call, and the last two columns are for {ours[0]}.\n",
     ]
-    for group in sorted({row["group"] for row in results["rows"]}, key=GROUPS.index):
+    for group in sorted({row["group"] for row in results["rows"]} - {"sweep"}, key=GROUPS.index):
         rows = [row for row in results["rows"] if row["group"] == group]
         ran = [name for name in columns if any(name in row["cells"] for row in rows)]
         lines = []
@@ -55,7 +55,7 @@ def tables(results):
         for column, ratios in results["means"][group].items()
     ]
     parts += ["Times as fast as each peer (geometric means):\n", markdown(["", *rivals], ratios)]
-    parts += ["".join(f"- {line}\n" for line in first_calls(results))]
+    parts += ["".join(f"- {line}\n" for line in first_calls(results) + sweep_means(results) + cliffs(results))]
     return "\n".join(filter(None, parts))
 
 

@@ -116,6 +116,19 @@ def test_sweep_runs_only_when_named_and_lists_its_cliffs():
     assert larger.endswith("peer: b (2.0 MB)")
 
 
+def test_sweep_is_checked_apart_from_its_timing_and_summed_up_in_the_manual(tmp_path, monkeypatch):
+    path = tmp_path / "results.json"
+    assert main(["bench", "1e3.nanm*", *SMALL, "--peers", "numpy", "--json", str(path)]) == 0
+    cells = [row["cells"]["garray numpy"] for row in json.loads(path.read_text())["rows"]]
+    assert all(cell["launches"] and cell["seconds"] and "first_call" not in cell for cell in cells)
+    shutil.copy(DOCS / "performance.md", tmp_path)
+    monkeypatch.setattr(sys, "argv", ["draw", str(path), "--table", "cpu", "--docs", str(tmp_path)])
+    runpy.run_path(str(DOCS / "draw_performance.py"), run_name="__main__")
+    page = (tmp_path / "performance.md").read_text()
+    assert "x on 3 rows of 1e3" in page
+    assert "| 1e3.nanmax" not in page
+
+
 def test_unknown_workload_lists_the_known_ones(capsys):
     assert main(["bench", "softmux"]) == 2
     assert "softmax" in capsys.readouterr().err

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,10 @@ class Contender:
 
     def enters(self, workload: Workload) -> bool:
         return workload.group in self.groups and not (workload.mutates and self.library == "jax.jit")
+
+    def twin(self) -> Contender:
+        """Another process with the same settings, and the same caches on disk."""
+        return replace(self, _process=None)
 
     def start(self) -> None:
         """Begin to start. The first `receive` gives a description, or why it could not."""

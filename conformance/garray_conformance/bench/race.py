@@ -12,8 +12,10 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import garray as ga
@@ -21,6 +23,12 @@ from garray_conformance.bench import report
 from garray_conformance.bench.catalogue import CATALOGUE
 from garray_conformance.bench.contenders import Contender, garray_columns, is_gpu, peer_columns
 from garray_conformance.bench.reference import Case, load, prepare
+
+_Cells = dict[tuple[str, str], dict[str, Any]]
+"""By workload and contender."""
+
+_BYTES_PER_CHECKER = 4 * 2**30
+_CASES_PER_CHECKER = 4
 
 
 def main(arguments: Namespace) -> int:
@@ -38,12 +46,14 @@ def main(arguments: Namespace) -> int:
         ours = garray_columns(devices, arguments.fast_math, Path(folder))
         entrants = ours + peer_columns(arguments.peers, devices[0], Path(folder))
         entrants = [one for one in entrants if any(one.enters(CATALOGUE[name]) for name in names)]
-        for contender in entrants:
+        checkers = _checkers(entrants, names, devices[0])
+        for contender in entrants + checkers:
             running.callback(contender.stop)
             contender.start()
         print(f"Making inputs and NumPy's results for {len(names)} workloads at scale {scale:g}.\n", flush=True)
         cases = prepare(names, scale, Path(folder))
-        results = _race(entrants, cases, scale, arguments.timeout, arguments.json)
+        checked = _check_side_by_side(checkers, cases, arguments.timeout)
+        results = _race(entrants, cases, checked, scale, arguments.timeout, arguments.json)
     print(report.summary(results))
     cells = [row["cells"].get(one.name, {}) for row in results["rows"] for one in ours]
     return int(any("error" in cell or "wrong" in cell for cell in cells))
@@ -63,8 +73,41 @@ def _choose(patterns: Sequence[str], groups: Sequence[str]) -> list[str]:
     ]
 
 
+def _checkers(entrants: list[Contender], names: list[str], device: ga.Device) -> list[Contender]:
+    """As many processes as the cores and the device's memory allow, for the workloads that are checked apart."""
+    workloads = [CATALOGUE[name] for name in names if CATALOGUE[name].checked_apart]
+    entered = [one for one in entrants if any(map(one.enters, workloads))]
+    room = min(os.cpu_count() or 1, (device.info.memory or 0) // _BYTES_PER_CHECKER)
+    each = min(room // max(len(entered), 1), len(workloads) // _CASES_PER_CHECKER)
+    return [one.twin() for one in entered for _ in range(max(each, 1))]
+
+
+def _check_side_by_side(checkers: list[Contender], cases: list[Case], timeout: float) -> _Cells:
+    """Nothing is timed meanwhile. This leaves the kernels on disk, for the processes that will be timed."""
+    cells: _Cells = {}
+    queues: dict[str, SimpleQueue[Case]] = {}
+    for name, checker in {one.name: one for one in checkers}.items():
+        queues[name] = SimpleQueue()
+        for case in reversed(cases):  # the slowest are listed last
+            if CATALOGUE[case.name].checked_apart and checker.enters(CATALOGUE[case.name]):
+                queues[name].put(case)
+
+    def check(checker: Contender) -> None:
+        if "error" not in checker.receive():
+            with contextlib.suppress(Empty):
+                while case := queues[checker.name].get_nowait():
+                    cells[case.name, checker.name] = _cell(checker, case, timeout, times=False)
+        checker.stop()
+
+    if checkers:
+        print(f"Checking results in {len(checkers)} processes.\n", flush=True)
+        with ThreadPoolExecutor(len(checkers)) as pool:
+            list(pool.map(check, checkers))
+    return cells
+
+
 def _race(
-    entrants: list[Contender], cases: list[Case], scale: float, timeout: float, path: Path | None
+    entrants: list[Contender], cases: list[Case], checked: _Cells, scale: float, timeout: float, path: Path | None
 ) -> report.Results:
     contenders, columns = [], {}
     for contender, greeting in [(contender, contender.receive()) for contender in entrants]:
@@ -87,7 +130,7 @@ def _race(
     for case in cases:
         workload = CATALOGUE[case.name]
         rounds = [
-            {one.name: _cell(one, case, timeout) for one in contenders if one.enters(workload)}
+            {one.name: _timed(one, case, timeout, checked) for one in contenders if one.enters(workload)}
             for _ in range(workload.turns)
         ]
         cells = {name: _typical([cells[name] for cells in rounds]) for name in rounds[0]}
@@ -105,8 +148,13 @@ def _typical(cells: list[dict[str, Any]]) -> dict[str, Any]:
     return faulty or cells[0] | {"seconds": statistics.median(cell["seconds"] for cell in cells)}
 
 
-def _cell(contender: Contender, case: Case, timeout: float) -> dict[str, Any]:
+def _timed(contender: Contender, case: Case, timeout: float, checked: _Cells) -> dict[str, Any]:
+    cell = checked.get((case.name, contender.name), {})
+    return cell if "error" in cell else cell | _cell(contender, case, timeout, checks=not cell)
+
+
+def _cell(contender: Contender, case: Case, timeout: float, checks: bool = True, times: bool = True) -> dict[str, Any]:
     for array in load(case.inputs):
         if contender.device and array.dtype not in contender.device.info.dtypes:
             return {"skipped": f"the device has no {array.dtype}"}
-    return contender.ask(timeout, case=dataclasses.asdict(case))
+    return contender.ask(timeout, case=dataclasses.asdict(case), checks=checks, times=times)

@@ -101,7 +101,7 @@ def last_row(results: Results) -> str:
         texts += [
             f"{ratio:.2f}x" if ratio else "",
             f"{cell['launches']:,}",
-            f"{cell['first_call']:.2f}",
+            f"{cell['first_call']:.2f}" if "first_call" in cell else "",
             f"{cell['peak_bytes'] / 1e6:,.1f}",
             f"{row['bytes'] / cell['seconds'] / bandwidth:.0%}" if bandwidth and row["group"] != "host" else "",
         ]
@@ -129,6 +129,20 @@ def costs_on_cpu(results: Results) -> list[str]:
         if numpy_peak := row["cells"].get("numpy", {}).get("peak_bytes"):
             facts.append(f"peak {cell['peak_bytes'] / 1e6:,.1f} MB to NumPy's {numpy_peak / 1e6:,.1f}")
         lines.append(f"{row['name']}, garray cpu: {'; '.join(facts)}.")
+    return lines
+
+
+def sweep_means(results: Results) -> list[str]:
+    """For each of garray's columns: how the sweep's rows of each size compare with the best peer."""
+    ours, peers = split_columns(results)
+    lines = []
+    for column in ours:
+        sizes: dict[str, list[float]] = {}
+        for row in results["rows"]:
+            if row["group"] == "sweep" and (ratio := speedup(row, column, peers)):
+                sizes.setdefault(row["name"].partition(".")[0], []).append(ratio)
+        facts = [f"{geometric_mean(ratios):.2f}x on {len(ratios)} rows of {size}" for size, ratios in sizes.items()]
+        lines += [f"sweep, {column}, times as fast as the best peer: {'; '.join(facts)}."] if facts else []
     return lines
 
 
@@ -161,7 +175,7 @@ def summary(results: Results) -> str:
     lines += first_calls(results)
     for column, ratios in results["growth"].items():
         lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
-    lines += costs_on_cpu(results) + cliffs(results)
+    lines += costs_on_cpu(results) + sweep_means(results) + cliffs(results)
     for row in results["rows"]:
         for column, cell in row["cells"].items():
             notes = [cell[kind][:500] for kind in ("error", "wrong", "skipped") if kind in cell]

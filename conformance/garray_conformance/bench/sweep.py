@@ -16,6 +16,7 @@ import numpy as np
 from garray_conformance.bench.workloads import Array, Arrays, Workload, normal, uniform
 
 _SIZES = {"1e3": 10**3, "1e7": 10**7}
+_TURNS = {10**3: 3, 10**7: 1}
 _SAMPLE_SECONDS = 0.002
 
 
@@ -207,7 +208,8 @@ def _rows(calls: dict[str, Callable[..., Any]], n: int, **checking: Any) -> dict
             return tuple(results) if isinstance(results, tuple | list) else (results,)
 
         names = tuple(inspect.signature(call).parameters)[1:]
-        return Workload("sweep", _maker(names, n), run, sample_seconds=_SAMPLE_SECONDS, **checking)
+        timing: dict[str, Any] = {"sample_seconds": _SAMPLE_SECONDS, "turns": _TURNS[n], "checked_apart": True}
+        return Workload("sweep", _maker(names, n), run, **timing, **checking)
 
     return {name: row(call) for name, call in calls.items()}
 

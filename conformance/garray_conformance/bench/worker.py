@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import os
@@ -20,36 +21,47 @@ from garray_conformance.bench.workloads import Arrays, Workload
 
 _SLOW = 5
 """A call that lasts as long as this many samples is timed three times, and no more."""
+_SHARED_INPUTS = 8
 _COPY = Workload("single", lambda rng, scale: (np.ones(int(2**26 * scale), np.float32),), lambda xp, a: (a.copy(),))
 
 
-def measure(library: Library, case: Case) -> dict[str, Any]:
+def measure(library: Library, case: Case, checks: bool, times: bool) -> dict[str, Any]:
     """Check the first call's results against NumPy's, then time further calls."""
     workload = CATALOGUE[case.name]
-    call = _bind(library, workload, load(case.inputs))
+    upload = _upload_once if workload.checked_apart else _upload
+    call = _bind(library, workload, upload(library, tuple(case.inputs)))
     before, start = library.counts(), time.perf_counter()
     results = call()
     library.wait(results)
-    cell: dict[str, Any] = {"first_call": time.perf_counter() - start}
-    cell |= {name: count - before[name] for name, count in library.counts().items()}
-    if wrong := disagreement(workload, tuple(map(library.download, results)), load(case.results)):
-        cell["wrong"] = wrong
+    cell: dict[str, Any] = {"first_call": time.perf_counter() - start} if checks and times else {}
+    if checks:
+        cell |= {name: count - before[name] for name, count in library.counts().items()}
+        if wrong := disagreement(workload, tuple(map(library.download, results)), load(case.results)):
+            cell["wrong"] = wrong
     del results
-    cell["peak_bytes"] = library.peak_bytes(lambda: library.wait(call()))
-    cell["seconds"] = _seconds_per_call(library, call, workload.sample_seconds) / workload.operations
+    if checks:
+        cell["peak_bytes"] = library.peak_bytes(lambda: library.wait(call()))
+    if times:
+        cell["seconds"] = _seconds_per_call(library, call, workload.sample_seconds) / workload.operations
     return cell
+
+
+def _upload(library: Library, paths: tuple[str, ...]) -> Arrays:
+    return tuple(map(library.upload, load(paths)))
+
+
+_upload_once = functools.lru_cache(_SHARED_INPUTS)(_upload)
 
 
 def copy_bandwidth(library: Library, scale: float) -> float:
     """Bytes read and written each second by a copy within the device."""
     (data,) = _COPY.inputs(np.random.default_rng(), scale)
-    call = _bind(library, _COPY, (data,))
+    call = _bind(library, _COPY, (library.upload(data),))
     library.wait(call())
     return 2 * data.nbytes / _seconds_per_call(library, call)
 
 
-def _bind(library: Library, workload: Workload, inputs: Arrays) -> Callable[[], Arrays]:
-    arrays = tuple(map(library.upload, inputs))
+def _bind(library: Library, workload: Workload, arrays: Arrays) -> Callable[[], Arrays]:
     library.wait(arrays)
     program = library.program(workload)
 
@@ -97,7 +109,7 @@ def _serve(contender: dict[str, Any]) -> None:
             print(json.dumps({"description": library.describe()}), file=replies, flush=True)
             for request in map(json.loads, sys.stdin):
                 if "case" in request:
-                    reply = measure(library, Case(**request["case"]))
+                    reply = measure(library, Case(**request["case"]), request["checks"], request["times"])
                 else:
                     reply = {"bandwidth": copy_bandwidth(library, request["scale"])}
                 library.release()

@@ -29,6 +29,7 @@ class Workload:
     turns: int = 1  # several if its time follows the host's speed, which on a shared host can halve in a second
     operations: int = 1  # the time of a call is divided by this
     sample_seconds: float = 0.02  # how long each of the timed samples lasts
+    checked_apart: bool = False  # one of many, which are checked side by side before any is timed
     digest: Callable[[Array], Array] | None = None  # where many results are right: what they have in common
 
 
