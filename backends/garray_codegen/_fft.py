@@ -1,7 +1,7 @@
 """Fourier transforms on a GPU, of any length.
 
-A row that fits local memory takes one launch, and a longer one a pass for each of a few large factors. A length with a
-prime factor above 13 becomes a convolution of a better length, by Bluestein's method.
+A row whose halves fit local memory takes one launch, and a longer one a pass for each of a few large factors. A length
+with a prime factor above 13 becomes a convolution of a better length, by Bluestein's method.
 """
 
 from __future__ import annotations
@@ -92,6 +92,9 @@ class _Transforms:
         self.tile = self.group_size * _PER_ITEM
 
     def add_direct(self, rows: int, n: int, source: _Rows, target: _Rows) -> None:
+        if self.tile < n <= 2 * self.tile and n % 2 == 0 and target.form != _Form.TANGLED_HALF:
+            self._add_pass(rows, n // 2, n // 2, 1, source, target, halves=2)
+            return
         stops = len(self._lengths(n)) - 1
         spares = [self.calls.scratch(rows * n, self.dtype)] if stops else []
         if stops > 1:
@@ -136,7 +139,15 @@ class _Transforms:
             kernel.add(self.calls, self.dialect, rows * groups, [target.buffer], {"n": target.terms, "groups": groups})
 
     def _add_pass(
-        self, rows: int, n: int, length: int, done: int, source: _Rows, target: _Rows, spectrum: int | None = None
+        self,
+        rows: int,
+        n: int,
+        length: int,
+        done: int,
+        source: _Rows,
+        target: _Rows,
+        spectrum: int | None = None,
+        halves: int = 1,
     ) -> None:
         """With a `spectrum`, the lines are multiplied by it and transformed again."""
         spread = n // length
@@ -151,6 +162,7 @@ class _Transforms:
         macros = {
             "LENGTH": length,
             "LINES": lines,
+            "HALVES": halves,
             "SPREAD": spread > 1,
             "CONTINUES": done > 1,
             "READS": source.form,
@@ -203,7 +215,7 @@ def _pass_template(stages: tuple[_Stage, ...]) -> str:
         body = f"enum {{ {constants} }};\n" + read("fft_stage.c").replace("BUTTERFLY", f"butterfly{stage.radix}")
         blocks += f"{{\n{textwrap.indent(body, '  ')}}}\n"
     butterflies = map(butterfly, sorted({stage.radix for stage in stages}))
-    return "".join(butterflies) + read("fft_pass.c").replace("//: stages\n", blocks)
+    return "".join(butterflies) + read("fft_pass.c").replace("//: stages\n", textwrap.indent(blocks, "  "))
 
 
 def _is_smooth(n: int) -> bool:

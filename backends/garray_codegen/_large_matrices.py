@@ -18,8 +18,10 @@ from garray_codegen._small_matrices import Solver, small_kernel, teams_for
 _BLOCK = {4: 32, 8: 32, 16: 16}
 """How many columns, by itemsize. A work item holds as many elements in registers."""
 _MOST_ROWS = 8
-_ROW_BYTES = 64
+_ROW_BYTES = 32
 """How much of a tall column a work item takes at a time."""
+_SUBSTITUTING = 64
+"""The size of a group that substitutes. Its items are far apart in memory, so they are spread over many units."""
 _SIDE = 16
 _DEPTH_BYTES = 128
 """What the update has in local memory of each row and column of a tile: about 16 KiB in all."""
@@ -131,6 +133,7 @@ def _substitute(
     """Only the lower triangle reads `pivots`."""
     if first < work.columns:
         kernel = solver.kernel(["blocked_substitute.c"], 2, BLOCK=_BLOCK[solver.dtype.itemsize])
+        kernel = kernel._replace(group_size=min(kernel.group_size, _SUBSTITUTING))
         groups = ceil_div(work.columns - first, kernel.group_size)
         numbers = {**_where(work, corner, width, first), "triangle": int(triangle), "groups": groups}
         solver.add(kernel, work.batch * groups, (work.buffer, pivots), numbers)

@@ -1,6 +1,7 @@
 // One pass of Stockham's transform. A group takes LINES lines of LENGTH terms, and transforms them in local memory.
 // A line is a whole row; or, if SPREAD, the terms of a longer row that lie `a.spread` apart, after earlier passes have
 // made transforms of `a.done` terms. An inverse transform is the forward one between two conjugations.
+// With two HALVES, a row's even terms are transformed and kept in registers, and then joined to its odd ones.
 
 // Term `k + offset` of a line in the tile. The offset is a constant, and if LENGTH is a power of two it shares no bit
 // with k. Permuting each run of 16 then keeps terms that are a power of two apart in different banks.
@@ -89,10 +90,11 @@ const i64 number = first + min(own, lines - 1), row = SPREAD ? number / a.spread
 const idx column = (idx)(number - row * a.spread), phase = CONTINUES ? column % done : 0;
 GLOBAL const Source* x = (GLOBAL const Source*)buffer1 + a.from + row * a.from_pitch;
 GLOBAL Target* out = (GLOBAL Target*)buffer0 + (CONTINUES ? row : first) * a.to_pitch;
+#define TERM(k) ((k) * HALVES + odd)
 #if SPREAD
 #define READ(line, k) take(x, before, column + (k) * spread, taken, share, from_sign)
 #else
-#define READ(line, k) take(x + min(line, lines - 1) * (int)a.from_pitch, before, k, taken, share, from_sign)
+#define READ(line, k) take(x + min(line, lines - 1) * (int)a.from_pitch, before, TERM(k), taken, share, from_sign)
 #endif
 #if CONTINUES
 #define WRITE(line, k, z) put(out, after, (column - phase) * LENGTH + phase + (k) * done, kept, z, to_sign)
@@ -100,7 +102,11 @@ GLOBAL Target* out = (GLOBAL Target*)buffer0 + (CONTINUES ? row : first) * a.to_
 #define WRITE(line, k, z) put(out + (line) * (int)a.to_pitch, after, k, kept, z, to_sign)
 #endif
 
+T evens[32];
+for (int odd = 0; odd < HALVES; odd++) {
 //: stages
+  if (HALVES > 1) BARRIER();
+}
 
 #if WRITES == TANGLED_HALF
 // Terms k and `kept - k` are untangled together. The middle one, which has no partner, goes with the ends.

@@ -21,6 +21,15 @@ EACH_JOIN {
   BUTTERFLY(v[turn]);
   if (!TO_MEMORY) {
     UNROLL for (int m = 0; m < RADIX; m++) AT(line, start, m * DONE) = packed(v[turn][m]);
+  } else if (HALVES > 1 && !odd) {
+    UNROLL for (int m = 0; m < RADIX; m++) evens[turn * RADIX + m] = v[turn][m];
+  } else if (HALVES > 1) {
+    const T leading = root(start, 2 * LENGTH, 0.5 / LENGTH);
+    UNROLL for (int m = 0; m < RADIX; m++) {
+      const T turned = times(v[turn][m], times(leading, root(m * DONE, 2 * LENGTH, 0.5 / LENGTH)));
+      WRITE(line, start + m * DONE, add_T(evens[turn * RADIX + m], turned));
+      WRITE(line, start + m * DONE + LENGTH, subtract_T(evens[turn * RADIX + m], turned));
+    }
   } else if (line < lines) {
     UNROLL for (int m = 0; m < RADIX; m++) WRITE(line, start + m * DONE, v[turn][m]);
   }

@@ -67,6 +67,7 @@ _LARGE, _TINY = _systems(1, 4096), _systems(1e6, 4)
 LIBRARY_TASKS: dict[str, Workload] = {
     "fft_rows": _transform("fft", _signals(2**14, 1024)),
     "fft_rows_of_1000": _transform("fft", _signals(2**14, 1000)),
+    "fft_rows_of_8192": _transform("fft", _signals(2**11, 8192)),
     "fft_prime_rows": _transform("fft", _signals(2**13, 1009)),
     "fft_long": _transform("fft", _signals(2**24)),
     "fft_2d": _transform("fft2", _signals(4096, 4096)),

@@ -100,6 +100,11 @@ def test_rows_that_fit_local_memory_take_one_kernel(gpu, name, n, dtype):
     assert transform_and_compare(gpu, name, 201, n, dtype) == 1
 
 
+@pytest.mark.parametrize(("name", "n"), [("fft", 128), ("irfft", 180)])
+def test_rows_whose_halves_fit_local_memory_take_one_kernel(cramped, name, n):
+    assert transform_and_compare(cramped, name, 3, n, "complex64") == 1
+
+
 @pytest.mark.parametrize(
     ("name", "n", "dtype", "kernels"),
     [("rfft", 2 * 7**3, "float32", 4), ("irfft", 9**2, "complex64", 2)],
