@@ -1,4 +1,4 @@
-"""Stable sorts of real keys on a GPU."""
+"""Stable sorts, and partitions, of real keys on a GPU."""
 
 from __future__ import annotations
 
@@ -6,29 +6,53 @@ from typing import Any
 
 import numpy as np
 
-from garray.backend import Tensor
+from garray.backend import Geometry, Kernel, Operand, Routine, Scalar, Store, Tensor
 from garray_codegen._calls import Calls, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._fixed import FixedKernel, ceil_div
+from garray_codegen._generated import add_simple
 from garray_codegen._library import read
 from garray_codegen._scan import add_scan
+
+ROUTINES = ("sort", "argsort", "partition", "argpartition")
 
 _MERGED_PER_ITEM = 8
 _DIGITS = 256
 _MOST_PER_ITEM = 15
 _BYTES_PER_ITEM = 78
 """A work item's share of a tile, so that 32 KiB of local memory hold it. The count is odd, to spread over the banks."""
+_MOST_PIVOTS = 15
+_SELECTED_BYTES = 64
+"""What a work item of a selection reads at a time."""
+_TILES_ALONE = 4
+"""One group counts so many in less time than it takes to launch several."""
+_GROUPS_PER_UNIT = 4
 _INT64 = np.dtype(np.int64)
 
 
-def add_sort(calls: Calls, dialect: Dialect, keys: Tensor, places: bool) -> None:
-    """From the job's second operand into its first. With `places`, argsort."""
-    fits_a_group = keys.shape[1] <= _MERGED_PER_ITEM * dialect.group_size
-    (_by_merging if fits_a_group else _by_radix)(calls, dialect, keys, places)
+def add_sort(calls: Calls, dialect: Dialect, routine: Routine) -> None:
+    """Any of `ROUTINES`."""
+    keys, places = routine.inputs[0], routine.name.startswith("arg")
+    if fits_a_group(dialect, keys):
+        _by_merging(calls, dialect, keys, places)
+    elif selects(routine):
+        _by_selection(calls, dialect, keys, int(routine.inputs[1].shape[0]), places)
+    else:
+        _by_radix(calls, dialect, keys, places)
+
+
+def fits_a_group(dialect: Dialect, keys: Tensor) -> bool:
+    return keys.shape[1] <= _MERGED_PER_ITEM * dialect.group_size
+
+
+def selects(routine: Routine) -> bool:
+    """Whether it is a partition that is better not done by a sort. Bytes are sorted in one pass; counts are 32-bit."""
+    keys, *wanted = routine.inputs
+    return bool(wanted) and wanted[0].shape[0] <= _MOST_PIVOTS and keys.dtype.itemsize > 1 and keys.shape[1] < 2**32
 
 
 def _kernel(dialect: Dialect, name: str, dtype: np.dtype[Any], buffers: int, **macros: int) -> FixedKernel:
-    macros |= {"FLOATING": int(dtype.kind == "f"), "SIGNED": int(dtype.kind == "i")}
+    macros = {"PIVOTS": 0, **macros, "FLOATING": int(dtype.kind == "f"), "SIGNED": int(dtype.kind == "i")}
     return FixedKernel(read("sort_key.c") + read(name), dtype, macros, buffers, dialect.group_size)
 
 
@@ -40,26 +64,66 @@ def _by_merging(calls: Calls, dialect: Dialect, keys: Tensor, places: bool) -> N
     kernel.add(calls, dialect, ceil_div(rows, together), (0, 1), {**numbers, "to": Offset(0), "from": Offset(1)})
 
 
+class _Split:
+    """Stable splits of each row by a digit: count it in each tile, scan the counts, and move the elements."""
+
+    def __init__(self, calls: Calls, dialect: Dialect, keys: Tensor, places: bool, pivots: int = 0) -> None:
+        self.calls, self.dialect, (self.rows, self.n), dtype = calls, dialect, keys.shape, keys.dtype
+        per_item = (min(_MOST_PER_ITEM, _BYTES_PER_ITEM // (dtype.itemsize + 2 * places)) - 1) | 1
+        self.count = _kernel(dialect, "sort_count.c", dtype, 3, PER_ITEM=per_item, PIVOTS=pivots)
+        self.move = _kernel(dialect, "sort_radix.c", dtype, 5, PER_ITEM=per_item, PIVOTS=pivots, PLACES=int(places))
+        self.tiles = ceil_div(self.n, per_item * dialect.group_size)
+        self.width = (2 * pivots + 2 if pivots else _DIGITS) * self.tiles
+        self.counts, self.ends = (calls.scratch(self.rows * self.width, _INT64) for _ in range(2))
+
+    def add(self, to: tuple[int, int], source: tuple[int, int], turn: int, keeps_elements: bool) -> None:
+        """Each side is a buffer of elements and one of their order. The first turn reads pivots in place of order."""
+        calls, dialect, groups = self.calls, self.dialect, self.rows * self.tiles
+        numbers = {"n": self.n, "tiles": self.tiles, "from": 0 if turn else Offset(1), "shift": 8 * turn}
+        self.count.add(calls, dialect, groups, (self.counts, *source), numbers)
+        add_scan(calls, dialect, "sum", _INT64, (self.rows, self.width, 1), (self.ends, 0), (self.counts, 0))
+        numbers["keeps_elements"] = int(keeps_elements)
+        self.move.add(calls, dialect, groups, (*to, *source, self.ends), numbers)
+
+
 def _by_radix(calls: Calls, dialect: Dialect, keys: Tensor, places: bool) -> None:
     """The passes go to and fro between two buffers, of which the result's is the last to be written."""
-    (rows, n), dtype, passes = keys.shape, keys.dtype, keys.dtype.itemsize
-    per_item = (min(_MOST_PER_ITEM, _BYTES_PER_ITEM // (dtype.itemsize + 2 * places)) - 1) | 1
-    count = _kernel(dialect, "sort_count.c", dtype, 2, PER_ITEM=per_item)
-    move = _kernel(dialect, "sort_radix.c", dtype, 5, PER_ITEM=per_item, PLACES=int(places))
-    tiles = ceil_div(n, per_item * move.group_size)
-    counts, ends = (calls.scratch(rows * _DIGITS * tiles, _INT64) for _ in range(2))
+    split, passes = _Split(calls, dialect, keys, places), keys.dtype.itemsize
 
     def spare(dtype: np.dtype[Any]) -> int:
-        return calls.scratch(rows * n, dtype) if passes > 1 else 0
+        return calls.scratch(split.rows * split.n, dtype) if passes > 1 else 0
 
-    moved = [spare(dtype) if places else 0, spare(dtype)]
+    moved = [spare(keys.dtype) if places else 0, spare(keys.dtype)]
     moved_order = [0, spare(_INT64)] if places else moved
-    values = order = 1  # the order is not read in the first pass
+    source = 1, 1
     for turn in range(passes):
         later = passes - 1 - turn
-        buffers = (moved[later % 2], moved_order[later % 2], values, order, ends)
-        numbers = {"n": n, "tiles": tiles, "from": 0 if turn else Offset(1), "shift": 8 * turn}
-        count.add(calls, dialect, rows * tiles, (counts, values), numbers)
-        add_scan(calls, dialect, "sum", _INT64, (rows, _DIGITS * tiles, 1), (ends, 0), (counts, 0))
-        move.add(calls, dialect, rows * tiles, buffers, {**numbers, "keeps_elements": int(later > 0 or not places)})
-        values, order = buffers[:2]
+        to = moved[later % 2], moved_order[later % 2]
+        split.add(to, source, turn, keeps_elements=later > 0 or not places)
+        source = to
+
+
+def _by_selection(calls: Calls, dialect: Dialect, keys: Tensor, wanted: int, places: bool) -> None:
+    """Find the keys that belong at the wanted places, and then split each row about them in one pass."""
+    (rows, n), turns, room = keys.shape, keys.dtype.itemsize, (1 << max(2, wanted.bit_length())) - 1
+    per_item, pivots = _SELECTED_BYTES // max(4, turns), calls.scratch(rows * room, keys.dtype)
+    tiles = ceil_div(n, per_item * dialect.group_size)
+    parts = min(tiles, dialect.units * _GROUPS_PER_UNIT // rows) if tiles > _TILES_ALONE else 1
+    shared = bool(parts > 1)
+    kernel = _kernel(dialect, "sort_select.c", keys.dtype, 5, PER_ITEM=per_item, PIVOTS=room, SHARED=int(shared))
+    totals = state = pivots  # not used
+    if shared:
+        totals, state = _zeros(calls, dialect, rows * turns * room * _DIGITS), calls.scratch(4 * rows * room, _INT64)
+    for turn in range(turns + 1 if shared else 1):
+        sharing = parts if shared and turn < turns else 1
+        numbers = {"n": n, "parts": sharing, "pivots": wanted, "turn": turn, "from": Offset(1)}
+        kernel.add(calls, dialect, rows * sharing, (pivots, 1, 2, totals, state), {**numbers, "places_from": Offset(2)})
+    _Split(calls, dialect, keys, places, room).add((0, 0), (1, pivots), 0, keeps_elements=not places)
+
+
+def _zeros(calls: Calls, dialect: Dialect, count: int) -> int:
+    word = np.dtype(np.uint32)
+    buffer, fill = calls.scratch(count, word), Kernel((Operand(0, word),), (Scalar(word, 0),), (Store(0, (0,)),))
+    calls.scalars = (0,)
+    add_simple(calls, dialect, fill, Geometry((count,), ((1,),)), [(buffer, 0)], aligned=False)
+    return buffer

@@ -13,12 +13,11 @@ import numpy as np
 from cupy.cuda import cublas, get_current_stream, thrust
 
 from garray.backend import Apply, Buffer, Geometry, Kernel, Load, Operand, Routine, Scalar, Store, Tensor
-from garray_codegen import Dialect, _small_matrices
+from garray_codegen import Dialect, _small_matrices, _sort
 from garray_codegen._calls import Calls, Offset
 from garray_codegen._convolution import add_convolution
 from garray_codegen._generated import Place, add_simple
 from garray_codegen._products import add_summed_product, is_thin
-from garray_codegen._sort import add_sort
 from garray_cuda import _libraries
 
 _BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
@@ -39,7 +38,7 @@ class Card(Protocol):
 
 
 def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
-    if name in ("sort", "argsort"):
+    if name in _sort.ROUTINES:
         return dtype.kind != "c"  # our kernels for several rows take only real keys
     if name == "convolve":
         return dtype.char in "fd"
@@ -59,14 +58,12 @@ def add_routine(calls: Calls, device: Card, routine: Routine, aligned: bool) -> 
         solver = _small_matrices.solver_for(calls, device.dialect, routine, doubles=True)
         if not _small_matrices.add_if_small(solver, routine):
             _add_on_cupy_arrays(calls, device, routine)
-    elif routine.name not in ("sort", "argsort"):
+    elif routine.name not in _sort.ROUTINES:
         _add_on_cupy_arrays(calls, device, routine)
-    elif (
-        routine.inputs[0].shape[0] > 1
-    ):  # Thrust would merge all the rows as one, with the row's number as a second key
-        add_sort(calls, device.dialect, routine.inputs[0], places=routine.name == "argsort")
+    elif _suits_thrust(device, routine):
+        _add_thrust_sort(calls, device, routine.name.replace("partition", "sort"), routine.inputs[0], aligned)
     else:
-        _add_thrust_sort(calls, device, routine.name, routine.inputs[0], aligned)
+        _sort.add_sort(calls, device.dialect, routine)
 
 
 def _add_on_cupy_arrays(calls: Calls, device: Card, routine: Routine) -> None:
@@ -127,6 +124,12 @@ def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
     if columns == 1 and rows >= matrix.shape[2]:
         return cublas.CUBLAS_OP_N, rows
     return cublas.CUBLAS_OP_T, columns
+
+
+def _suits_thrust(device: Card, routine: Routine) -> bool:
+    """One long row to be sorted. Thrust would merge several as one, with the row's number as a second key."""
+    keys = routine.inputs[0]
+    return keys.shape[0] == 1 and not _sort.fits_a_group(device.dialect, keys) and not _sort.selects(routine)
 
 
 def _add_thrust_sort(calls: Calls, device: Card, name: str, keys: Tensor, aligned: bool) -> None:

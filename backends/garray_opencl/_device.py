@@ -24,12 +24,11 @@ from garray.backend import (
     Tensor,
     settings,
 )
-from garray_codegen import CompiledDevice, _fft, _small_matrices
+from garray_codegen import CompiledDevice, _fft, _small_matrices, _sort
 from garray_codegen._calls import Calls, GridLauncher
 from garray_codegen._convolution import add_convolution
 from garray_codegen._large_matrices import add_large
 from garray_codegen._local_sums import LOCAL_BYTES
-from garray_codegen._sort import add_sort
 from garray_numpy._routines import routine_job
 from garray_opencl import _dlpack
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
@@ -203,9 +202,9 @@ class OpenCLDevice(CompiledDevice):
         return launch
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        if name in ("partition", "argpartition", "convolve"):
-            return self.on_cpu or (name == "convolve" and dtype.char in "fd")
-        if name in ("sort", "argsort"):
+        if name == "convolve":
+            return self.on_cpu or dtype.char in "fd"
+        if name in _sort.ROUTINES:
             return self.on_cpu or dtype.kind != "c"
         if name in _fft.ROUTINES or name in _small_matrices.ROUTINES:
             return not self.on_cpu and dtype.char in "fdFD"
@@ -229,7 +228,7 @@ class OpenCLDevice(CompiledDevice):
             if not _small_matrices.add_if_small(solver, routine):
                 add_large(solver, routine)
         else:
-            add_sort(calls, self.dialect, routine.inputs[0], places=routine.name == "argsort")
+            _sort.add_sort(calls, self.dialect, routine)
 
     def address(self, buffer: Buffer) -> int:
         assert self._sharing

@@ -5,6 +5,7 @@ LOCAL u32 counts[DIGITS];
 const i64 row = (u32)group / (u32)a.tiles, number = (i64)group - row * a.tiles, start = number * TILE;
 const int count = (int)min(a.n - start, (i64)TILE);
 GLOBAL const U* x = (GLOBAL const U*)buffer1 + a.from + row * a.n + start;
+READ_PIVOTS(buffer2);
 
 U elements[PER_ITEM];
 UNROLL for (int k = 0; k < PER_ITEM; k++) elements[k] = x[min(k * GROUP + item, count - 1)];

@@ -17,6 +17,7 @@ LOCAL i64 moves[DIGITS];
 const i64 row = (u32)group / (u32)a.tiles, number = (i64)group - row * a.tiles, start = number * TILE;
 const int count = (int)min(a.n - start, (i64)TILE), first = item * PER_ITEM;
 GLOBAL const U* x = (GLOBAL const U*)buffer2 + a.from + row * a.n + start;
+READ_PIVOTS(buffer3);
 
 U elements[PER_ITEM];
 UNROLL for (int k = 0; k < PER_ITEM; k++) elements[k] = k * GROUP + item < count ? x[k * GROUP + item] : FILLER;
@@ -26,7 +27,7 @@ for (int digit = item; digit < DIGITS; digit += GROUP) {
 UNROLL for (int k = 0; k < PER_ITEM; k++) tile[k * GROUP + item] = elements[k];
 BARRIER();
 
-for (int low = 0; low < 8; low += 4) {
+for (int low = 0; 1 << low < DIGITS; low += 4) {
   u32 ranks[PER_ITEM], sources[PER_ITEM];  // a rank has its four bits above it
   UNROLL for (int word = 0; word < WORDS; word++) OWN(word) = 0;
   UNROLL for (int k = 0; k < PER_ITEM; k++) {

@@ -43,8 +43,9 @@ __all__ = [
 Side = Literal["left", "right"]
 
 _SHORT = 256
+_SMALL = 2048
 _FEW_PLACES = 32
-"""A row that is no longer, or that has more places to be put in order, may as well be sorted."""
+"""A row or an array that is no longer, or that has more places to be put in order, may as well be sorted."""
 
 
 def _check_options(kind: str | None, order: None, stable: bool | None) -> None:
@@ -123,7 +124,7 @@ def partitioned(name: Literal["partition", "argpartition"], x: garray, axis: int
     The places are not negative. They come as integers, and as arrays of int64 on the host or the device.
     """
     n = x.shape[axis]
-    worthwhile = n > _SHORT and x.size and x.dtype != np.float16 and routines.has_routine(name, x)
+    worthwhile = n > _SHORT and x.size > _SMALL and x.dtype != np.float16 and routines.has_routine(name, x)
     if not (worthwhile and 0 < sum(math.prod(shape(part)) for part in places) <= _FEW_PLACES):
         return routines.sort("sort" if name == "partition" else "argsort", x, axis)
     moved = moveaxis(x, axis, -1)

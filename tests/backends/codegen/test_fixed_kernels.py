@@ -81,6 +81,27 @@ def test_sorts_are_stable_with_nan_last(gpu, dtype):
         assert routine(gpu, "sort", x, x).tobytes() == np.take_along_axis(x, order, 1).tobytes()
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "places"),
+    [
+        ("argpartition", "float32", (3, 5001), [2500, 0, 5000]),
+        ("partition", "int64", (1, 20_001), range(9, 20_001, 2000)),
+    ],
+    ids=["a group for each row", "groups share a row"],
+)
+def test_partitions_select(gpu, name, dtype, shape, places):
+    random, places = np.random.default_rng(0), np.array(places)
+    x = (random.standard_normal(shape) * 2 ** random.uniform(0, 50, shape)).astype(dtype)
+    x[:, ::7] = np.nan if dtype == "float32" else 5
+    like = np.empty(shape, np.int64)
+    launch = gpu.prepare_routine(Routine(name, (tensor(like),), (tensor(x), tensor(places))))
+    out = run(gpu, launch, like, x, places)
+    out = np.take_along_axis(x, out, 1) if name == "argpartition" else out
+    stretches = np.split(out, sorted({*places, *places + 1}), axis=1)
+    np.testing.assert_array_equal(np.hstack([*map(np.sort, stretches)]), np.sort(x))
+    assert not np.array_equal(out, np.sort(x), equal_nan=True)
+
+
 def convolved(device, x, taps, mode):
     like = np.convolve(x, taps, mode)
     launch = device.prepare_routine(Routine("convolve", (tensor(like),), (tensor(x), tensor(taps)), (mode,)))
@@ -189,11 +210,13 @@ def test_scans_compile_for_cuda(form, op, dtype):
     assert Compiler(90).compile(chosen.kernel.source(dialect, fields))
 
 
-@pytest.mark.parametrize("length", [100, 10_000])
+@pytest.mark.parametrize("length", [100, 100_000])
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
 def test_sorts_compile_for_cuda(dtype, length):
-    calls = Calls(2, 2)
-    _sort.add_sort(calls, cuda_dialect(100), tensor(np.empty((2, length), dtype)), places=True)
+    calls, x = Calls(3, 3), tensor(np.empty((2, length), dtype))
+    _sort.add_sort(calls, cuda_dialect(100), Routine("argsort", (x,), (x,)))
+    if dtype == "float32":
+        _sort.add_sort(calls, cuda_dialect(100), Routine("partition", (x,), (x, tensor(np.arange(3)))))
     assert all(map(Compiler(90).compile, calls.kernels))
 
 

@@ -116,7 +116,9 @@ def test_large_sort(routines, op, dtype):
 def test_partition_puts_each_place_in_order(routines, backend, op, dtype):
     pool = np.concatenate([specials(dtype), ordinary(dtype, 200), finer(whole(dtype, 50))])
     pool = pool[backend.info.subnormals | ~subnormal(pool)]
-    for shape, places in [((3, 1), [0]), ((7, 33), [32, 4, 5, 4, 0]), ((2, 1025), [700]), ((1, LONG), [9, LONG // 2])]:
+    short = [((3, 1), [0]), ((7, 33), [32, 4, 5, 4, 0]), ((2, 1025), [700])]
+    many = [((3, 5001), [5000, 7, 8, 7, 0, *range(100, 5000, step)]) for step in (500, 250)]
+    for shape, places in [*short, *many, ((1, LONG), [9, LONG // 2]), ((3, 20_001), [20_000, 0, 777])]:
         x = np.random.default_rng(0).choice(pool, shape)
         (out,) = routines.run(op, [x, np.array(places)], [(shape, dtype if op == "partition" else np.dtype(np.int64))])
         if op == "argpartition":
