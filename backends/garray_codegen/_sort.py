@@ -116,7 +116,7 @@ def _by_selection(calls: Calls, dialect: Dialect, keys: Tensor, wanted: int, pla
         totals, state = _zeros(calls, dialect, rows * turns * room * _DIGITS), calls.scratch(4 * rows * room, _INT64)
     for turn in range(turns + 1 if shared else 1):
         sharing = parts if shared and turn < turns else 1
-        numbers = {"n": n, "parts": sharing, "pivots": wanted, "turn": turn, "from": Offset(1)}
+        numbers: dict[str, Any] = {"n": n, "parts": sharing, "pivots": wanted, "turn": turn, "from": Offset(1)}
         kernel.add(calls, dialect, rows * sharing, (pivots, 1, 2, totals, state), {**numbers, "places_from": Offset(2)})
     _Split(calls, dialect, keys, places, room).add((0, 0), (1, pivots), 0, keeps_elements=not places)
 
