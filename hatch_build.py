@@ -22,7 +22,7 @@ def compile_hot_path(core: Path, scratch: Path) -> list[Path]:
     from Cython.Build import cythonize
     from setuptools import Distribution, Extension
 
-    flags = [] if os.name == "nt" else ["-O1", "-g0"]  # -O2 takes twice as long to build, for a few per cent
+    flags = [] if os.name == "nt" else ["-O2", "-g0", "-fno-plt"]
     modules = [
         Extension(
             ".".join(path.relative_to(core).with_suffix("").parts),

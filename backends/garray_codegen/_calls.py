@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Callable, Sequence
-from itertools import accumulate
-from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +16,13 @@ GridLauncher = Callable[[int, Sequence[Buffer], bytes], None]
 Function = Callable[[Sequence[Buffer], Sequence[int]], None]
 
 _CODES = dict(zip(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"), "?bhiqBHIQefd"))
+_START = """
+def make(run, pack, first, end):
+    def start(b, o, s, n):
+        {}
+        run({})
+    return start
+"""
 
 
 class Offset(NamedTuple):
@@ -104,11 +110,8 @@ class Calls:
 
     def job(self, device: Compiles) -> Job:
         """Its launch counts numbers from the end, so others may be put before them."""
-        calls, sources, count, operands = self._calls, list(self.kernels), len(self._numbers), self._operands
+        calls, sources, count = self._calls, list(self.kernels), len(self._numbers)
         every_buffer, own = tuple(range(self._buffers + len(self._scratch))), self.scalars
-        # A call is given only its own numbers, or a job of a thousand calls would copy them all a thousand times.
-        ends = [*accumulate(sum(not isinstance(place, Offset) for place in call.arguments) for call in calls)]
-        shares = [slice(first - count, end - count or None) for first, end in zip([0, *ends], ends)]
 
         def begin() -> None:
             for source in sources:
@@ -117,49 +120,41 @@ class Calls:
         def load() -> Start:
             if len(sources) > 1:
                 begin()
-            steps = [_loaded(call, device, end, operands, every_buffer) for call, end in zip(calls, ends)]
+            steps = [_loaded(call, device, count, every_buffer) for call in calls]
             if len(steps) == 1 and not own:
                 return steps[0]
 
             def start(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], numbers: Any) -> None:
-                for step, share in zip(steps, shares):
-                    step(buffers, offsets, own or scalars, numbers[share])
+                for step in steps:
+                    step(buffers, offsets, own or scalars, numbers)
 
             return start
 
         return Job(load, self._numbers, self._scratch, begin, tuple(self.packed), self.alignment)
 
 
-def _picker(places: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    if len(places) > 1:
-        return itemgetter(*places)
-    return itemgetter(slice(places[0], places[0] + 1 or None) if places else slice(0))
-
-
-def _loaded(call: _Call, device: Compiles, numbers: int, operands: int, every_buffer: tuple[int, ...]) -> Start:
-    """This is on the path of every launch, so it trades elegance for microseconds."""
-    places = [place.operand if isinstance(place, Offset) else place - numbers for place in call.arguments]
-    pick_buffers, function = _picker(call.buffers), call.function
-    if function is not None:
-        pick = _picker(places)
-        return lambda buffers, offsets, scalars, numbers: function(pick_buffers(buffers), pick([*offsets, *numbers]))
-
-    used = {number: dtype for number, dtype in enumerate(call.scalars) if dtype is not None}
-    in_parts, codes = any(dtype.kind == "c" for dtype in used.values()), call.codes
-    for number, dtype in used.items():
-        codes += 2 * dtype.char.lower() if dtype.kind == "c" else _CODES[dtype.str[1:]]
-        first = operands + number * (1 + in_parts)
-        places += (first, first + 1) if dtype.kind == "c" else (first,)
+def _loaded(call: _Call, device: Compiles, numbers: int, every_buffer: tuple[int, ...]) -> Start:
+    """This is on the path of every launch, so the picking of its arguments is written out as source."""
+    places = [place - numbers for place in call.arguments if not isinstance(place, Offset)]
+    first, end = (places[0], places[-1] + 1 or None) if places else (0, 0)
+    names = iter(range(len(places)))
+    values = [f"o[{p.operand}]" if isinstance(p, Offset) else f"n{next(names)}" for p in call.arguments]
+    unpacking = f"[{''.join(f'n{k}, ' for k in range(len(places)))}] = n[first:end]"
+    buffers = "b" if call.buffers == every_buffer else f"({''.join(f'b[{place}], ' for place in call.buffers)})"
+    if call.function is not None:
+        return _written(unpacking, f"{buffers}, ({''.join(f'{v}, ' for v in values)})")(call.function, None, first, end)
+    codes = call.codes
+    for number, dtype in enumerate(call.scalars):
+        if dtype is not None:
+            codes += 2 * dtype.char.lower() if dtype.kind == "c" else _CODES[dtype.str[1:]]
+            values += [f"s[{number}].real", f"s[{number}].imag"] if dtype.kind == "c" else [f"s[{number}]"]
     layout = struct.Struct(f"{codes}0q")
     run = device._launcher_for(call.source, call.group_size, len(call.buffers), layout.size)
-    groups, pick, pack, all_buffers = places[0], _picker(places[1:]), layout.pack, call.buffers == every_buffer
+    return _written(unpacking, f"{values[0]}, {buffers}, pack({', '.join(values[1:])})")(run, layout.pack, first, end)
 
-    def start(
-        buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], numbers: Sequence[int]
-    ) -> None:
-        if in_parts:
-            scalars = [part for scalar in scalars for part in (scalar.real, scalar.imag)]
-        args = pack(*pick([*offsets, *scalars, *numbers]))
-        run(numbers[groups], buffers if all_buffers else pick_buffers(buffers), args)
 
-    return start
+@functools.lru_cache(maxsize=1024)
+def _written(unpacking: str, arguments: str) -> Callable[..., Start]:
+    scope: dict[str, Any] = {}
+    exec(_START.format(unpacking, arguments), scope)
+    return scope["make"]

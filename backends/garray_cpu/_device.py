@@ -6,6 +6,7 @@ import contextlib
 import functools
 import os
 import platform
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,11 +19,12 @@ from garray.backend import (
     Geometry,
     Job,
     Kernel,
+    Launch,
     Routine,
     settings,
 )
 from garray_codegen import CompiledDevice
-from garray_codegen._calls import Calls, GridLauncher
+from garray_codegen._calls import GridLauncher
 from garray_codegen._generated import kernel_calls
 from garray_cpu import _earning, _loader, _processor, _runtime
 from garray_cpu._compiler import CURE, Compiler, commands
@@ -112,7 +114,7 @@ class CpuDevice(HostMemory, CompiledDevice):
         return self._runtime.load(binary)
 
     def grid_launcher(self, handle: _runtime.Code, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
-        return functools.partial(self._runtime.launch, handle)
+        return types.MethodType(self._runtime.launch, handle)  # quicker than a partial
 
     def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
         calls = kernel_calls(kernel, geometry, self.dialect, aligned)
@@ -124,10 +126,11 @@ class CpuDevice(HostMemory, CompiledDevice):
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return super().has_routine(name, dtype) if name == "scan" else has_routine(name)
 
-    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+    def routine_job(self, routine: Routine, aligned: bool) -> Job:
         if routine.name in ("scan", "procedure"):
-            super()._add_routine(calls, routine, aligned)
-            return
-        if routine.name.startswith(("matmul", "linalg")):
-            calls.library(lambda *_: self._runtime.rest(), (), ())  # BLAS has threads of its own
-        calls.whole(routine_job(routine, self.admit))
+            return super().routine_job(routine, aligned)
+        has_threads = routine.name.startswith(("matmul", "linalg"))
+        return routine_job(routine, self.admit, self._runtime.rest if has_threads else None)
+
+    def prepare_routine(self, routine: Routine) -> Launch:
+        return self._launch_of(functools.partial(CpuDevice.routine_job, self, routine))

@@ -56,7 +56,7 @@ def has_routine(name: str) -> bool:
     return name in _ROUTINES
 
 
-def routine_job(routine: Routine, admit: Callable[[int], None]) -> Job:
+def routine_job(routine: Routine, admit: Callable[[int], None], before: Callable[[], None] | None = None) -> Job:
     """`admit` is the device's. The numbers are what NumPy may allocate, and each operand's shape and byte strides."""
     function, options, tensors = _ROUTINES[routine.name], routine.options, routine.outputs + routine.inputs
     copies = _COPIES.get(routine.name, _COPIES.get(routine.name.partition(".")[0], 0))
@@ -72,6 +72,8 @@ def routine_job(routine: Routine, admit: Callable[[int], None]) -> Job:
     ) -> None:
         if copies:
             admit(numbers[0])
+        if before:
+            before()
         arrays = [
             np.ndarray(numbers[shape], dtype, buffer, offset * dtype.itemsize, numbers[strides])
             for (shape, strides, dtype), buffer, offset in zip(views, buffers, offsets)

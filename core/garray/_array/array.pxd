@@ -4,7 +4,7 @@ from garray._record.layout cimport Layout, layout_of
 from garray._record.recipes cimport Recipe
 from garray._record.tape cimport Storage, Tape, new_storage
 
-cdef object _new, _garray
+cdef object _new, _garray, _float64
 
 cdef class Fields:
     cdef public Storage _raw_storage
@@ -20,7 +20,7 @@ cpdef array_on(Storage storage, Layout layout, offset, base)
 cpdef viewed(Fields x, Layout layout, shift)
 cpdef new_array(Tape tape, Layout layout)
 
-@cython.locals(storage=Storage)
+@cython.locals(storage=Storage, storages=tuple)
 cpdef record(Tape tape, Recipe recipe, tuple inputs, tuple offsets, tuple scalars)
 
 @cython.locals(x=Fields, key=list)
@@ -35,6 +35,8 @@ cdef _of_one(name, a)
 
 @cython.locals(x=Fields, y=Fields, tape=Tape, recipe=Recipe, storage=Storage, first=bint)
 cdef _of_two(name, a, b)
+
+cdef tuple _offsets(Fields x)
 
 @cython.locals(column=Layout, row=Layout)
 cdef bint _is_column_by_row(Fields x, Fields y) except -1

@@ -164,7 +164,8 @@ def record(
     """Append an instruction that makes a new array. `offsets` begins with the result's 0."""
     storage = new_storage(tape, recipe.layout.nbytes)
     array = array_on(storage, recipe.layout, 0, None)
-    tape.append((recipe, (storage,) + inputs, offsets, scalars))  # noqa: RUF005
+    storages = (storage, inputs[0]) if len(inputs) == 1 else (storage,) + inputs  # noqa: RUF005
+    tape.append((recipe, storages, offsets, scalars))
     return array
 
 
@@ -257,23 +258,24 @@ def _of_one(name: str, a: Any) -> garray | None:
         return None
     storage = new_storage(tape, recipe.layout.nbytes)
     result = array_on(storage, recipe.layout, 0, None)
-    tape.append((recipe, (storage, x._raw_storage), (0, x._offset), ()))
+    tape.append((recipe, (storage, x._raw_storage), _offsets(x), ()))
     return result
 
 
 def _of_two(name: str, a: Any, b: Any) -> garray | None:
+    a, b = unwrapped(a), unwrapped(b)
     first = type(a) is _garray
     other = b if first else a
     if not first and type(b) is not _garray:
         return None
     x = a if first else b
-    if x._selected is not None or x._raw_storage.is_number:
+    if x._selected is not None:
         return None
     tape = x._raw_storage.tape
     y = None
     if type(other) is _garray:
         y = other
-        if y._selected is not None or y._raw_storage.is_number or y._raw_storage.tape is not tape:
+        if y._selected is not None or y._raw_storage.tape is not tape:
             return None
         if (
             x._raw_layout is not y._raw_layout
@@ -281,11 +283,13 @@ def _of_two(name: str, a: Any, b: Any) -> garray | None:
             and (_is_column_by_row(x, y) or _is_column_by_row(y, x))
         ):
             x, y = _as_factor(x, y), _as_factor(y, x)
-        recipe = tape.recipes.find((name, x._raw_layout, y._raw_layout))
+        recipe = tape.recipes.recall(name, x._raw_layout, y._raw_layout)
         if recipe is None and (x is not a or y is not b):
             return x * y
-    elif type(other) is float or type(other) is int:
-        recipe = tape.recipes.find((name, x._raw_layout, type(b)) if first else (name, type(a), x._raw_layout))
+    elif type(other) is float or type(other) is int or type(other) is _float64:
+        kind, layout = type(other), x._raw_layout
+        recipe = tape.recipes.recall(name, layout, kind) if first else tape.recipes.recall(name, kind, layout)
+        other = float(other) if kind is _float64 else other
     else:
         return None
     if recipe is None or recipe.checks or (y is None and not needs_no_conversion(recipe, other)):
@@ -293,10 +297,15 @@ def _of_two(name: str, a: Any, b: Any) -> garray | None:
     storage = new_storage(tape, recipe.layout.nbytes)
     result = array_on(storage, recipe.layout, 0, None)
     if y is None:
-        tape.append((recipe, (storage, x._raw_storage), (0, x._offset), (other,)))
+        tape.append((recipe, (storage, x._raw_storage), _offsets(x), (other,)))
     else:
-        tape.append((recipe, (storage, x._raw_storage, y._raw_storage), (0, x._offset, y._offset), ()))
+        offsets = (0, 0, 0) if x._offset == 0 and y._offset == 0 else (0, x._offset, y._offset)
+        tape.append((recipe, (storage, x._raw_storage, y._raw_storage), offsets, ()))
     return result
+
+
+def _offsets(x: Any) -> tuple[int, int]:
+    return (0, 0) if x._offset == 0 else (0, x._offset)
 
 
 def _is_column_by_row(x: Any, y: Any) -> bool:
@@ -325,7 +334,7 @@ def needs_no_conversion(recipe: Recipe, number: float) -> bool:
 
 def unwrapped(value: Any) -> Any:
     """The NumPy scalar that an array made of Python numbers alone stands for. Anything else is returned as it is."""
-    if isinstance(value, Fields):
+    if type(value) is _garray:
         x = value
         if x._raw_storage.is_number:
             return x._raw_storage.known
@@ -356,15 +365,17 @@ def _lone(x: Any) -> Any:
 
 def _unary(name: str) -> Callable[[garray], garray]:
     def method(self: garray) -> garray:
-        result = replayed(name, (self,), None)
+        result = _of_one(name, self)
         return FUNCTIONS[name](self) if result is None else result
 
     return method
 
 
-def _binary(name: str) -> Binary:
+def _binary(name: str, on_numbers: Any = None) -> Binary:
     def method(self: garray, other: Any) -> garray:
         result = _of_two(name, self, other)
+        if result is None and on_numbers is not None:
+            result = FUNCTIONS["of_numbers"](on_numbers, (self, other))
         if result is not None or (result := replayed(name, (self, other), None)) is not None:
             return result
         return FUNCTIONS[name](self, other) if _is_plain(other) else FUNCTIONS["operator"](name, "", self, other)
@@ -372,9 +383,11 @@ def _binary(name: str) -> Binary:
     return method
 
 
-def _reflected(name: str) -> Binary:
+def _reflected(name: str, on_numbers: Any = None) -> Binary:
     def method(self: garray, other: Any) -> garray:
         result = _of_two(name, other, self)
+        if result is None and on_numbers is not None:
+            result = FUNCTIONS["of_numbers"](on_numbers, (other, self))
         if result is not None or (result := replayed(name, (other, self), None)) is not None:
             return result
         return FUNCTIONS[name](other, self) if _is_plain(other) else FUNCTIONS["operator"](name, "r", self, other)
@@ -395,8 +408,9 @@ def _in_place(name: str) -> Binary:
     return method
 
 
-def _operators(name: str) -> tuple[Binary, Binary, Binary]:
-    return _binary(name), _reflected(name), _in_place(name)
+def _operators(name: str, on_numbers: Any = None) -> tuple[Binary, Binary, Binary]:
+    """On NumPy's scalars, Python's operator `on_numbers` takes a tenth of the ufunc's time."""
+    return _binary(name, on_numbers), _reflected(name, on_numbers), _in_place(name)
 
 
 def _is_plain(other: object) -> bool:
@@ -463,10 +477,10 @@ class garray(Fields, Methods, Protocols):
             raise TypeError("unhashable type: 'garray'")
         return hash(self.item())
 
-    __add__, __radd__, __iadd__ = _operators("add")
-    __sub__, __rsub__, __isub__ = _operators("subtract")
-    __mul__, __rmul__, __imul__ = _operators("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __add__, __radd__, __iadd__ = _operators("add", operator.add)
+    __sub__, __rsub__, __isub__ = _operators("subtract", operator.sub)
+    __mul__, __rmul__, __imul__ = _operators("multiply", operator.mul)
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide", operator.truediv)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
     __and__, __rand__, __iand__ = _operators("bitwise_and")
@@ -531,5 +545,5 @@ class garray(Fields, Methods, Protocols):
         return float(self).is_integer()
 
 
-_new, _garray = Fields.__new__, garray  # C variables, once compiled
+_new, _garray, _float64 = Fields.__new__, garray, np.float64  # C variables, once compiled
 _OPERANDS = (garray, int, float, complex, np.number, np.bool)

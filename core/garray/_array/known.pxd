@@ -3,6 +3,10 @@ cimport cython
 from garray._array.array cimport Fields, new_array
 from garray._record.layout cimport Layout, layout_of
 from garray._record.tape cimport Storage, Tape
+from garray._record.tapes cimport tape_of
+
+cdef frozenset _SCALARS, _NUMBERS
+cdef dict _NUMBER_LAYOUTS
 
 @cython.locals(number=Fields)
 cpdef known_number(value, Tape tape=*)
@@ -12,3 +16,6 @@ cdef _holding(contents, Layout layout, Tape tape)
 
 @cython.locals(storage=Storage)
 cpdef known_element(Fields view)
+
+@cython.locals(x=Fields, numbers=list, tape=Tape)
+cpdef of_numbers(function, tuple operands)

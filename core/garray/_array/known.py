@@ -19,7 +19,8 @@ from garray._record.tape import Tape
 from garray._record.tapes import tape_of
 from garray.backend import DTYPES
 
-_NUMBERS = frozenset([bool, int, float, complex, *(dtype.type for dtype in DTYPES)])
+_SCALARS = frozenset([dtype.type for dtype in DTYPES])
+_NUMBERS = _SCALARS | {bool, int, float, complex}
 _NUMBER_LAYOUTS: dict[type, Layout] = {}
 
 
@@ -35,7 +36,7 @@ def known_number(value: np.generic, tape: Tape | None = None) -> garray:
     layout = _NUMBER_LAYOUTS.get(type(value))
     if layout is None:
         layout = _NUMBER_LAYOUTS[type(value)] = new_layout((), held_as(value.dtype), scalar=True)
-    number = _holding(value, layout, tape or tape_of(None))
+    number = _holding(value, layout, tape_of(None) if tape is None else tape)
     number._raw_storage.is_number = True
     return number
 
@@ -51,13 +52,16 @@ def of_numbers(function: Callable[..., Any], operands: tuple[Any, ...]) -> garra
     """NumPy's function as a `known_number`, if all its operands are numbers; else None."""
     numbers, tape = [], None
     for operand in operands:
-        if type(operand) is garray and operand._raw_storage.is_number:
-            operand, tape = operand._raw_storage.known, operand._raw_storage.tape
+        if type(operand) is garray:
+            x = operand
+            if not x._raw_storage.is_number:
+                return None
+            operand, tape = x._raw_storage.known, x._raw_storage.tape
         elif type(operand) not in _NUMBERS:
             return None
         numbers.append(operand)
     result = quietly(function, *numbers)
-    return known_number(result, tape) if type(result) in _NUMBERS and isinstance(result, np.generic) else None
+    return known_number(result, tape) if type(result) in _SCALARS else None
 
 
 def _holding(contents: Any, layout: Layout, tape: Tape) -> garray:

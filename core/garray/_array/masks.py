@@ -64,6 +64,7 @@ class Predicate:
 
 def _predicate_of(mask: garray) -> Predicate:
     storage = mask._storage
+    storage.tape.sights += 1
     stamp = storage.writes, mask._layout
     if mask._predicate is None or mask._predicate.stamp != stamp or storage.span is not None:
         mask._predicate = Predicate(stamp)

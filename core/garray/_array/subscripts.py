@@ -8,19 +8,33 @@ from typing import Any
 import numpy as np
 
 from garray._array import indexing
-from garray._array.array import garray
+from garray._array.array import garray, record
 from garray._array.instructions import assign, copy_as, fill
 from garray._array.known import known_element
 from garray._array.masks import assign_selected, select
-from garray._array.views import basic_view
+from garray._array.views import basic_view, position
+from garray._record.layout import new_layout
+from garray._record.program import Program
+from garray._record.recipes import Recipe
 
-_BOOL, _INT64 = np.dtype(bool), np.int64
+_BOOL, _INT64, _garray = np.dtype(bool), np.int64, garray  # C variables, once compiled
 
 
 def get_item(x: garray, key: Any) -> garray:
     if _is_mask(key) and (selected := select(x, key)) is not None:
         return selected
     items = _items(key)
+    x._settle()
+    storage = x._raw_storage
+    if storage.known is None and _names_an_element(x, items):  # with no view made on the way
+        layout, offset = x._raw_layout, x._offset
+        for axis in range(len(items)):
+            stride = layout.strides[axis]
+            offset += position(items[axis], layout.shape[axis], axis) * stride
+        recipe = storage.tape.recipes.recall(_element, layout.dtype, None)
+        if recipe is None:
+            recipe = storage.tape.recipes.make((_element, layout.dtype, None), _element)
+        return record(storage.tape, recipe, (storage,), (0, offset), ())
     view = basic_view(x, items)
     if view is None:
         return indexing.get_advanced(x, items)
@@ -31,12 +45,26 @@ def get_item(x: garray, key: Any) -> garray:
     return copy_as(view, None, "K", True)
 
 
+def _names_an_element(x: garray, items: tuple[Any, ...]) -> bool:
+    if len(items) != len(x._raw_layout.shape):
+        return False
+    for item in items:
+        if type(item) is not int:
+            return False
+    return True
+
+
+def _element(dtype: np.dtype[Any], _: None) -> Recipe:
+    program = Program("copy", ())
+    return program.store(program.walk(dtype, ()), new_layout((), dtype, None, True))
+
+
 def set_item(x: garray, key: Any, value: Any) -> None:
-    if _is_mask(key) and type(value) is garray and value._selected is not None and _assigns(x, key, value):
+    if _is_mask(key) and type(value) is _garray and value._selected is not None and _assigns(x, key, value):
         return
     items = _items(key)
     view = None if x._raw_layout.is_scalar else basic_view(x, items)
-    if view is not None and type(value) is garray:
+    if view is not None and type(value) is _garray:
         assign(view, value)
     elif view is not None and (type(value) is float or type(value) is int):
         fill(view, value)
@@ -50,7 +78,7 @@ def _assigns(x: garray, mask: garray, value: garray) -> bool:
 
 
 def _is_mask(key: Any) -> bool:
-    if type(key) is not garray:
+    if type(key) is not _garray:
         return False
     array = key
     return array._raw_layout.dtype is _BOOL
@@ -66,7 +94,7 @@ def _items(key: Any) -> tuple[Any, ...]:
 
 
 def _is_integer(item: Any) -> bool:
-    if type(item) is not garray:
+    if type(item) is not _garray:
         return type(item) is _INT64
     array = item
     return array._raw_layout.is_scalar and array._raw_storage.known is not None and array.dtype.kind in "iu"

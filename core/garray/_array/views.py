@@ -17,6 +17,7 @@ from garray._plan.form import Shape
 from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of, new_layout
 
 _LARGE_JOIN = 2**24
+_LEAST, _MOST = 1 - 2**63, 2**63 - 1
 
 
 def permuted(x: garray, order: Sequence[int]) -> garray:
@@ -98,7 +99,8 @@ def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
             ellipses += 1
         elif item is not None:
             return None
-    layout = x._layout
+    x._settle()
+    layout = x._raw_layout
     sizes, steps = layout.shape, layout.strides
     if ellipses > 1:
         raise IndexError("an index can only have a single ellipsis ('...')")
@@ -109,29 +111,58 @@ def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
     axis = shift = 0
     for item in items:
         if item is None:
-            shape += (1,)
-            strides += (0,)
+            shape, strides = _with(shape, 1), _with(strides, 0)
         elif item is ...:
             shape += sizes[axis : axis + len(sizes) - indexed]
             strides += steps[axis : axis + len(sizes) - indexed]
             axis += len(sizes) - indexed
         elif type(item) is int:
-            n = sizes[axis]
-            if not -n <= item < n:
-                raise IndexError(f"index {item} is out of bounds for axis {axis} with size {n}")
-            shift += (item + n if item < 0 else item) * steps[axis]
+            stride = steps[axis]
+            shift += position(item, sizes[axis], axis) * stride
             axis += 1
         else:
-            start, stop, step = item.indices(sizes[axis])
-            n = stop - start if step == 1 else -((start - stop) // step)
-            shape += (n if n > 0 else 0,)
-            strides += (steps[axis] * step if step != 1 and n > 1 else steps[axis],)
+            cut, n, stride, step = item, sizes[axis], steps[axis], 1
+            if cut.step is None and _is_plain_bound(cut.start) and _is_plain_bound(cut.stop):
+                start = _bound(cut.start, 0, n)
+                n = _bound(cut.stop, n, n) - start
+            else:
+                first, stop, step = cut.indices(n)
+                start, n = first, -((first - stop) // step)
+            shape = _with(shape, max(n, 0))
+            strides = _with(strides, steps[axis] * step if step != 1 and n > 1 else steps[axis])
             if n > 0:
-                shift += steps[axis] * start
+                shift += stride * start
             axis += 1
-    if axis < len(sizes):
-        shape += sizes[axis:]
-        strides += steps[axis:]
+    while axis < len(sizes):
+        shape, strides = _with(shape, sizes[axis]), _with(strides, steps[axis])
+        axis += 1
     if len(shape) > MAX_RANK:
         raise IndexError(f"an array can have at most {MAX_RANK} dimensions, and this index would give more")
     return viewed(x, layout_of(shape, strides, layout.dtype, layout.writeable, False), shift)
+
+
+def position(index: int, n: int, axis: int) -> int:
+    """An index into `n` elements, counted from the start."""
+    if _is_plain_bound(index):
+        place = index
+        if -n <= place < n:
+            return place + n if place < 0 else place
+    raise IndexError(f"index {index} is out of bounds for axis {axis} with size {n}")
+
+
+def _is_plain_bound(bound: Any) -> bool:
+    """`slice.indices` takes any other, but is slow."""
+    return bound is None or (type(bound) is int and _LEAST <= bound <= _MOST)
+
+
+def _bound(given: Any, unset: int, n: int) -> int:
+    if given is None:
+        return unset
+    place = given
+    return max(place + n, 0) if place < 0 else min(place, n)
+
+
+def _with(numbers: tuple[int, ...], n: int) -> tuple[int, ...]:
+    if not numbers:
+        return (n,)
+    return (numbers[0], n) if len(numbers) == 1 else numbers + (n,)  # noqa: RUF005

@@ -7,6 +7,7 @@ from types import ModuleType
 
 from garray import fft, linalg
 from garray._array.array import FUNCTIONS, garray
+from garray._array.known import of_numbers
 from garray._array.protocols import NUMBER_CLASSES
 from garray._array.subscripts import get_item, set_item
 from garray._binding import attributes, dispatch, methods, operators, protocols, ruling
@@ -34,7 +35,7 @@ def bind(namespace: ModuleType) -> None:
     for module in (namespace, linalg, fft, stride_tricks):
         ruling.rule_functions(module)
         dispatch.COUNTERPARTS[module.__name__.replace("garray", "numpy")] = module
-    FUNCTIONS.update(vars(namespace), operator=operators.operate, view=garray.view)
+    FUNCTIONS.update(vars(namespace), operator=operators.operate, of_numbers=of_numbers, view=garray.view)
     for kinds, number in (("iu", numbers.Integral), ("f", numbers.Real), ("c", numbers.Complex)):
         scalar: type = number.register(type("garray", (garray,), {"__slots__": (), "__module__": "garray"}))
         NUMBER_CLASSES.update(dict.fromkeys(kinds, scalar))

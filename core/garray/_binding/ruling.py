@@ -25,6 +25,8 @@ _OF_NUMBERS = frozenset((
     "nansum", "nanprod", "nanmin", "nanmax", "nanmean", "nanvar", "nanstd", "nanmedian", "nanquantile", "nanpercentile",
     "argmin", "argmax", "dot", "vdot", "inner", "trapezoid", "norm", "vector_norm",
 ))  # fmt: skip
+_NOT_REPEATED = frozenset(("as_strided", "require"))
+"""They look at where an array lies in its storage, or at whether it owns that."""
 _OF_THE_ARRAY_ALONE = frozenset((
     "copy", "reshape", "transpose", "flatten", "ravel", "squeeze", "swapaxes", "diagonal", "nonzero", "conj",
     "conjugate", "fill",
@@ -56,9 +58,9 @@ def rule_functions(module: ModuleType) -> None:
                 target = 0 if name in WRITE_THEIR_FIRST else None
                 converts = name in _CONVERTERS or name in _HOST_ALREADY
                 numpys = _numpys_clip if name == "clip" else functools.partial(_numpys, prefix + name)
-                fronts[ours] = ruled(
-                    Rule(prefix + name, ours, numpys, target, converts=converts, of_numbers=name in _OF_NUMBERS)
-                )
+                rule = Rule(prefix + name, ours, numpys, target, converts=converts, of_numbers=name in _OF_NUMBERS)
+                rule.repeats = not converts and name not in _NOT_REPEATED
+                fronts[ours] = ruled(rule)
                 fronts[ours].__module__ = module.__name__  # where pickles look for it
             setattr(module, name, fronts[ours])
 
@@ -69,4 +71,4 @@ def ruled_method(name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
     if name in _OF_THE_ARRAY_ALONE:
         return ours
     numpys, target = functools.partial(_numpys_method, name), 0 if name == "put" else None
-    return ruled(Rule(f"ndarray.{name}", ours, numpys, target, of_numbers=name in ("round", "clip")))
+    return ruled(Rule(f"ndarray.{name}", ours, numpys, target, of_numbers=name in ("round", "clip"), repeats=True))

@@ -81,7 +81,7 @@ class kernel:
         first: dict[Storage, int] = {}
         sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
         key: Any = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
-        call = tape.recipes.exact.get(key)
+        call = tape.recipes.calls.get(key)
         if not isinstance(call, _Call) or not self._is_current(call.translation):
             call = self._prepare(tape, given, space)
             tape.recipes.keep(key, call)

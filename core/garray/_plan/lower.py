@@ -55,6 +55,8 @@ class Step:
     """The storages whose present contents it needs."""
     writes: frozenset[int]
     instructions: tuple[int, ...]
+    repeatable: bool
+    """Whether launching it twice does what launching it once does."""
     renews: tuple[int, int] | None = None
     """Two storages that exchange their memory once it is launched."""
 
@@ -69,7 +71,7 @@ def lower(group: Group, instructions: Sequence[Instruction], spare: int | None =
         if not form.whole:
             reads, storages = reads | writes, (*storages, FAULT_FLAG)
         scalars = tuple(range(first, first + form.scalars))
-        return Step(form.routine, None, storages, views, (0,) * len(views), scalars, reads, writes, numbers)
+        return Step(form.routine, None, storages, views, (0,) * len(views), scalars, reads, writes, numbers, form.whole)
     builder = _Builder(group, spare)
     for placement in placements:
         builder.add(instructions[placement.number], placement)
@@ -85,6 +87,7 @@ class _Builder:
         self.made: dict[Touch, int] = {}
         self.effects: dict[Touch | Effect, Effect] = {}
         self.reads: set[int] = set()
+        self.written_in_part: set[int] = set()
 
     def add(self, instruction: Instruction, placement: Placement) -> None:
         form, touches = instruction.form, placement.touches
@@ -104,7 +107,7 @@ class _Builder:
             target = touches[0] if self.spare is None else touches[0]._replace(storage=self.spare)
             self.effects[target] = dataclasses.replace(written, operand=self._operand(target), args=args)
             if not form.whole:
-                self.reads.add(touches[0].storage)
+                (self.reads if form.scatters else self.written_in_part).add(touches[0].storage)
         for check in checks:
             effect = Check(self._operand(_FAULT), tuple(values[arg] for arg in check.args))
             self.effects[effect] = effect
@@ -169,9 +172,10 @@ class _Builder:
             tuple(touch.view for touch in touches),
             tuple(touch.walk.shift for touch in touches),
             tuple(self.scalars),
-            frozenset(self.reads),
+            frozenset(self.reads | self.written_in_part),
             frozenset(self.group.stores if self.spare is None else [self.spare]),
             instructions,
+            self.spare is None and self.reads.isdisjoint(self.group.stores),
         )
 
 

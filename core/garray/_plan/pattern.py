@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -16,15 +17,16 @@ Resize = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
 _ORDERED = ("sum", "prod", "add", "multiply")
 _patterns: WeakValueDictionary[Any, Pattern] = WeakValueDictionary()
+_serials = count()
 
 
 class Pattern:
     """Equal patterns are one object. In `blank`, each size and stride but 0 and 1 is 2."""
 
-    __slots__ = ("__weakref__", "blank", "host_function", "rounds_by_order", "uniform")
+    __slots__ = ("__weakref__", "blank", "host_function", "rounds_by_order", "serial", "uniform")
 
     def __init__(self, blank: Form) -> None:
-        self.blank = blank
+        self.blank, self.serial = blank, next(_serials)
         self.uniform = [not (access.scattered or any(access.strides)) for access in blank.accesses]
         """For each operand, whether only one of its elements is met."""
         self.rounds_by_order = any(
@@ -46,7 +48,7 @@ def pattern_of(form: Form) -> tuple[Pattern, list[Any]]:
     numbers: list[Any] = []
     blank = _resized(form, lambda sizes: classified(sizes, numbers))
     key = tuple([getattr(blank, field.name) for field in dataclasses.fields(Form) if field.init])
-    return _patterns.setdefault(key, Pattern(blank)), numbers
+    return _patterns.get(key) or _patterns.setdefault(key, Pattern(blank)), numbers
 
 
 def _resized(form: Form, resize: Resize) -> Form:

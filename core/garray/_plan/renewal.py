@@ -57,6 +57,7 @@ class Renewal:
                         reads=frozenset([old]),
                         writes=frozenset([self.spare]),
                         instructions=self.step.instructions[-1:],
+                        repeatable=True,
                     )
                 )
         return [*steps, self.step]

@@ -13,8 +13,12 @@ from garray._plan.form import Shape, Strides
 MAX_RANK = 64
 _MAX_LAYOUTS = 4096
 _TOO_MANY_BYTES = 2**63
+_SLOTS = 4 * _MAX_LAYOUTS
+_DIGEST = 2**40 - 1
 
-_layouts: dict[tuple[Any, ...], Layout] = {}
+_layouts: list[Any] = [None] * _SLOTS
+"""A hash table, where a dictionary would need a tuple made and hashed for every view."""
+_count = 0
 _outlines: dict[tuple[Any, ...], Outline] = {}
 
 
@@ -22,8 +26,8 @@ class Layout:
     """Strides are in elements. Equal layouts are usually one object, so caches key on identity, which is fast."""
 
     __slots__ = (
-        "c_contiguous", "dense", "dtype", "is_scalar", "nbytes", "numbers", "outline", "shape", "size", "strides",
-        "writeable",
+        "c_contiguous", "dense", "digest", "dtype", "is_scalar", "nbytes", "numbers", "outline", "shape", "size",
+        "strides", "writeable",
     )  # fmt: skip
 
     def __init__(self, shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> None:
@@ -50,6 +54,7 @@ class Layout:
         self.outline: Outline | None = None
         self.numbers: list[int] | None = None
         """These two are set by `outline_of`."""
+        self.digest = 0
 
     def follows(self, order: Sequence[int]) -> bool:
         """Whether it is contiguous with its axes in this order, outermost first."""
@@ -111,16 +116,37 @@ def outline_of(layout: Layout) -> Outline:
 
 
 def layout_of(shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> Layout:
+    global _count
+    digest = (hash(dtype) & _DIGEST) + 2 * writeable + is_scalar
     for axis in range(len(shape)):
-        if type(shape[axis]) is not int or type(strides[axis]) is not int:  # a traced size must not be looked up
+        n, stride = shape[axis], strides[axis]
+        if type(n) is not int or type(stride) is not int:  # a traced size must not be looked up
             return Layout(shape, strides, dtype, writeable, is_scalar)
-    key = shape, strides, dtype, writeable, is_scalar
-    layout = _layouts.get(key)
-    if layout is None:
-        if len(_layouts) >= _MAX_LAYOUTS:
-            _layouts.clear()
-        layout = _layouts[key] = Layout(shape, strides, dtype, writeable, is_scalar)
+        digest = ((digest * 8191 + (hash(n) & _DIGEST)) * 127 + (hash(stride) & _DIGEST)) & _DIGEST
+    slot = (digest ^ digest >> 14) % _SLOTS
+    while (layout := _layouts[slot]) is not None:
+        alike = layout.digest == digest and layout.writeable == writeable and layout.is_scalar == is_scalar
+        if alike and _equal(layout.shape, shape) and _equal(layout.strides, strides):
+            if layout.dtype is dtype or layout.dtype == dtype:
+                return layout
+        slot = (slot + 61) % _SLOTS
+    layout = Layout(shape, strides, dtype, writeable, is_scalar)
+    layout.digest = digest
+    _count += 1
+    if _count > _MAX_LAYOUTS:
+        _count, _layouts[:] = 0, [None] * _SLOTS
+    else:
+        _layouts[slot] = layout
     return layout
+
+
+def _equal(these: tuple[int, ...], those: tuple[int, ...]) -> bool:
+    if len(these) != len(those):
+        return False
+    for place in range(len(these)):
+        if these[place] != those[place]:
+            return False
+    return True
 
 
 def new_layout(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None, scalar: bool = False) -> Layout:

@@ -19,6 +19,8 @@ from garray._record.layout import Layout, layout_of, outline_of
 from garray._run.entries import Operation
 
 MAX_RECIPES = 4096
+_SLOTS = 4 * MAX_RECIPES
+_DIGEST = 2**40 - 1
 
 
 class Sizes(tuple[int, ...]):
@@ -30,8 +32,11 @@ class Sizes(tuple[int, ...]):
 class Recipe(Operation):
     """An operation, with what recording it needs."""
 
-    __slots__ = ("checks", "high", "layout", "low", "scalar_dtypes", "tiny")
+    __slots__ = ("checks", "digest", "high", "key", "layout", "low", "scalar_dtypes", "tiny")
 
+    key: tuple[Any, ...]
+    digest: int
+    """What it is cached under, and the hash of that."""
     layout: Layout
     """The result's."""
     checks: int
@@ -46,6 +51,7 @@ class Recipe(Operation):
 def recipe_of(form: Form, layout: Layout) -> Recipe:
     recipe = Recipe.__new__(Recipe)
     recipe.pattern, recipe.numbers = pattern_of(form)
+    recipe.serial = recipe.pattern.serial
     recipe.size, recipe.outputs, recipe.layout = form.size, form.outputs, layout
     recipe.checks = len(form.effects[1:])
     recipe.scalar_dtypes, recipe.low, recipe.high, recipe.tiny = (), -math.inf, math.inf, 0
@@ -56,35 +62,65 @@ def _numbers_of(recipe: Recipe) -> list[Any]:
     return [*recipe.numbers, *recipe.layout.shape, *recipe.layout.strides, recipe.size]
 
 
+def _part(numbers: list[int], start: int, count: int) -> tuple[int, ...]:
+    if count == 1:
+        return (numbers[start],)
+    return (numbers[start], numbers[start + 1]) if count == 2 else tuple(numbers[start : start + count])
+
+
 def _resized(model: Recipe, numbers: list[int]) -> Recipe:
-    """A recipe like the model, with other `_numbers_of`."""
+    """A recipe like the model, with other `_numbers_of`. It takes the list over."""
     start, rank = len(model.numbers), len(model.layout.shape)
-    shape, strides = tuple(numbers[start : start + rank]), tuple(numbers[start + rank : start + 2 * rank])
+    shape, strides = _part(numbers, start, rank), _part(numbers, start + rank, rank)
     recipe = Recipe.__new__(Recipe)
-    recipe.pattern, recipe.numbers, recipe.size = model.pattern, numbers[:start], numbers[start + 2 * rank]
+    recipe.pattern, recipe.numbers, recipe.size = model.pattern, numbers, numbers[start + 2 * rank]
+    del numbers[start:]
     recipe.layout = layout_of(shape, strides, model.layout.dtype, model.layout.writeable, model.layout.is_scalar)
     recipe.outputs, recipe.checks, recipe.scalar_dtypes = model.outputs, model.checks, model.scalar_dtypes
-    recipe.low, recipe.high, recipe.tiny = model.low, model.high, model.tiny
+    recipe.low, recipe.high, recipe.tiny, recipe.serial = model.low, model.high, model.tiny, model.serial
     return recipe
 
 
 class Recipes:
     def __init__(self, require: Callable[[Iterable[np.dtype[Any]]], None]) -> None:
         """`require` raises unless the device has these dtypes."""
-        self.exact: dict[tuple[Any, ...], Any] = {}
+        self.table: list[Any] = [None] * _SLOTS
+        """A hash table of the recipes for exact sizes. Unlike a dictionary, it can be searched with no tuple made."""
+        self.count = 0
+        self.calls: dict[tuple[Any, ...], Any] = {}
+        """What others `keep` about whole calls."""
         self.families: dict[tuple[Any, ...], Family] = {}
         self._makers: set[object] = set()
         """The first part of each key so far, so that a search for what is never cached ends early."""
         self._require = require
 
     def clear(self) -> None:
-        self.exact.clear()
+        self._empty_table()
+        self.calls.clear()
         self.families.clear()
 
+    def _empty_table(self) -> None:
+        self.count, self.table[:] = 0, [None] * _SLOTS
+
+    def recall(self, maker: object, a: object, b: object) -> Recipe | None:
+        """`find((maker, a, b))`, quicker for parts that are equal only if they are identical."""
+        slot = _slot(_mixed(_mixed(_mixed(0, maker), a), b))
+        while (recipe := self.table[slot]) is not None:
+            key = recipe.key
+            if len(key) == 3 and key[1] is a and key[2] is b and (key[0] is maker or key[0] == maker):
+                return recipe
+            slot = _next(slot)
+        return self.find((maker, a, b))
+
     def find(self, key: tuple[Any, ...]) -> Recipe | None:
-        recipe = self.exact.get(key)
-        if recipe is not None:
-            return recipe
+        digest = 0
+        for part in key:
+            digest = _mixed(digest, part)
+        slot = _slot(digest)
+        while (recipe := self.table[slot]) is not None:
+            if recipe.digest == digest and _same(recipe.key, key):
+                return recipe
+            slot = _next(slot)
         if key[0] not in self._makers:
             return None
         sizes: list[int] = []
@@ -92,7 +128,16 @@ class Recipes:
         if family is None:
             return None
         found = family.find(sizes)
-        return None if found is None else self.keep(key, _resized(found[0], found[1]))
+        if found is None:
+            return None
+        recipe = _resized(found[0], found[1])
+        recipe.key, recipe.digest = key, digest
+        self.count += 1
+        if self.count > MAX_RECIPES:
+            self._empty_table()
+        else:
+            self.table[slot] = recipe
+        return recipe
 
     def make(self, key: tuple[Any, ...], build: Callable[..., Recipe]) -> Recipe:
         """Cache and return `build(*key[1:])`."""
@@ -111,14 +156,34 @@ class Recipes:
         self._makers.add(key[0])
         family = self.families.setdefault(outline, Family())
         model, numbers = family.learn(sizes, traced)
-        return self.keep(key, _resized(model, numbers))
+        return self.find(key) or _resized(model, numbers)
 
-    def keep(self, key: tuple[Any, ...], recipe: Any) -> Any:
-        """Cache something for these very sizes."""
-        if len(self.exact) >= MAX_RECIPES:
-            self.exact.clear()
-        self.exact[key] = recipe
-        return recipe
+    def keep(self, key: tuple[Any, ...], value: Any) -> Any:
+        if len(self.calls) >= MAX_RECIPES:
+            self.calls.clear()
+        self.calls[key] = value
+        return value
+
+
+def _mixed(digest: int, part: object) -> int:
+    return (digest * 8191 + (hash(part) & _DIGEST)) & _DIGEST
+
+
+def _slot(digest: int) -> int:
+    return (digest ^ digest >> 14) % _SLOTS
+
+
+def _next(slot: int) -> int:
+    return (slot + 61) % _SLOTS
+
+
+def _same(key: tuple[Any, ...], other: tuple[Any, ...]) -> bool:
+    if len(key) != len(other):
+        return False
+    for place in range(len(key)):
+        if key[place] is not other[place] and key[place] != other[place]:
+            return False
+    return True
 
 
 def _outlined(key: tuple[Any, ...], sizes: list[int]) -> tuple[Any, ...]:
@@ -128,7 +193,8 @@ def _outlined(key: tuple[Any, ...], sizes: list[int]) -> tuple[Any, ...]:
         if type(part) is Layout:
             layout = part
             parts.append(outline_of(layout))
-            sizes += layout.numbers  # type: ignore[arg-type]
+            for n in layout.numbers:  # type: ignore[union-attr]
+                sizes.append(n)
         elif type(part) is Sizes:
             parts.append(classified(part, sizes))
         elif type(part) is tuple:

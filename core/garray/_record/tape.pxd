@@ -2,7 +2,7 @@ cimport cython
 
 from garray._record.recipes cimport Recipe, Recipes
 from garray._run.backlog cimport Backlog
-from garray._run.entries cimport Block
+from garray._run.entries cimport Block, Token
 from garray._run.interrupts cimport undisturbed
 from garray._run.runner cimport Runner
 from garray._runtime.memory cimport Memory
@@ -11,6 +11,7 @@ cdef int _COMPILED
 
 cdef class Tape
 
+@cython.final
 cdef class Storage(Block):
     cdef readonly Tape tape
     cdef public object known, lasting_loan
@@ -20,6 +21,7 @@ cdef class Storage(Block):
 @cython.locals(storage=Storage)
 cpdef Storage new_storage(Tape tape, nbytes)
 
+@cython.final
 cdef class Tape:
     cdef readonly object claim, name, device, lock, faults
     cdef readonly Memory memory
@@ -28,15 +30,19 @@ cdef class Tape:
     cdef readonly Recipes recipes
     cdef readonly list entries, postponed, upload_watchers, watchers
     cdef public object host_fallbacks
+    cdef public long long sights
     cdef set _cut_sites, _passed
     cdef object _allocated_at_last_look, _alone
     cdef Py_ssize_t _bound, _busy
-    cdef bint _due
+    cdef bint _due, _drifting
 
     cdef _exclusively(self, function, tuple args)
 
     @cython.locals(recipe=Recipe)
     cpdef append(self, tuple entry)
+
+    cpdef add(self, tuple entry)
+    cpdef look(self, Recipe latest)
 
     @cython.locals(recipe=Recipe, storages=tuple, storage=Storage, place=Py_ssize_t)
     cdef bint _append_if_plain(self, tuple entry) except -1

@@ -14,7 +14,7 @@ from garray._record.layout import new_layout
 from garray._record.program import fill_recipe
 from garray._record.recipes import Recipe, Recipes
 from garray._run.backlog import Backlog
-from garray._run.entries import Block
+from garray._run.entries import Block, Token
 from garray._run.faults import detached
 from garray._run.interrupts import undisturbed
 from garray._runtime.devices import Claim
@@ -58,11 +58,12 @@ class Storage(Block):
 def new_storage(tape: Tape, nbytes: int) -> Storage:
     """Quicker than a constructor."""
     storage = Storage.__new__(Storage)
-    storage.tape, storage.nbytes, storage.token, storage.writes = tape, nbytes, object(), 0
-    storage.buffer = storage.allocation = storage.error = storage.initial = storage.loan = storage.span = None
-    storage.known = storage.lasting_loan = None
-    storage.has_contents = storage.is_number = storage.recorded = False
-    storage.run = 0
+    storage.tape, storage.nbytes, storage.token = tape, nbytes, Token.__new__(Token)
+    if not _COMPILED:  # where fields start as these
+        storage.buffer = storage.allocation = storage.error = storage.initial = storage.loan = storage.span = None
+        storage.known = storage.lasting_loan = None
+        storage.has_contents = storage.is_number = storage.recorded = False
+        storage.run = storage.writes = 0
     return storage
 
 
@@ -84,6 +85,8 @@ class Tape:
         self.faults, self.runner = self.backlog.faults, self.backlog.runner
         self.recipes = Recipes(self.require)
         self.host_fallbacks = 0
+        self.sights = 0
+        """Goes up whenever work is run, or the host may have learned something of an array's contents."""
         self.postponed: list[ref[Postponed]] = []
         """Selections that are not yet recorded, oldest first."""
         self.upload_watchers: list[Callable[[Any], None]] = []
@@ -94,6 +97,7 @@ class Tape:
         """How many calls hold the lock for work of several steps. Interpreted, recording always takes the lock."""
         self._cut_sites: set[object] = set()
         self._passed: set[object] = set()
+        self._drifting = False
         self._allocated_at_last_look = 0
         self._look_after(FIRST_LOOK)
         if not settings().fusion:
@@ -125,14 +129,21 @@ class Tape:
     def append(self, entry: Entry) -> None:
         """Record an instruction, unless it has no elements to work on."""
         recipe = entry[0]
-        if not recipe.size:
-            return
+        if recipe.size != 0:
+            self.add(entry)
+            self.look(recipe)
+
+    def add(self, entry: Entry) -> None:
+        """The first half of `append`."""
         if self._busy or self.watchers or not self._append_if_plain(entry):
             with self.lock:
                 self._append(entry)
+
+    def look(self, latest: Recipe) -> None:
+        """The second half: run some of the tape, if it has grown long."""
         if len(self.entries) > self._bound:
             with self.lock:
-                self._overflow(recipe)
+                self._overflow(latest)
 
     def _append_if_plain(self, entry: Entry) -> bool:
         """Compiled, this neither allocates nor lets another thread run, so it needs no lock while nobody is busy."""
@@ -236,12 +247,14 @@ class Tape:
         if self.backlog.running:
             return
         if not self._due:
-            if not _sizes_drift(self.entries):
+            if not (self._drifting and self.backlog.plans.met_new_sizes):
+                self._drifting = _sizes_drift(self.entries)
+            if not self._drifting:
                 self._look_after(2 * self._bound)
                 return
             self._due = True
         frame = user_frame()
-        site = frame.f_code, frame.f_lasti, recipe.pattern.blank.name
+        site = id(frame.f_code), frame.f_lasti, recipe.pattern.blank.name
         if site in self._cut_sites or site in self._passed or len(self.entries) >= _PATIENCE * self._bound:
             if len(self._cut_sites) >= _MAX_CUT_SITES:
                 self._cut_sites.clear()
@@ -251,6 +264,7 @@ class Tape:
             self._passed.add(site)
 
     def _running(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        self.sights += 1
         return self._exclusively(self._alone, (function, args))
 
     def cut(self) -> None:
@@ -352,8 +366,10 @@ def _sizes_drift(entries: list[Entry]) -> bool:
     seen: dict[object, list[list[int]]] = {}
     for entry in entries:
         recipe = entry[0]
-        sizes = seen.setdefault(recipe.pattern, [])
-        if recipe.numbers not in sizes:
+        sizes = seen.get(recipe.pattern)
+        if sizes is None:
+            seen[recipe.pattern] = [recipe.numbers]
+        elif recipe.numbers is not sizes[-1] and recipe.numbers not in sizes:
             sizes.append(recipe.numbers)
             if len(sizes) >= _DRIFTING:
                 return True

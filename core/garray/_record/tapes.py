@@ -18,7 +18,8 @@ on_start: list[Callable[[Tape], None]] = []
 
 def tape_of(device: str | Device | None) -> Tape:
     """The tape for a `device=` argument. This is what claims a device."""
-    claim = devices.device(device)._start()
+    chosen = devices.device(device)
+    claim = chosen._claim or chosen._start()
     tape = _tapes.get(claim.name)
     if tape is None or tape.claim is not claim:
         with devices.lock:

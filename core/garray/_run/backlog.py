@@ -12,7 +12,8 @@ from garray._plan.form import Limits
 from garray._run import recovery
 from garray._run.entries import Block, Entry
 from garray._run.faults import Faults, detached
-from garray._run.plans import Goal, Plans
+from garray._run.keys import Goal
+from garray._run.plans import Plans
 from garray._run.runner import Runner
 from garray._run.select import without_dead
 from garray._run.stages import Run

@@ -7,6 +7,10 @@ cdef class Operation:
     cdef public object pattern, size
     cdef public list numbers
     cdef public Py_ssize_t outputs
+    cdef public long long serial
+
+cdef class Token:
+    pass
 
 cdef class Block:
     cdef public object nbytes, token, buffer, error, initial, loan, span

@@ -16,13 +16,21 @@ from garray.backend import Buffer
 class Operation:
     """A pattern with its sizes."""
 
-    __slots__ = ("numbers", "outputs", "pattern", "size")
+    __slots__ = ("numbers", "outputs", "pattern", "serial", "size")
 
     pattern: Pattern
+    serial: int
+    """The pattern's."""
     numbers: list[int]
     size: int
     """How many indices it runs over."""
     outputs: int
+
+
+class Token:
+    """An object that is quick to make."""
+
+    __slots__ = ()
 
 
 class Block:
@@ -35,7 +43,7 @@ class Block:
 
     def __init__(self, nbytes: int) -> None:
         self.nbytes = nbytes
-        self.token = object()
+        self.token = Token()
         """Every array that views the block holds this. Weak references would not do: in a cycle, the collector clears
         them before it runs the finalizers, which can still use the arrays."""
         self.buffer: Buffer = None

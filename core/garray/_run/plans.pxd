@@ -10,10 +10,12 @@ cdef class _Planned:
     cdef readonly list needs, numbered
     cdef public object spent
 
+@cython.final
 cdef class Plans:
     cdef public object limits, made, unearned
     cdef public dict planned
-    cdef object _flag, _planned_instructions, _remembered_entries
+    cdef readonly bint met_new_sizes
+    cdef object _flag, _key, _planned_instructions, _remembered_entries
     cdef dict _reads
 
     cpdef Run bind(self, list entries, goal, also_referenced, bint surely=*)
@@ -27,9 +29,6 @@ cdef class Plans:
     @cython.locals(entry=tuple, operation=Operation, bound=Bound, found=tuple, sizes=list)
     cdef Run _bound(self, Run run, _Planned planned, bint surely)
 
-@cython.locals(entry=tuple, run=Run, blocks=list, offsets=list, scalars=list)
+@cython.locals(entry=tuple, run=Run, blocks=list, offsets=list, scalars=list, operands=tuple, starts=tuple,
+               numbers=tuple, place=Py_ssize_t)
 cdef Run _flattened(list entries)
-
-@cython.locals(entry=tuple, operation=Operation, block=Block, place=Py_ssize_t, key=list, views=dict,
-               serial=cython.longlong)
-cdef tuple _key(Run run, goal, also_referenced, list referenced)

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 from garray._plan.families import Family
 from garray._plan.form import Instruction, Limits, Need
 from garray._plan.planner import Plan, plan
-from garray._run.entries import Block, Entry, Operation
+from garray._run.entries import Block, Entry
+from garray._run.keys import Goal, Keys
 from garray._run.select import select
 from garray._run.stages import Bound, Run, Staged
 
@@ -22,10 +23,6 @@ _LONGEST_UNPLANNED = 2**20
 """In elements. A larger operation is always planned, so that its temporaries need no memory."""
 _LAUNCH_COST, _PLANNING_COST = 8_000, 400_000
 """Roughly the nanoseconds that an entry takes to launch alone, beside one for each element, and to plan and compile."""
-_serials = count(1)
-
-Goal = Block | Literal["store referenced", "keep referenced"]
-"""What a run must put in memory: one block, every referenced one, or every one that cannot stay pending."""
 
 
 class _Planned:
@@ -60,7 +57,10 @@ class Plans:
 
     def __init__(self, limits: Limits, fault_flag: Block) -> None:
         self.limits, self._flag = limits, fault_flag
+        self._key = Keys().key
         self.made = 0
+        self.met_new_sizes = False
+        """Whether the last run was one of a loop whose sizes drift."""
         self.unearned = 0
         """How many entries have been planned at first sight since the last flush."""
         self.planned: dict[object, _Planned] = {}
@@ -92,7 +92,7 @@ class Plans:
             return None
         run = _flattened(tape)
         referenced: list[Block] = []
-        key = _key(run, wanted, (), referenced)
+        key = self._key(run, wanted, (), referenced)
         known = self._reads.get(key)
         if known is None:
             return self._select(tape, wanted, rest, key, referenced)
@@ -123,7 +123,7 @@ class Plans:
 
     def _find(self, run: Run, goal: Goal, also_referenced: Collection[Block]) -> _Planned:
         referenced: list[Block] = []
-        key = _key(run, goal, also_referenced, referenced)
+        key = self._key(run, goal, also_referenced, referenced)
         planned = self.planned.get(key)
         if planned is None:
             planned = self.planned[key] = _Planned(run, goal, set(referenced))
@@ -133,9 +133,11 @@ class Plans:
         sizes: list[int] = []
         for entry in run.entries:
             operation = entry[0]
-            sizes += operation.numbers
+            for n in operation.numbers:
+                sizes.append(n)
         key = tuple(sizes)
         bound = planned.bound.get(key)
+        self.met_new_sizes = bound is None and len(planned.bound) > 0
         if bound is None:
             found = planned.family.find(sizes)
             if found is None and not surely and not self._has_earned(planned, run.entries):
@@ -215,43 +217,14 @@ def _flattened(entries: list[Entry]) -> Run:
     offsets: list[int] = []
     scalars: list[Any] = []
     for entry in entries:
-        blocks.extend(entry[1])
-        offsets.extend(entry[2])
-        scalars.extend(entry[3])
+        operands, starts, numbers = entry[1], entry[2], entry[3]
+        for place in range(len(operands)):
+            blocks.append(operands[place])
+            offsets.append(starts[place])
+        for number in numbers:
+            scalars.append(number)
     offsets.append(0)
     run = Run.__new__(Run)
     run.entries, run.blocks, run.offsets, run.scalars, run.done = entries, blocks, offsets, scalars, 0
     run.bound = None  # type: ignore[assignment]
     return run
-
-
-def _key(run: Run, goal: Goal, also_referenced: Collection[Block], referenced: list[Block]) -> tuple[Any, ...]:
-    """All that a run's plans can depend on, but for sizes. The blocks that must outlive it are added to `referenced`.
-
-    An operand is known by the place of the first to have its block; if it has an offset, of the first with that too.
-    """
-    key: list[Any] = []
-    for entry in run.entries:
-        operation: Operation = entry[0]
-        key.append(operation.pattern)
-    serial = next(_serials)
-    views: dict[tuple[int, int], int] = {}
-    target: object = goal if type(goal) is str else None
-    for place in range(len(run.blocks)):
-        block = run.blocks[place]
-        if block.run == serial:
-            key.append(block.number)
-        else:
-            block.run, block.number = serial, place
-            if block is goal:
-                target = place
-            if block.is_referenced() or (also_referenced and block in also_referenced):
-                referenced.append(block)
-                key.append(None)
-            else:
-                key.append(...)
-        offset = run.offsets[place]
-        if offset:
-            key.append(-2 - views.setdefault((block.number, offset), place))
-    key.append(target)
-    return tuple(key)

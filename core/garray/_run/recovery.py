@@ -8,7 +8,8 @@ from typing import Protocol
 
 from garray._run.entries import Block, Entry, outputs_of
 from garray._run.faults import detached
-from garray._run.plans import Goal, Plans
+from garray._run.keys import Goal
+from garray._run.plans import Plans
 from garray._run.select import split, without_dead
 from garray._run.stages import Run
 from garray._runtime.site import user_stacklevel

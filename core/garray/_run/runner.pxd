@@ -7,16 +7,19 @@ from garray._run.stages cimport Bound, Run, Stage
 from garray._runtime.memory cimport Allocation, Memory
 
 cdef Hold hold
+cdef object _SMALL_BYTES
 
 cdef class _Code:
-    cdef object load, begin, start, mask
-    cdef Py_ssize_t numbers, scratch
+    cdef object load, begin, start
+    cdef Py_ssize_t numbers, scratch, mask
     cdef tuple packed
 
 cdef class _Launch:
     cdef _Code code
-    cdef list numbers, scratch
+    cdef list sizes, numbers, scratch
+    cdef bint aligned
 
+@cython.final
 cdef class Runner:
     cdef public object device, faults, wrap_launch, wrap_transfer
     cdef public Memory memory
@@ -24,13 +27,13 @@ cdef class Runner:
     cdef public dict jobs
 
     @cython.locals(bound=Bound, stages=list, stage=Stage, place=Py_ssize_t, launch=_Launch, code=_Code, block=Block,
-                   buffers=list, spare=dict, offsets=list, scratch=list, small=bint)
+                   buffers=list, spare=dict, offsets=list, scratch=list, small=bint, number=Py_ssize_t)
     cpdef execute(self, Run run)
 
     @cython.locals(place=Py_ssize_t, code=_Code)
     cdef _begin_compiling(self, Run run)
 
-    @cython.locals(launch=_Launch)
+    @cython.locals(launch=_Launch, operand=Py_ssize_t, offset=cython.longlong)
     cdef _Launch _launch(self, Bound bound, Py_ssize_t place, list offsets)
 
     @cython.locals(family=Family, launch=_Launch, found=tuple, sizes=list)
@@ -39,5 +42,8 @@ cdef class Runner:
     cpdef provide(self, Block block, Allocation allocation)
     cpdef download(self, Block block, start, host)
 
-@cython.locals(offsets=list, k=Py_ssize_t)
+@cython.locals(offsets=list, k=Py_ssize_t, view=Py_ssize_t)
 cdef list _offsets(Run run, Stage stage)
+
+@cython.locals(k=Py_ssize_t)
+cdef bint _has_sizes(Bound bound, Stage stage, list sizes) except -1

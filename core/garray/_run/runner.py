@@ -37,9 +37,11 @@ class _Code:
 class _Launch:
     """A job for one set of sizes."""
 
-    __slots__ = ("code", "numbers", "scratch")
+    __slots__ = ("aligned", "code", "numbers", "scratch", "sizes")
 
     code: _Code
+    sizes: list[int]
+    aligned: bool
     numbers: list[int]
     scratch: list[int] | None
 
@@ -89,8 +91,7 @@ class Runner:
             start = code.start
             if self.wrap_launch is not None:
                 start = self.wrap_launch(run, bound.step(stage), start)
-            # Any other step that Ctrl-C catches between launch and commit can be launched again unnoticed.
-            if stage.in_place:
+            if not stage.repeatable:  # else Ctrl-C may come between launch and commit
                 hold.ctrl_c()
             start(buffers, offsets, [run.scalars[number] for number in stage.scalars], launch.numbers)
             if stage.renews is not None:
@@ -123,13 +124,17 @@ class Runner:
         if launch is None:
             launch = bound.launches[2 * place] = self._describe(bound, bound.staged.stages[place], True)
         for operand in launch.code.packed:
-            if offsets[operand] & launch.code.mask:
+            offset = offsets[operand]
+            if offset & launch.code.mask:
                 if bound.launches[2 * place + 1] is None:
                     bound.launches[2 * place + 1] = self._describe(bound, bound.staged.stages[place], False)
                 return bound.launches[2 * place + 1]
         return launch
 
     def _describe(self, bound: Bound, stage: Stage, aligned: bool) -> _Launch:
+        launch = stage.latest
+        if launch is not None and launch.aligned == aligned and _has_sizes(bound, stage, launch.sizes):
+            return launch  # where a plan's sizes drift, those of many steps do not
         if stage.jobs is None:
             if len(self.jobs) >= _MAX_OUTLINES:
                 self.jobs.clear()
@@ -141,6 +146,7 @@ class Runner:
         if launch.code.scratch:
             launch.scratch = launch.numbers[launch.code.numbers :]
             del launch.numbers[launch.code.numbers :]
+        launch.sizes, launch.aligned, stage.latest = sizes, aligned, launch
         return launch
 
     def _learn(self, family: Family, stage: Stage, sizes: list[int], aligned: bool) -> tuple[Any, list[int]]:
@@ -183,3 +189,10 @@ def _offsets(run: Run, stage: Stage) -> list[int]:
         for k in range(len(offsets)):
             offsets[k] += run.bound.numbers[stage.stop + k]
     return offsets
+
+
+def _has_sizes(bound: Bound, stage: Stage, sizes: list[int]) -> bool:
+    for k in range(len(sizes)):
+        if bound.numbers[stage.start + k] != sizes[k]:
+            return False
+    return True

@@ -1,8 +1,8 @@
 cdef class Stage:
     cdef public Py_ssize_t start, stop
-    cdef public bint displaced, checks, in_place
+    cdef public bint displaced, checks, repeatable
     cdef public tuple outline, blocks, views, scalars, renews, releases, writes
-    cdef public object jobs, step
+    cdef public object jobs, latest, step
 
 cdef class Staged:
     cdef public list stages

@@ -29,11 +29,13 @@ class Stage:
         self.outline = op, geometry
         """With each size and stride but 0 and 1 as 2. Steps with one outline share their jobs."""
         self.jobs: Any = None
+        self.latest: Any = None
+        """The runner keeps its families of jobs in the one, and the last that it described in the other."""
         self.step = dataclasses.replace(step, op=op, geometry=geometry, displacements=(0,) * len(step.views))
         self.blocks, self.views, self.scalars, self.renews = step.storages, step.views, step.scalars, step.renews
         self.releases, self.writes = releases, tuple(step.writes)
         self.checks = FAULT_FLAG in step.storages
-        self.in_place = bool(step.renews) or not step.reads.isdisjoint(step.writes)
+        self.repeatable = step.repeatable
 
     def sized(self, numbers: Sequence[Any]) -> tuple[Kernel | Routine, Geometry | None]:
         """The op and its geometry, with these sizes."""

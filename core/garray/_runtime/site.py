@@ -12,6 +12,7 @@ INTERNAL = tuple(os.path.join(_PACKAGES, package) + os.sep for package in ("garr
 """The folders whose frames are not the user's."""
 is_named: Callable[[FrameType], bool] | None = None
 """If set, `user_line` passes over the frames that it refuses, such as a library's."""
+warnings_given = 0
 
 
 def user_frame() -> FrameType:
@@ -33,6 +34,8 @@ def user_line() -> str:
 
 def user_stacklevel() -> int:
     """The `stacklevel` with which the caller's `warnings.warn` names the user's line."""
+    global warnings_given
+    warnings_given += 1
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_code.co_filename.startswith(INTERNAL):
         frame, level = frame.f_back, level + 1

@@ -56,6 +56,8 @@ class Rule:
     """Whether it is a way to the device, for a first argument that NumPy would make a plain array of."""
     of_numbers: bool = False
     """Whether NumPy works it out, with all its digits, if it has only numbers and gives one."""
+    repeats: bool = False
+    """Whether ours can see nothing of an array but its layout and contents, so that a call can be transcribed."""
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:

@@ -24,6 +24,7 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
+from garray._array.calls import Transcribed
 from garray._functions.rule.deciding import TAKE_MORE, Args, Options, Rule
 from garray.backend import DTYPES
 
@@ -123,7 +124,8 @@ def _unwritten(*args: Any, **options: Any) -> Any:
 def ruled(rule: Rule) -> Callable[..., Any]:
     """`rule.ours`, which is a Python function, with the rule in front."""
     ours = rule.ours
-    scope = {"_ours": ours, "_rule": rule, "_type": type, "_garray": garray, "_PLAIN": _PLAIN, "__name__": __name__}
+    called = Transcribed(ours).call if rule.repeats else ours
+    scope = {"_ours": called, "_rule": rule, "_type": type, "_garray": garray, "_PLAIN": _PLAIN, "__name__": __name__}
     front = FunctionType(_unwritten.__code__, scope)
 
     def write() -> FunctionType:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from garray._array.array import garray, new_array, replayed
+from garray._array.array import garray, new_array
+from garray._array.calls import Ufunc
 from garray._array.coercion import as_arrays, asarray, from_host, tape_among
 from garray._array.dtypes import DType, NotOursError, as_dtype
 from garray._array.elementwise import CHOOSE, Elementwise, Signature, loops_of
 from garray._array.folds import Axes
 from garray._array.instructions import assign, axis_order, copy_as
-from garray._array.known import of_numbers
 from garray._array.views import broadcast
 from garray._functions.arguments import as_mask, require_out
 from garray._functions.rule.deciding import Rule
@@ -32,7 +32,7 @@ _NUMERIC = frozenset((garray, bool, int, float, complex, np.int64, np.float32, n
 _OPTIONS = frozenset(("out", "where", "dtype", "casting", "order", "subok"))
 
 
-class ufunc(Generic[Result]):
+class ufunc(Ufunc, Generic[Result]):
     """An elementwise function with NumPy's calling conventions.
 
     A call takes `out`, `where`, `dtype`, `casting`, `order` and `subok`.
@@ -57,7 +57,8 @@ class ufunc(Generic[Result]):
     ) -> None:
         """There is a part for each output, called as an `Elementwise` is. `model` takes the calls that are not ours."""
         self.__name__, self.__doc__, self.nin, self.nout, self.identity = name, doc, nin, len(parts), identity
-        self._parts, self._model = parts, model
+        super().__init__(name, nin if len(parts) == 1 else -1, model)
+        self._parts = parts
         self._rule = model and Rule(name, self._ours, model, outs=slice(nin, None), of_numbers=self.nout > 1)
 
     @property
@@ -79,15 +80,9 @@ class ufunc(Generic[Result]):
     def __reduce__(self) -> str:
         return self.__name__
 
-    def __call__(self, *args: Any, **options: Any) -> Result:
-        result: Any = None
-        if len(args) == self.nin and self.nout == 1:
-            if not options:
-                if (result := replayed(self.__name__, args)) is None and self._model is not None:
-                    result = of_numbers(self._model, args)
-            elif len(options) == 1 and type(options.get("out")) is garray:
-                result = replayed(self.__name__, args, options["out"])
-        return self._call(args, options) if result is None else result
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Any, **options: Any) -> Result: ...
 
     def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         """A call with any arguments at all."""

@@ -1,0 +1,238 @@
+"""Calls that are answered with no Python run: those of ufuncs, and repeats of any other function's.
+
+A function that reads nothing back records the same entries whenever it is given the same layouts and constants. So its
+second such call is taken down as a *transcript*, and later ones append that to the tape.
+
+This is the hot path: it is compiled, and trades elegance for microseconds.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from math import copysign
+from typing import Any
+
+import numpy as np
+
+from garray._array.array import array_on, garray, replayed
+from garray._array.known import of_numbers
+from garray._record.tape import Entry, Storage, Tape, new_storage
+from garray._record.tapes import tape_of
+from garray._runtime import site
+from garray.backend import DTYPES
+
+_garray = garray  # a C variable, once compiled
+_CONSTANTS = frozenset([str, type(None), *map(type, DTYPES)])
+_NAMES_OF_DTYPES = frozenset([bool, int, float, complex, *[dtype.type for dtype in DTYPES]])
+_REALS = frozenset([bool, float, np.int64, np.float32, np.float64])
+_NAMED, _TUPLE, _LIST = object(), object(), object()
+_LONGEST_SEQUENCE, _LONGEST_TRANSCRIPT = 16, 64
+_ATTEMPTS = 3
+"""A call can be spoiled by chance, as when the tape is cut in the middle of it."""
+_PATIENCE, _REST = 32, 1024
+"""After so many calls in a row with new arguments, a function is not looked up for so many."""
+
+
+class Ufunc:
+    """The common calls of a ufunc. A subclass has the rest, in `_call`."""
+
+    def __init__(self, name: str, operands: int, model: Any) -> None:
+        """`operands` is -1 if it has several outputs."""
+        self._name, self._operands, self._model = name, operands, model
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        result = None
+        if len(args) == self._operands:
+            if not options:
+                if (result := replayed(self._name, args)) is None and self._model is not None:
+                    result = of_numbers(self._model, args)
+            elif len(options) == 1 and type(options.get("out")) is _garray:
+                result = replayed(self._name, args, options["out"])
+        return self._call(args, options) if result is None else result  # type: ignore[attr-defined]
+
+
+class Transcribed:
+    """A function, with its transcripts in front of it."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        places, defaults = function.__code__.co_argcount, function.__defaults__ or ()
+        self._defaults = (self,) * (places - len(defaults)) + defaults
+        self._default_options = function.__kwdefaults__ or {}
+        self._misses = 0
+
+    def call(self, *args: Any, **options: Any) -> Any:
+        if self._misses >= _PATIENCE:
+            self._misses = (self._misses + 1) % _REST
+        elif (result := self._looked_up(args, options)) is not self:
+            return result
+        return self._function(*args, **options)
+
+    def _looked_up(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        """The call's result; or this object, if the function is just to be called."""
+        parts: list[Any] = [self]
+        arrays: list[garray] = []
+        given = len(args)
+        while 0 < given <= len(self._defaults) and args[given - 1] is self._defaults[given - 1]:
+            given -= 1
+        for place in range(given):
+            if not _describe(args[place], parts, arrays):
+                return self
+        for name, value in options.items():
+            if value is not self._default_options.get(name, self):
+                parts += (_NAMED, name)
+                if not _describe(value, parts, arrays):
+                    return self
+        tape = _tape_of(arrays)
+        if tape is None:
+            return self
+        key = tuple(parts)
+        found = tape.recipes.calls.get(key, 0)
+        if type(found) is _Transcript:
+            self._misses, transcript = 0, found
+            return transcript.replay(tape, arrays)
+        self._misses = 0 if found else self._misses + 1
+        if found <= _ATTEMPTS:
+            tape.recipes.keep(key, found + 1)
+        if not 0 < found <= _ATTEMPTS:
+            return self
+        start, sights, warnings = len(tape.entries), tape.sights, site.warnings_given
+        result = self._function(*args, **options)
+        if tape.sights == sights and site.warnings_given == warnings and not tape.watchers:
+            transcript = _transcribe(tape.entries[start:], arrays, result, tape)
+            if transcript is not None and tape.sights == sights:
+                tape.recipes.keep(key, transcript)
+        return result
+
+
+def _describe(value: Any, parts: list[Any], arrays: list[garray]) -> bool:
+    """Add a value to a key, with layouts for arrays. False if a function could see more in it than a key says."""
+    kind = type(value)
+    if kind is _garray:
+        x = value
+        parts.append(x._raw_layout)
+        arrays.append(x)
+        return x._selected is None and x._raw_storage.known is None
+    if value is None or kind is int or kind in _CONSTANTS:
+        parts.append(value)
+    elif kind is tuple or kind is list:
+        parts += (_TUPLE if kind is tuple else _LIST, len(value))
+        if len(value) > _LONGEST_SEQUENCE:
+            return False
+        for item in value:
+            if not _describe(item, parts, arrays):
+                return False
+    elif kind in _REALS:
+        parts.append((kind, value, value == 0 and copysign(1, value)))
+    elif kind is object or (kind is type and value in _NAMES_OF_DTYPES):  # the first stands for "not given"
+        parts.append(value)
+    else:
+        return False
+    return True
+
+
+def _tape_of(arrays: list[garray]) -> Tape | None:
+    """None if there are several, or if a watcher should see the function itself at work."""
+    tape = None
+    for x in arrays:
+        if tape is not None and x._raw_storage.tape is not tape:
+            return None
+        tape = x._raw_storage.tape
+    if tape is None:
+        tape = tape_of(None)
+    return None if tape.watchers else tape
+
+
+class _Transcript:
+    """Storages are numbered: first the arguments', then those that the call makes."""
+
+    __slots__ = ("entries", "kind", "made", "results")
+
+    made: list[int]
+    """The bytes of each."""
+    entries: list[tuple[Any, ...]]
+    """With numbers for storages, and the arguments' offsets taken off."""
+    results: list[tuple[Any, ...]]
+    """For each, its storage, layout and offset, and the layout of its base. No layout means the argument itself."""
+    kind: type
+
+    def replay(self, tape: Tape, arrays: list[garray]) -> Any:
+        storages, tokens, given = [], [], len(arrays)
+        for x in arrays:
+            storages.append(x._raw_storage)
+        for nbytes in self.made:
+            storage = new_storage(tape, nbytes)
+            storages.append(storage)
+            tokens.append(storage.token)  # or a run in between would take it for dead
+        recipe = None
+        for entry in self.entries:
+            recipe, numbers, offsets = entry[0], entry[1], entry[2]
+            operands = []
+            for place in range(len(numbers)):
+                number = numbers[place]
+                operands.append(storages[number])
+                if number < given:
+                    x = arrays[number]
+                    if x._offset != 0:
+                        offsets = (*offsets[:place], offsets[place] + x._offset, *offsets[place + 1 :])
+            tape.add((recipe, tuple(operands), offsets, entry[3]))
+        if self.kind is _garray:
+            result = _result(self.results[0], storages, arrays)
+        else:
+            result = self.kind([_result(one, storages, arrays) for one in self.results])
+        tokens = None  # type: ignore[assignment]
+        if recipe is not None:
+            tape.look(recipe)
+        return result
+
+
+def _result(described: tuple[Any, ...], storages: list[Storage], arrays: list[garray]) -> garray:
+    number, layout, offset, whole = described
+    if number >= len(arrays):
+        base = None if whole is None else array_on(storages[number], whole, 0, None)
+        return array_on(storages[number], layout, offset, base)
+    x = arrays[number]
+    return x if layout is None else array_on(x._raw_storage, layout, x._offset + offset, x if x._base is None else x._base)
+
+
+def _transcribe(entries: list[Entry], arrays: list[Any], result: Any, tape: Any) -> _Transcript | None:
+    """None unless all that the call did was to make arrays from its arguments, by these entries alone."""
+    if len(entries) > _LONGEST_TRANSCRIPT:
+        return None
+    results = [*result] if type(result) in (tuple, list) else [result]
+    if not results or not all(type(x) is garray and x._selected is None and x.size for x in results):
+        return None
+    numbers = {x._raw_storage: number for number, x in enumerate(arrays)}
+    writes = Counter([storage for entry in entries for storage in entry[1][: entry[0].outputs]])
+    if len(numbers) < len(arrays) or not writes.keys().isdisjoint(numbers) or any(entry[0].checks for entry in entries):
+        return None
+    transcript = _Transcript()
+    transcript.made, transcript.entries, transcript.results, transcript.kind = [], [], [], type(result)
+
+    def place(storage: Any, dtype: Any, offset: int) -> tuple[int, int]:
+        if storage not in numbers:
+            blank = not storage.has_contents and storage.known is None and storage.writes == writes[storage]
+            if not blank or storage.tape is not tape:
+                raise _NotPlainError
+            numbers[storage] = len(numbers)
+            transcript.made.append(storage.nbytes)
+        number = numbers[storage]
+        if number < len(arrays) and arrays[number].itemsize != dtype.itemsize:  # offsets count another unit
+            raise _NotPlainError
+        return number, offset - arrays[number]._offset if number < len(arrays) else offset
+
+    try:
+        for recipe, storages, offsets, scalars in entries:
+            dtypes = [access.dtype for access in recipe.pattern.blank.accesses]
+            transcript.entries.append((recipe, *zip(*map(place, storages, dtypes, offsets)), scalars))
+        for x in results:
+            number, offset = place(x._raw_storage, x.dtype, x._offset)
+            layout = None if number < len(arrays) and x is arrays[number] else x._raw_layout
+            transcript.results.append((number, layout, offset, None if x._base is None else x._base._raw_layout))
+    except _NotPlainError:
+        return None
+    return transcript
+
+
+class _NotPlainError(Exception):
+    pass
