@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
 import platform
 import types
@@ -35,6 +36,8 @@ from garray_numpy._interpreter import interpreted
 from garray_numpy._routines import has_routine, routine_job
 
 _MOST_CACHED = 2**30
+_BLAS_THREADS = 2**16
+"""The terms of a product below which BLAS is taken to use no threads of its own."""
 _STORE_COST = 9
 """A division or a square root among other work, or any elementary function, costs more than a trip to the cache."""
 
@@ -77,6 +80,8 @@ class CpuDevice(HostMemory, CompiledDevice):
             repeatable_scatters=True,
             store_cost=_STORE_COST,
             survives_fork=True,
+            launch_cost=2**15,
+            folded_products=2**15,
         )
 
     def start(self) -> None:
@@ -129,7 +134,8 @@ class CpuDevice(HostMemory, CompiledDevice):
     def routine_job(self, routine: Routine, aligned: bool) -> Job:
         if routine.name in ("scan", "procedure"):
             return super().routine_job(routine, aligned)
-        has_threads = routine.name.startswith(("matmul", "linalg"))
+        terms = math.prod(routine.outputs[0].shape) * routine.inputs[0].shape[-1]
+        has_threads = routine.name.startswith("linalg") or (routine.name == "matmul" and terms >= _BLAS_THREADS)
         return routine_job(routine, self.admit, self._runtime.rest if has_threads else None)
 
     def prepare_routine(self, routine: Routine) -> Launch:

@@ -65,6 +65,7 @@ class CudaDevice(CompiledDevice):
             max_row_length=2**15,
             scatter_copies=1024,
             scatter_bytes=LOCAL_BYTES,
+            folded_products=0,
         )
         self.dialect = cuda_dialect(properties["multiProcessorCount"])
 

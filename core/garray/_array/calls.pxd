@@ -1,6 +1,6 @@
 cimport cython
 
-from garray._array.array cimport Fields, array_on, replayed
+from garray._array.array cimport Fields, array_on, replayed, viewed
 from garray._array.known cimport of_numbers
 from garray._record.layout cimport Layout
 from garray._record.recipes cimport Recipe
@@ -41,5 +41,5 @@ cdef bint _describe(value, list parts, list arrays) except -1
 @cython.locals(tape=Tape, x=Fields)
 cdef Tape _tape_of(list arrays)
 
-@cython.locals(number=Py_ssize_t, x=Fields)
+@cython.locals(number=Py_ssize_t)
 cdef _result(tuple described, list storages, list arrays)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import array_on, garray, replayed
+from garray._array.array import array_on, garray, replayed, viewed
 from garray._array.known import of_numbers
 from garray._record.tape import Entry, Storage, Tape, new_storage
 from garray._record.tapes import tape_of
@@ -99,9 +99,9 @@ class Transcribed:
         start, sights, warnings = len(tape.entries), tape.sights, site.warnings_given
         result = self._function(*args, **options)
         if tape.sights == sights and site.warnings_given == warnings and not tape.watchers:
-            transcript = _transcribe(tape.entries[start:], arrays, result, tape)
-            if transcript is not None and tape.sights == sights:
-                tape.recipes.keep(key, transcript)
+            taken = _transcribe(tape.entries[start:], arrays, result, tape)
+            if taken is not None and tape.sights == sights:
+                tape.recipes.keep(key, taken)
         return result
 
 
@@ -191,8 +191,7 @@ def _result(described: tuple[Any, ...], storages: list[Storage], arrays: list[ga
     if number >= len(arrays):
         base = None if whole is None else array_on(storages[number], whole, 0, None)
         return array_on(storages[number], layout, offset, base)
-    x = arrays[number]
-    return x if layout is None else array_on(x._raw_storage, layout, x._offset + offset, x if x._base is None else x._base)
+    return arrays[number] if layout is None else viewed(arrays[number], layout, offset)
 
 
 def _transcribe(entries: list[Entry], arrays: list[Any], result: Any, tape: Any) -> _Transcript | None:

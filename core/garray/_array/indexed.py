@@ -130,6 +130,20 @@ def _gather(array: Layout, *key: Any) -> Recipe:
     return program.store(value, new_layout(space.shape, array.dtype, scalar=True))
 
 
+def checked(selection: Selection, values: garray) -> garray:
+    """What `gather` gives, from an array in C order that has the selected elements and anything for the rest."""
+    operands = (*selection.indices, values)
+    tape = common_tape(operands)
+    return emit(tape, recipe_for(tape, _checked, *selection._key()), operands, selection._scalars())
+
+
+def _checked(array: Layout, *key: Any) -> Recipe:
+    space = _Space(array, *key)
+    program, layout = Program("gather", space.shape), new_layout(space.shape, array.dtype, scalar=True)
+    _, valid = space.locate(program)
+    return program.store(valid.where(program.load(layout), 0), layout)
+
+
 def rolled(x: garray, shifts: dict[int, int]) -> garray:
     """An array that is not empty, shifted round along these axes. As a gather it fuses into a stencil that uses it."""
     layout, scalars = x._layout, list[int]()

@@ -11,8 +11,9 @@ from garray._array import masks
 from garray._array.array import array_on, garray, unwrapped
 from garray._array.coercion import asarray, first_array_in, from_host
 from garray._array.dtypes import scalar_kind
-from garray._array.indexed import Selection, gather
+from garray._array.indexed import Selection
 from garray._array.instructions import assign, common_tape, copy_as, counter, fill, filled
+from garray._array.picking import pick
 from garray._array.scattering import scatter
 from garray._array.transfer import upload
 from garray._array.views import basic_view
@@ -37,12 +38,12 @@ def get_advanced(x: garray, items: tuple[Any, ...]) -> garray:
         if (selected := masks.select(x, items[0])) is not None:
             return selected
     elif len(items) == 1 and type(items[0]) is garray and items[0].ndim and x.ndim:  # the commonest, with no parsing
-        return gather(Selection(x, (0,), items, 0, "indexing"))
+        return pick(Selection(x, (0,), items, 0, "indexing"))
     elif any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
         items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
     view = basic_view(x, items)
     if view is None:
-        return gather(parse(x, items, "indexing").selection)
+        return pick(parse(x, items, "indexing").selection)
     return view if view.ndim or ... in items else copy_as(view, scalar=True)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -15,9 +16,9 @@ from garray._array.folds import fold
 from garray._array.indexed import Selection, combine, search_runs
 from garray._array.instructions import cached, common_tape, copy_as, counter, filled, recipe_for
 from garray._array.views import contiguous, permuted, reshaped
-from garray._plan.form import Access, Form, Shape
+from garray._plan.form import LONGEST_CHAIN, Access, Form, Shape
 from garray._record.layout import Layout, layout_of, new_layout
-from garray._record.program import INT64, Value
+from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes, recipe_of
 from garray.backend import Routine, Tensor
 
@@ -154,6 +155,9 @@ def batched_product(a: garray, b: garray) -> garray:
             return copy_as(batched_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF)
         if not a.size or not b.size:
             return filled(tape, new_layout(shape, a.dtype), 0)
+        if _is_folded(a._layout, b._layout, tape.device.info.folded_products):
+            recipe = tape.recipes.make(key, partial(_folded_product, tape.device.info.folded_products))
+            return record(tape, recipe, (a._storage, b._storage), (0, a._offset, b._offset), ())
         # A dot product or an outer product is better as a kernel of ours, which fuses.
         if a.shape[-1] == 1 or math.prod(shape[-2:]) == 1 or not has_routine("matmul", a):
             terms = a[..., None] * (b[..., None, :, :] if a.ndim > 1 else b) if b.ndim > 1 else a * b
@@ -161,11 +165,30 @@ def batched_product(a: garray, b: garray) -> garray:
         if not (_as_matrices(_as_rows(a._layout, b._layout), False) and _as_matrices(b._layout, True)):
             a, b = (x if _as_matrices(x._layout, second) else copy_as(x, order="C") for second, x in enumerate((a, b)))
             return batched_product(a, b)
-        recipe = tape.recipes.make(key, _product)
+        recipe = tape.recipes.make(key, partial(_product, tape.device.info.folded_products))
     return record(tape, recipe, (a._storage, b._storage), (0, a._offset, b._offset), ())
 
 
-def _product(a: Layout, b: Layout) -> Recipe:
+def _is_folded(a: Layout, b: Layout, fewest: int) -> bool:
+    """Whether a product by a vector is one fold. The planner may write a short one out, and that takes one operand."""
+    if 1 not in (len(a.shape), len(b.shape)) or a.dtype is not b.dtype or a.dtype.char not in "fdFD":
+        return False
+    return a.shape[-1] == b.shape[0] and a.shape[-1] > LONGEST_CHAIN and (a if b.shape[1:] == () else b).size >= fewest
+
+
+def _folded_product(fewest: int, a: Layout, b: Layout) -> Recipe:
+    if not _is_folded(a, b, fewest):  # `@` finds this recipe by its formula, which this check gives its guards
+        raise AssertionError
+    result = new_layout((*a.shape[:-1], *b.shape[1:]), a.dtype, None, True)
+    program = Program("matmul", (*result.shape, a.shape[-1]))
+    left = program.load(a)
+    right = program.walk(b.dtype, (0,) * (len(a.shape) - 1) + b.strides[::-1])
+    return program.reduce(program.fold("sum", left * right), result, (*result.strides, 0), (len(result.shape),))
+
+
+def _product(fewest: int, a: Layout, b: Layout) -> Recipe:
+    if _is_folded(a, b, fewest):  # so that the same product always has the same bits
+        raise AssertionError
     left, right = _as_matrices(_as_rows(a, b), False), _as_matrices(b, True)
     assert left
     assert right

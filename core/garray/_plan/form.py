@@ -130,4 +130,5 @@ class Limits:
     def of(info: DeviceInfo) -> Limits:
         operands = min(Limits().operands, info.max_buffers - 1)  # one is for the fault flag
         limits = Limits(info.max_argument_bytes, info.max_row_length, operands=operands, costly=info.store_cost)
+        limits = replace(limits, recompute=info.launch_cost)
         return replace(limits, allowance=2**62) if settings().fast_math else limits  # there, fusing changes bits

@@ -21,6 +21,8 @@ from garray.backend import Fold
 _ALWAYS_UNROLL = 4
 _NEARLY_FREE = 2
 """The cost up to which a broadcast operand is recomputed for every element, however many."""
+_HOISTED = 2**21
+"""In place of `Limits.recompute`, for one number: a loop computes that once."""
 _SIBLING_REACH = 8
 """How many groups back an instruction looks for related work."""
 
@@ -181,7 +183,8 @@ class Fuser:
                 group.reduced and elements == form.size * math.prod(permute(group.shape, group.reduced))
             )
             repeated = elements > form.size and not once_a_row
-            if repeated and cone.cost > _NEARLY_FREE and cone.cost * elements > self.limits.recompute:
+            most = self.limits.recompute if form.size > 1 else _HOISTED
+            if repeated and cone.cost > _NEARLY_FREE and cone.cost * elements > most:
                 return False
         return True
 

@@ -9,16 +9,13 @@ import numpy as np
 
 from garray._plan.families import classified, restored
 from garray._plan.form import Shape, Strides
+from garray._record.slots import Slots, mixed, same
 
 MAX_RANK = 64
-_MAX_LAYOUTS = 4096
+_MAX_OUTLINES = 4096
 _TOO_MANY_BYTES = 2**63
-_SLOTS = 4 * _MAX_LAYOUTS
-_DIGEST = 2**40 - 1
 
-_layouts: list[Any] = [None] * _SLOTS
-"""A hash table, where a dictionary would need a tuple made and hashed for every view."""
-_count = 0
+_layouts = Slots()
 _outlines: dict[tuple[Any, ...], Outline] = {}
 
 
@@ -26,8 +23,8 @@ class Layout:
     """Strides are in elements. Equal layouts are usually one object, so caches key on identity, which is fast."""
 
     __slots__ = (
-        "c_contiguous", "dense", "digest", "dtype", "is_scalar", "nbytes", "numbers", "outline", "shape", "size",
-        "strides", "writeable",
+        "c_contiguous", "dense", "dtype", "is_scalar", "nbytes", "numbers", "outline", "shape", "size", "strides",
+        "writeable",
     )  # fmt: skip
 
     def __init__(self, shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> None:
@@ -54,7 +51,6 @@ class Layout:
         self.outline: Outline | None = None
         self.numbers: list[int] | None = None
         """These two are set by `outline_of`."""
-        self.digest = 0
 
     def follows(self, order: Sequence[int]) -> bool:
         """Whether it is contiguous with its axes in this order, outermost first."""
@@ -107,7 +103,7 @@ def outline_of(layout: Layout) -> Outline:
         facts = shape, strides, layout.dtype, layout.writeable, layout.is_scalar
         outline = _outlines.get(facts)
         if outline is None:
-            if len(_outlines) >= _MAX_LAYOUTS:
+            if len(_outlines) >= _MAX_OUTLINES:
                 _outlines.clear()
             outline = _outlines[facts] = Outline(*facts)
         layout.numbers = numbers
@@ -116,37 +112,20 @@ def outline_of(layout: Layout) -> Outline:
 
 
 def layout_of(shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> Layout:
-    global _count
-    digest = (hash(dtype) & _DIGEST) + 2 * writeable + is_scalar
+    digest = mixed(2 * writeable + is_scalar, dtype)
     for axis in range(len(shape)):
         n, stride = shape[axis], strides[axis]
         if type(n) is not int or type(stride) is not int:  # a traced size must not be looked up
             return Layout(shape, strides, dtype, writeable, is_scalar)
-        digest = ((digest * 8191 + (hash(n) & _DIGEST)) * 127 + (hash(stride) & _DIGEST)) & _DIGEST
-    slot = (digest ^ digest >> 14) % _SLOTS
-    while (layout := _layouts[slot]) is not None:
-        alike = layout.digest == digest and layout.writeable == writeable and layout.is_scalar == is_scalar
-        if alike and _equal(layout.shape, shape) and _equal(layout.strides, strides):
-            if layout.dtype is dtype or layout.dtype == dtype:
-                return layout
-        slot = (slot + 61) % _SLOTS
+        digest = mixed(mixed(digest, n), stride)
+    layout = _layouts.get(digest)
+    if layout is not None and same(layout.shape, shape) and same(layout.strides, strides):
+        alike = layout.writeable == writeable and layout.is_scalar == is_scalar
+        if alike and (layout.dtype is dtype or layout.dtype == dtype):
+            return layout
     layout = Layout(shape, strides, dtype, writeable, is_scalar)
-    layout.digest = digest
-    _count += 1
-    if _count > _MAX_LAYOUTS:
-        _count, _layouts[:] = 0, [None] * _SLOTS
-    else:
-        _layouts[slot] = layout
+    _layouts.put(digest, layout)
     return layout
-
-
-def _equal(these: tuple[int, ...], those: tuple[int, ...]) -> bool:
-    if len(these) != len(those):
-        return False
-    for place in range(len(these)):
-        if these[place] != those[place]:
-            return False
-    return True
 
 
 def new_layout(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None, scalar: bool = False) -> Layout:

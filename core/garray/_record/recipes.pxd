@@ -2,9 +2,8 @@ cimport cython
 
 from garray._plan.families cimport Family
 from garray._record.layout cimport Layout, layout_of, outline_of
+from garray._record.slots cimport Slots, mixed, same
 from garray._run.entries cimport Operation
-
-cdef long long _SLOTS, _DIGEST
 
 @cython.final
 cdef class Recipe(Operation):
@@ -12,7 +11,7 @@ cdef class Recipe(Operation):
     cdef public Py_ssize_t checks
     cdef public object scalar_dtypes, low, high, tiny
     cdef tuple key
-    cdef long long digest
+    cdef public long long seen
 
 cdef tuple _part(list numbers, Py_ssize_t start, Py_ssize_t count)
 
@@ -21,28 +20,21 @@ cpdef Recipe _resized(Recipe model, list numbers)
 
 @cython.final
 cdef class Recipes:
-    cdef readonly list table
-    cdef readonly Py_ssize_t count
+    cdef readonly Slots exact
     cdef readonly dict calls, families
     cdef set _makers
     cdef object _require
 
-    cdef _empty_table(self)
-
-    @cython.locals(slot=Py_ssize_t, recipe=Recipe, key=tuple)
+    @cython.locals(digest=cython.longlong, recipe=Recipe, key=tuple)
     cpdef Recipe recall(self, maker, a, b)
 
-    @cython.locals(digest=cython.longlong, slot=Py_ssize_t, recipe=Recipe, family=Family, found=tuple, sizes=list)
+    @cython.locals(digest=cython.longlong)
     cpdef Recipe find(self, tuple key)
 
+    @cython.locals(recipe=Recipe, family=Family, found=tuple, sizes=list)
+    cdef Recipe _find(self, tuple key, long long digest)
+
     cpdef keep(self, tuple key, value)
-
-cdef long long _mixed(long long digest, part)
-cdef Py_ssize_t _slot(long long digest) except -1
-cdef Py_ssize_t _next(Py_ssize_t slot) except -1
-
-@cython.locals(place=Py_ssize_t)
-cdef bint _same(tuple key, tuple other) except -1
 
 @cython.locals(parts=list, layout=Layout)
 cdef tuple _outlined(tuple key, list sizes)

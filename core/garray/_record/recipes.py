@@ -16,11 +16,10 @@ from garray._plan.families import Family, classified, restored
 from garray._plan.form import Form
 from garray._plan.pattern import pattern_of
 from garray._record.layout import Layout, layout_of, outline_of
+from garray._record.slots import Slots, mixed, same
 from garray._run.entries import Operation
 
 MAX_RECIPES = 4096
-_SLOTS = 4 * MAX_RECIPES
-_DIGEST = 2**40 - 1
 
 
 class Sizes(tuple[int, ...]):
@@ -32,11 +31,12 @@ class Sizes(tuple[int, ...]):
 class Recipe(Operation):
     """An operation, with what recording it needs."""
 
-    __slots__ = ("checks", "digest", "high", "key", "layout", "low", "scalar_dtypes", "tiny")
+    __slots__ = ("checks", "high", "key", "layout", "low", "scalar_dtypes", "seen", "tiny")
 
     key: tuple[Any, ...]
-    digest: int
-    """What it is cached under, and the hash of that."""
+    """What it is cached under."""
+    seen: int
+    """The last of the tape's searches for drifting sizes to meet it."""
     layout: Layout
     """The result's."""
     checks: int
@@ -51,7 +51,7 @@ class Recipe(Operation):
 def recipe_of(form: Form, layout: Layout) -> Recipe:
     recipe = Recipe.__new__(Recipe)
     recipe.pattern, recipe.numbers = pattern_of(form)
-    recipe.serial = recipe.pattern.serial
+    recipe.serial, recipe.seen = recipe.pattern.serial, 0
     recipe.size, recipe.outputs, recipe.layout = form.size, form.outputs, layout
     recipe.checks = len(form.effects[1:])
     recipe.scalar_dtypes, recipe.low, recipe.high, recipe.tiny = (), -math.inf, math.inf, 0
@@ -77,16 +77,15 @@ def _resized(model: Recipe, numbers: list[int]) -> Recipe:
     del numbers[start:]
     recipe.layout = layout_of(shape, strides, model.layout.dtype, model.layout.writeable, model.layout.is_scalar)
     recipe.outputs, recipe.checks, recipe.scalar_dtypes = model.outputs, model.checks, model.scalar_dtypes
-    recipe.low, recipe.high, recipe.tiny, recipe.serial = model.low, model.high, model.tiny, model.serial
+    recipe.low, recipe.high, recipe.tiny = model.low, model.high, model.tiny
+    recipe.serial, recipe.seen = model.serial, 0
     return recipe
 
 
 class Recipes:
     def __init__(self, require: Callable[[Iterable[np.dtype[Any]]], None]) -> None:
         """`require` raises unless the device has these dtypes."""
-        self.table: list[Any] = [None] * _SLOTS
-        """A hash table of the recipes for exact sizes. Unlike a dictionary, it can be searched with no tuple made."""
-        self.count = 0
+        self.exact = Slots()
         self.calls: dict[tuple[Any, ...], Any] = {}
         """What others `keep` about whole calls."""
         self.families: dict[tuple[Any, ...], Family] = {}
@@ -95,32 +94,30 @@ class Recipes:
         self._require = require
 
     def clear(self) -> None:
-        self._empty_table()
+        self.exact.clear()
         self.calls.clear()
         self.families.clear()
 
-    def _empty_table(self) -> None:
-        self.count, self.table[:] = 0, [None] * _SLOTS
-
     def recall(self, maker: object, a: object, b: object) -> Recipe | None:
-        """`find((maker, a, b))`, quicker for parts that are equal only if they are identical."""
-        slot = _slot(_mixed(_mixed(_mixed(0, maker), a), b))
-        while (recipe := self.table[slot]) is not None:
+        """`find((maker, a, b))`, with no tuple made."""
+        digest = mixed(mixed(mixed(0, maker), a), b)
+        recipe = self.exact.get(digest)
+        if recipe is not None:
             key = recipe.key
             if len(key) == 3 and key[1] is a and key[2] is b and (key[0] is maker or key[0] == maker):
                 return recipe
-            slot = _next(slot)
-        return self.find((maker, a, b))
+        return self._find((maker, a, b), digest)
 
     def find(self, key: tuple[Any, ...]) -> Recipe | None:
         digest = 0
         for part in key:
-            digest = _mixed(digest, part)
-        slot = _slot(digest)
-        while (recipe := self.table[slot]) is not None:
-            if recipe.digest == digest and _same(recipe.key, key):
-                return recipe
-            slot = _next(slot)
+            digest = mixed(digest, part)
+        return self._find(key, digest)
+
+    def _find(self, key: tuple[Any, ...], digest: int) -> Recipe | None:
+        recipe = self.exact.get(digest)
+        if recipe is not None and same(recipe.key, key):
+            return recipe
         if key[0] not in self._makers:
             return None
         sizes: list[int] = []
@@ -131,12 +128,8 @@ class Recipes:
         if found is None:
             return None
         recipe = _resized(found[0], found[1])
-        recipe.key, recipe.digest = key, digest
-        self.count += 1
-        if self.count > MAX_RECIPES:
-            self._empty_table()
-        else:
-            self.table[slot] = recipe
+        recipe.key = key
+        self.exact.put(digest, recipe)
         return recipe
 
     def make(self, key: tuple[Any, ...], build: Callable[..., Recipe]) -> Recipe:
@@ -163,27 +156,6 @@ class Recipes:
             self.calls.clear()
         self.calls[key] = value
         return value
-
-
-def _mixed(digest: int, part: object) -> int:
-    return (digest * 8191 + (hash(part) & _DIGEST)) & _DIGEST
-
-
-def _slot(digest: int) -> int:
-    return (digest ^ digest >> 14) % _SLOTS
-
-
-def _next(slot: int) -> int:
-    return (slot + 61) % _SLOTS
-
-
-def _same(key: tuple[Any, ...], other: tuple[Any, ...]) -> bool:
-    if len(key) != len(other):
-        return False
-    for place in range(len(key)):
-        if key[place] is not other[place] and key[place] != other[place]:
-            return False
-    return True
 
 
 def _outlined(key: tuple[Any, ...], sizes: list[int]) -> tuple[Any, ...]:

@@ -61,5 +61,5 @@ cdef class Tape:
     cdef _running(self, function, tuple args)
     cpdef download(self, Storage storage, start, data)
 
-@cython.locals(entry=tuple, recipe=Recipe, seen=dict, sizes=list)
+@cython.locals(entry=tuple, recipe=Recipe, seen=dict, sizes=list, search=cython.longlong)
 cdef bint _sizes_drift(list entries) except -1

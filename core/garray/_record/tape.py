@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import count
 from typing import Any, Protocol
 from weakref import ref
 
@@ -29,6 +30,7 @@ _PATIENCE = 4
 _DRIFTING = 5
 _MAX_CUT_SITES = 256
 _MAX_PINNED_BYTES = 2**28
+_searches = count(1)
 
 
 class Storage(Block):
@@ -364,12 +366,16 @@ class Tape:
 
 def _sizes_drift(entries: list[Entry]) -> bool:
     seen: dict[object, list[list[int]]] = {}
+    search = next(_searches)
     for entry in entries:
         recipe = entry[0]
+        if recipe.seen == search:
+            continue
+        recipe.seen = search
         sizes = seen.get(recipe.pattern)
         if sizes is None:
             seen[recipe.pattern] = [recipe.numbers]
-        elif recipe.numbers is not sizes[-1] and recipe.numbers not in sizes:
+        elif recipe.numbers not in sizes:
             sizes.append(recipe.numbers)
             if len(sizes) >= _DRIFTING:
                 return True

@@ -33,7 +33,7 @@ class Keys:
     def key(self, run: Run, goal: Goal, also_referenced: Collection[Block], referenced: list[Block]) -> bytes:
         """A cell for each entry and each operand. The blocks that must outlive the run are added to `referenced`.
 
-        An operand is known by the place of the first to have its block; if it has an offset, of the first with that too.
+        An operand is known by the place of the first with its block; if it has an offset, of the first with that too.
         """
         entries, operands = len(run.entries), len(run.blocks)
         if len(self._cells) < entries + 2 * operands + 2:

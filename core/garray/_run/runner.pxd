@@ -30,6 +30,9 @@ cdef class Runner:
                    buffers=list, spare=dict, offsets=list, scratch=list, small=bint, number=Py_ssize_t)
     cpdef execute(self, Run run)
 
+    @cython.locals(source=Block, target=Block, allocation=Allocation)
+    cdef bint _hand_over(self, Run run, Stage stage) except -1
+
     @cython.locals(place=Py_ssize_t, code=_Code)
     cdef _begin_compiling(self, Run run)
 

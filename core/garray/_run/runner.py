@@ -5,6 +5,7 @@ This is the hot path: it is compiled, and trades elegance for microseconds.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,8 @@ from garray.backend import Device, Job, Routine, Start
 
 _SMALL_BYTES = 2**22
 _MAX_OUTLINES = 4096
+_GROWTH = 4
+"""An array that twice grows by less than one part in so many gets room for that much more."""
 
 
 class _Code:
@@ -70,6 +73,8 @@ class Runner:
         for place in range(len(stages)):
             stage = stages[place]
             offsets = _offsets(run, stage)
+            if stage.moves and offsets == [0, 0] and self._hand_over(run, stage):
+                continue
             launch = self._launch(bound, place, offsets)
             code = launch.code
             if code.start is None:
@@ -110,6 +115,25 @@ class Runner:
             buffers = scratch = None  # type: ignore[assignment]
             if hold.waiting:
                 hold.let_ctrl_c_through()
+
+    def _hand_over(self, run: Run, stage: Stage) -> bool:
+        """Give a dying block's memory to its copy, if there is room. An array that keeps growing is given more."""
+        source, target = run.blocks[stage.blocks[0]], run.blocks[stage.blocks[1]]
+        allocation = source.allocation
+        blank = target.buffer is None and target.initial is None and target.error is None
+        if allocation is None or source.span is not None or not blank:
+            return False
+        if not source.nbytes <= target.nbytes <= allocation.nbytes:
+            if 0 < _GROWTH * (target.nbytes - source.nbytes) <= source.nbytes and self.memory.limit is None:
+                with contextlib.suppress(MemoryError):
+                    target.take(self.memory.allocate(target.nbytes + allocation.grown * source.nbytes // _GROWTH))
+                    target.allocation.grown = True  # type: ignore[union-attr]
+            return False
+        target.take(allocation)  # should Ctrl-C come next, the copy is made onto itself
+        target.has_contents = True
+        run.done += 1
+        source.release()
+        return True
 
     def _begin_compiling(self, run: Run) -> None:
         """So that a plan's kernels are compiled side by side."""

@@ -13,7 +13,7 @@ from garray._plan.families import classified, restored
 from garray._plan.lower import FAULT_FLAG, Step
 from garray._plan.planner import Plan
 from garray._run.entries import Block, Entry
-from garray.backend import Geometry, Kernel, Routine
+from garray.backend import Geometry, Kernel, Load, Operand, Routine, Store
 from garray.backend._device import resized_routine
 
 
@@ -36,11 +36,20 @@ class Stage:
         self.releases, self.writes = releases, tuple(step.writes)
         self.checks = FAULT_FLAG in step.storages
         self.repeatable = step.repeatable
+        self.moves = _is_plain_copy(op, geometry) and not self.displaced and step.storages[0] in releases
+        """Whether it only copies a run of one block, which then dies, to another: `blocks` are those two."""
 
     def sized(self, numbers: Sequence[Any]) -> tuple[Kernel | Routine, Geometry | None]:
         """The op and its geometry, with these sizes."""
         others: Iterator[Any] = iter(numbers)
         return _resized(*self.outline, lambda classes: restored(classes, others))
+
+
+def _is_plain_copy(op: Kernel | Routine, geometry: Geometry | None) -> bool:
+    if not isinstance(op, Kernel) or geometry is None or geometry.strides != ((1,), (1,)) or len(op.effects) != 1:
+        return False
+    dtype = op.operands[0].dtype
+    return op == Kernel((Operand(0, dtype), Operand(1, dtype)), (Load(dtype, 0),), (Store(1, (0,)),))
 
 
 def _resized(op: Kernel | Routine, geometry: Geometry | None, resize: Any) -> tuple[Kernel | Routine, Geometry | None]:

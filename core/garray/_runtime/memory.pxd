@@ -1,12 +1,17 @@
 cimport cython
 
+cdef object ref
+
 cdef class Allocation:
-    cdef public object buffer
+    cdef public object buffer, nbytes
+    cdef public bint grown
     cdef object __weakref__
 
+@cython.final
 cdef class Memory:
     cdef public object device, name, limit, allocated, peak
-    cdef object _returned, _largest, _freed, _on_free
+    cdef object _returned, _largest, _on_free
+    cdef list _freed
     cdef dict _sizes
 
     cdef _in_use(self)

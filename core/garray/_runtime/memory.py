@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from weakref import ref
 
 from garray.backend import Buffer, Device
@@ -14,9 +13,12 @@ class Allocation:
     That may be on any thread at any time, so it only enqueues, and runs no Python code, which could swallow Ctrl-C.
     """
 
-    __slots__ = ("__weakref__", "buffer")
+    __slots__ = ("__weakref__", "buffer", "grown", "nbytes")
 
     buffer: Buffer
+    nbytes: int
+    grown: bool
+    """Whether it was made for a slightly longer copy of an array that then died."""
 
 
 class Memory:
@@ -30,7 +32,7 @@ class Memory:
         self._returned = 0
         self._largest = device.info.max_allocation
         self._sizes: dict[ref[Allocation], int] = {}
-        self._freed: deque[ref[Allocation]] = deque()
+        self._freed: list[ref[Allocation]] = []
         self._on_free = self._freed.append
 
     @property
@@ -39,7 +41,7 @@ class Memory:
 
     def _in_use(self) -> int:
         while self._freed:
-            self._returned += self._sizes.pop(self._freed.popleft())
+            self._returned += self._sizes.pop(self._freed.pop())
         return self.allocated - self._returned
 
     def admit(self, nbytes: int) -> None:
@@ -58,7 +60,8 @@ class Memory:
             raise self._refusal(nbytes, f"its largest allocation is {self._largest:,} bytes")
         peak = self.peak
         self.admit(nbytes)
-        allocation = Allocation()
+        allocation = Allocation.__new__(Allocation)
+        allocation.nbytes, allocation.grown = nbytes, False
         try:
             allocation.buffer = self.device.allocate(nbytes)
         except MemoryError:

@@ -102,6 +102,10 @@ class DeviceInfo:
     """Whether the device is Python on the host, so that running a user's kernel as Python is no fallback."""
     max_buffers: int = 1024
     """The most buffers that a kernel takes. It leaves out the backend's own, such as scratch. At least 8."""
+    launch_cost: int = 2**21
+    """The sum of `ScalarOp.cost`s, over all elements, that is worth spending again to save a launch."""
+    folded_products: int = 2**62
+    """A product by a vector with at least so many terms is a `Fold`, which fuses, and not the routine `matmul`."""
 
 
 @dataclass(frozen=True, slots=True)

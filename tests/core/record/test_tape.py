@@ -111,7 +111,7 @@ def test_caches_are_bounded_over_many_programs(simulation, monkeypatch):
     for n in range(100, 400):
         x = ga.arange(n).reshape((n,) + (1,) * (n % 30))
         assert int((x * 2).sum()) == n * (n - 1)
-        assert max(len(state.recipes.exact), len(state.recipes.families)) <= 50
+        assert max(len(state.recipes.calls), len(state.recipes.families)) <= 50
         assert len(state.backlog.plans.planned) <= 20
 
 

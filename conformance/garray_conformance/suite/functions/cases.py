@@ -36,13 +36,18 @@ def each(*programs: Program) -> pytest.MarkDecorator:
     return pytest.mark.parametrize("program", programs, ids=ids)
 
 
+def _agree(program: Program, names: tuple[str, ...], rtol: float = 0) -> None:
+    for _ in range(3):  # by the third time, calls are replayed from their transcripts
+        agree(program, *(INPUTS[name] for name in names), rtol=rtol)
+
+
 def same_result(program: Program, rtol: float = 0) -> None:
-    agree(program, *(INPUTS[name] for name in _names(program)), rtol=rtol)
+    _agree(program, _names(program), rtol)
 
 
 def same_effect(program: Program) -> None:
     """The program returns nothing, and changes its inputs as NumPy does."""
-    agree(lambda xp, *inputs: (program(xp, *inputs), *inputs), *(INPUTS[name] for name in _names(program)))
+    _agree(lambda xp, *inputs: (program(xp, *inputs), *inputs), _names(program))
 
 
 def same_view(program: Program) -> None:
@@ -53,7 +58,7 @@ def same_view(program: Program) -> None:
         first += 100
         return result
 
-    agree(written_afterwards, *(INPUTS[name] for name in _names(program)))
+    _agree(written_afterwards, _names(program))
 
 
 def same_error(program: Program) -> None:

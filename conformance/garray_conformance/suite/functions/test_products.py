@@ -45,6 +45,15 @@ def test_matmul_promotes_and_takes_views_and_lists():
     agree(lambda xp, a, b: a[:, :2] @ b, whole(2, 3, 4), whole(4, 5))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, *wider([np.float64], [np.complex64])])
+@pytest.mark.parametrize("n", [33, 301, *wider([3001])])
+def test_long_products_by_vectors_among_other_work(n, dtype):
+    def program(xp, a, v, w):
+        return (a @ (v + 1)) * 2, (w - 1) @ a, a[::-1, 1:] @ v[:-1], xp.stack([a, -a]) @ v, v @ (a.T + 1), a[:1] @ v
+
+    agree(program, whole(130, n, dtype=dtype), whole(n, dtype=dtype), whole(130, dtype=dtype))
+
+
 def test_matmul_spreads_nan():
     a = whole(3, 4)
     a[1, 2] = np.nan

@@ -20,7 +20,7 @@ _SIZES = (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 33)
 _LARGE_SIZES = (64, 129, 300, 1025)
 _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
-    "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
+    "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "grow": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
     "siblings": 1.5, "stencil": 1, "mask": 2, "sieve": 1, "eliminate": 0.7,
 }  # fmt: skip
@@ -228,6 +228,15 @@ class _Generator:
         name, x = self.pick()
         other = self.fitted(x.shape)
         yield from self.define(f"xp.concatenate([{name}, {name} + {other}], axis={self.axes(x, False)})", name, True)
+
+    def grow(self) -> Lines:
+        """An array that is replaced by a longer one, which may take its memory."""
+        name, x = self.pick()
+        if x.ndim:
+            self.loose.add(name)
+            for _ in range(self.rng.randint(1, 4)):
+                yield f"{name} = xp.concatenate([{name}, {name}[-1:] + {self.number()}])"
+                yield from ["flush()"] * self.chance(0.5)
 
     def reshape(self) -> Lines:
         name, x = self.pick()

@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 
 import garray as ga
+from garray._array import picking
 from garray._plan.lower import Step
 from garray._record import tape as tapes
 from garray._record.tapes import tape_of
@@ -51,16 +52,23 @@ def program_for(seed: int) -> tuple[list[str], dict[str, int]]:
         bounds["earned"] = rng.choice((0, 20_000))
     if rng.random() < 0.15:
         bounds["allowance"] = 0
+    if rng.random() < 0.5:
+        bounds["fewest"] = 1
     return generate(seed, [name for dtype, name in _NAMES.items() if dtype in ga.device().info.dtypes]), bounds
 
 
 @contextlib.contextmanager
 def conditions(
-    fusion: bool = True, tape_bound: int | None = None, earned: int | None = None, **limits: int
+    fusion: bool = True,
+    tape_bound: int | None = None,
+    earned: int | None = None,
+    fewest: int | None = None,
+    **limits: int,
 ) -> Iterator[None]:
     """Run on the current device with bounds tighter than its own, so that small programs reach them.
 
-    `earned` is the work after which the backend `cpu` compiles a kernel.
+    `earned` is the work after which the backend `cpu` compiles a kernel. From `fewest` elements, indexing picks from
+    what a pending result is made of, and a product by a vector is a fold.
     """
     tape = tape_of(None)
     usual = tape.backlog.plans.limits
@@ -73,6 +81,10 @@ def conditions(
             stack.enter_context(mock.patch.object(earning, "EARNED", earned))
             stack.callback(forget_jobs, tape)
             forget_jobs(tape)
+        if fewest:
+            info = dataclasses.replace(tape.device.info, folded_products=fewest)
+            stack.enter_context(mock.patch.multiple(picking, _FEWEST=fewest, _SPARSEST=fewest))
+            stack.enter_context(mock.patch.object(tape.device, "info", info))
         if tape_bound:
             stack.enter_context(mock.patch.object(tapes, "SOFT_BOUND", tape_bound))
             tape.drain()  # which starts the count again

@@ -11,10 +11,11 @@ from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise
-from garray._array.indexed import Selection, gather
+from garray._array.indexed import Selection
 from garray._array.indexing import as_values
 from garray._array.instructions import assign, broadcast_shapes, copy_as, stretch
 from garray._array.masks import flat_nonzero
+from garray._array.picking import pick
 from garray._array.routines import scan
 from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped, reshaped_layout
@@ -59,7 +60,7 @@ def take(a: Any, indices: Any, axis: int | None = None, out: garray | None = Non
     x = as_arrays(a, indices)[0] if isinstance(indices, garray) else asarray(a)
     x, axis = flat_or_along(with_rank(x, 1), axis)
     found = as_indices(x, indices, x.shape[axis], mode, axis)
-    return deliver(gather(Selection(x, (axis,), [found], axis, _unchecked("take", indices, mode))), out)
+    return deliver(pick(Selection(x, (axis,), [found], axis, _unchecked("take", indices, mode))), out)
 
 
 def _lines(x: garray, indices: Any, axis: int, name: str) -> Selection:
@@ -80,7 +81,7 @@ def _lines(x: garray, indices: Any, axis: int, name: str) -> Selection:
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> garray:
     """From each line along an axis, the elements that the matching line of `indices` names."""
     x, axis = flat_or_along(as_arrays(arr, indices)[0] if isinstance(indices, garray) else asarray(arr), axis)
-    return gather(_lines(x, indices, axis, "take_along_axis"))
+    return pick(_lines(x, indices, axis, "take_along_axis"))
 
 
 def put_along_axis(arr: garray, indices: Any, values: Any, axis: int | None) -> None:

@@ -1,0 +1,97 @@
+"""A call that is replayed from its transcript gives what the function would."""
+
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+import garray as ga
+from garray._record.tapes import tape_of
+from garray_conformance.bench.sweep import SWEEP
+
+pytestmark = pytest.mark.usefixtures("simulation")
+SMALL = [name for name, row in SWEEP.items() if name.startswith("1e3") and not row.digest]
+
+
+def python_calls(function):
+    """The names of the functions of `garray._functions` that run, apart from the rule's."""
+    names = []
+    sys.setprofile(lambda frame, event, _: event == "call" and names.append(frame.f_code))
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return [code.co_name for code in names if "_functions" in code.co_filename and "front" not in code.co_filename]
+
+
+def shifted(host, by):
+    """The array on the device, some way into a larger storage."""
+    return ga.asarray(np.concatenate([np.zeros(by, host.dtype), host.ravel()]))[by:].reshape(host.shape)
+
+
+def test_third_call_runs_none_of_the_function():
+    x = ga.asarray(np.arange(700.0).reshape(7, 100))
+    counts = [len(python_calls(lambda: ga.std(x, axis=1))) for _ in range(4)]
+    assert min(counts[:2]) > 0
+    assert counts[2:] == [0, 0]
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_replay_on_other_contents_and_offsets_equals_the_function(name):
+    row, recipes = SWEEP[name], tape_of(None).recipes
+    for seed in range(3):
+        inputs = row.inputs(np.random.default_rng(seed), 1)
+        replayed = [ga.asnumpy(x) for x in row.run(ga, *(shifted(x, 3 * seed + 1) for x in inputs))]
+    recipes.calls.clear()
+    for one, other in zip(replayed, row.run(ga, *map(ga.asarray, inputs)), strict=True):
+        np.testing.assert_array_equal(one, ga.asnumpy(other), strict=True)
+
+
+def test_constants_that_are_equal_but_not_alike_have_their_own_transcripts():
+    host = np.arange(100, dtype=np.int8)
+    x = ga.asarray(host)
+    for value in [1, 1, 1, True, True, True, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0, -0.0, np.float64(0)]:
+        expected, actual = np.where(host > 5, host, value), ga.where(x > 5, x, value).get()
+        assert actual.dtype.kind == expected.dtype.kind
+        np.testing.assert_array_equal(np.signbit(actual), np.signbit(expected))
+
+
+def test_replayed_view_shares_memory_and_keeps_its_base():
+    for n in range(4):
+        whole = ga.asarray(np.zeros(300))
+        flipped = ga.flip(whole[n : n + 200])
+        flipped[0] = 7
+        assert flipped.base is whole
+        assert np.flatnonzero(whole.get()).tolist() == [n + 199]
+
+
+def test_arguments_that_shared_a_storage_may_later_not():
+    a, b = ga.asarray(np.arange(200.0)), ga.asarray(-np.arange(200.0))
+    for first, second in [(a, a)] * 4 + [(a, b)] * 4 + [(b, b)]:
+        np.testing.assert_array_equal(ga.hstack([first, second]).get(), np.hstack([first.get(), second.get()]))
+
+
+def test_call_that_reads_is_never_replayed_even_from_a_mask_already_counted():
+    for count in [0, 0, 0, 3, 3, 3, 3, 5]:
+        mask = ga.asarray(np.arange(100) < count)
+        assert [len(ga.flatnonzero(mask)) for _ in range(3)] == [count] * 3
+
+
+def test_every_call_warns_and_checks():
+    z, index = ga.asarray(np.ones(100, np.complex64)), ga.asarray(np.arange(100) + 1)
+    for _ in range(4):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            z.astype(np.float32)
+        assert [warning.category for warning in caught] == [np.exceptions.ComplexWarning]
+        with pytest.raises(IndexError):
+            ga.take(z, index).get()
+
+
+def test_view_past_the_end_is_refused_after_like_ones_that_fitted():
+    x, as_strided = ga.asarray(np.arange(200.0)), ga.lib.stride_tricks.as_strided
+    for start in range(4):
+        as_strided(x[start : start + 100], (150,), (8,))
+    with pytest.raises(ValueError, match="outside|bounds|past"):
+        as_strided(x[100:], (150,), (8,))
