@@ -44,15 +44,14 @@ def _pick(selection: Selection) -> garray:
         made = _Sources(tape, x.shape).of(x._storage, x._offset, Access(x.dtype, x._layout.strides_in(x.shape)))
     if not isinstance(made, _Map) or before != (tape.sights, len(tape.entries)):
         return gather(selection)
-    shape, unchecked = Sizes(selection.shape), selection._replace(operation=None)
+    return checked(selection, _picked(made, selection._replace(operation=None), Sizes(selection.shape)))
 
-    def picked(source: _Map | garray) -> garray:
-        if not isinstance(source, _Map):
-            return gather(unchecked._replace(array=source))
-        operands = [*map(picked, source.operands)]
-        return emit(tape, recipe_for(tape, _on_picks, source.pattern, shape), operands, source.scalars)
 
-    return checked(selection, picked(made))
+def _picked(source: _Map | garray, selection: Selection, shape: Sizes) -> garray:
+    if not isinstance(source, _Map):
+        return gather(selection._replace(array=source))
+    tape, operands = selection.array._tape, [_picked(operand, selection, shape) for operand in source.operands]
+    return emit(tape, recipe_for(tape, _on_picks, source.pattern, shape), operands, source.scalars)
 
 
 class _Sources:

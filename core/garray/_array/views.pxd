@@ -1,7 +1,7 @@
 cimport cython
 
 from garray._array.array cimport Fields, new_array, viewed
-from garray._array.instructions cimport assign, copy_as
+from garray._array.instructions cimport assign, cached, copy_as
 from garray._record.layout cimport Layout, dense_strides, layout_of
 
 cdef object _LEAST, _MOST
@@ -21,5 +21,5 @@ cdef long long _bound(given, long long unset, long long n)
 
 cdef tuple _with(tuple numbers, n)
 
-@cython.locals(layout=Layout, model=Layout, whole=Layout, shape=tuple, rank=Py_ssize_t)
+@cython.locals(layout=Layout, model=Layout, whole=Layout, place=Layout, shape=tuple, rank=Py_ssize_t)
 cpdef joined(parts, axis)

@@ -11,10 +11,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from garray._array.array import garray, new_array, viewed
-from garray._array.instructions import assign, copy_as
+from garray._array.instructions import assign, cached, copy_as, emit_into
 from garray._plan.axes import merge_axes
-from garray._plan.form import Shape
+from garray._plan.form import GROWTH, Shape
 from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of, new_layout
+from garray._record.program import Program
+from garray._record.recipes import Recipe
 
 _LARGE_JOIN = 2**24
 _LEAST, _MOST = 1 - 2**63, 2**63 - 1
@@ -79,14 +81,22 @@ def joined(parts: Sequence[Any], axis: int) -> garray | None:
     whole = new_layout((*model.shape[:axis], total, *model.shape[axis + 1 :]), model.dtype)
     if whole.nbytes >= _LARGE_JOIN:
         return None
-    out, total = new_array(parts[0]._tape, whole), 0
+    tape = parts[0]._tape
+    out, total = new_array(tape, whole), 0
     for part in parts:
         shape = part._layout.shape
-        assign(
-            viewed(out, layout_of(shape, whole.strides, whole.dtype, True, False), total * whole.strides[axis]), part
-        )
+        place = layout_of(shape, whole.strides, whole.dtype, True, False)
+        if not total and place.c_contiguous and 0 < GROWTH * (whole.size - place.size) <= place.size:
+            emit_into(out, cached(tape, (_extension, place)), (part,))
+        else:
+            assign(viewed(out, place, total * whole.strides[axis]), part)
         total += shape[axis]
     return out
+
+
+def _extension(head: Layout) -> Recipe:
+    program = Program("assignment", head.shape)
+    return program.store(program.load(head), head, whole=False, extends=True)
 
 
 def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:

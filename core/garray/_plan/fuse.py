@@ -92,6 +92,8 @@ class Fuser:
             self.needed.add(out)
             self.uses[out].pop(Use(spot.group, spot.placement.touches[0]), None)
             spot.group.loads.discard(spot.placement.touches[0])
+        if form.extends and storages[1] not in self.needed and not self.uses[storages[1]]:
+            self.next_writer.setdefault(storages[1], spot.group)  # so that this stays its last reader
         self._commit(spot)
 
     def _place_routine(self, number: int) -> None:

@@ -167,10 +167,10 @@ class Program:
         """Flag a fault where `ok` is false. Takes the next scalar as the fault's code."""
         self._checks.append(Check(0, (ok.number, self.scalar(np.int32).number)))
 
-    def store(self, value: Value, layout: Layout, whole: bool = True) -> Recipe:
+    def store(self, value: Value, layout: Layout, whole: bool = True, extends: bool = False) -> Recipe:
         """Finish as a map into `layout`."""
         out = Access(layout.dtype, layout.strides_in(self.shape))
-        return self._finish(out, Store(0, (value.astype(layout.dtype).number,)), layout, whole=whole)
+        return self._finish(out, Store(0, (value.astype(layout.dtype).number,)), layout, whole=whole, extends=extends)
 
     def reduce(self, folded: Value, layout: Layout, strides: Strides, axes: tuple[int, ...]) -> Recipe:
         """Finish as a reduction over `axes` into `layout`, which `strides` walk."""

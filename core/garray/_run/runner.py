@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._plan.families import Family
+from garray._plan.form import GROWTH
 from garray._plan.lower import Step
 from garray._run.entries import Block
 from garray._run.faults import Faults, detached
@@ -23,8 +24,6 @@ from garray.backend import Device, Job, Routine, Start
 
 _SMALL_BYTES = 2**22
 _MAX_OUTLINES = 4096
-_GROWTH = 4
-"""An array that twice grows by less than one part in so many gets room for that much more."""
 
 
 class _Code:
@@ -124,9 +123,9 @@ class Runner:
         if allocation is None or source.span is not None or not blank:
             return False
         if not source.nbytes <= target.nbytes <= allocation.nbytes:
-            if 0 < _GROWTH * (target.nbytes - source.nbytes) <= source.nbytes and self.memory.limit is None:
+            if 0 < GROWTH * (target.nbytes - source.nbytes) <= source.nbytes and self.memory.limit is None:
                 with contextlib.suppress(MemoryError):
-                    target.take(self.memory.allocate(target.nbytes + allocation.grown * source.nbytes // _GROWTH))
+                    target.take(self.memory.allocate(target.nbytes + allocation.grown * source.nbytes // GROWTH))
                     target.allocation.grown = True  # type: ignore[union-attr]
             return False
         target.take(allocation)  # should Ctrl-C come next, the copy is made onto itself

@@ -93,5 +93,5 @@ def test_view_past_the_end_is_refused_after_like_ones_that_fitted():
     x, as_strided = ga.asarray(np.arange(200.0)), ga.lib.stride_tricks.as_strided
     for start in range(4):
         as_strided(x[start : start + 100], (150,), (8,))
-    with pytest.raises(ValueError, match="outside|bounds|past"):
+    with pytest.raises(ValueError, match=r"outside|bounds|past"):
         as_strided(x[100:], (150,), (8,))

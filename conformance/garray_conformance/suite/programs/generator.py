@@ -20,9 +20,9 @@ _SIZES = (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 33)
 _LARGE_SIZES = (64, 129, 300, 1025)
 _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
-    "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "grow": 1, "join": 0.5, "fold": 3,
+    "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
-    "siblings": 1.5, "stencil": 1, "mask": 2, "sieve": 1, "eliminate": 0.7,
+    "siblings": 1.5, "stencil": 1, "mask": 2, "sieve": 1, "eliminate": 0.7, "grow": 1,
 }  # fmt: skip
 _REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
