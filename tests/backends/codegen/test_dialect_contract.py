@@ -28,6 +28,7 @@ def test_guide_lists_each_function_that_a_dialect_must_supply():
     source = with_helpers("\n".join(calls), Dialect(prelude="", entry=print).helpers)
     source += "".join(path.read_text() for path in (ROOT / "backends" / "garray_codegen" / "c").glob("s[co]*_*.c"))
     called = set(re.findall(r"\b([a-z][a-z0-9]*)\(", without_comments(source)))
+    called -= set(re.findall(r"^INLINE \w+ (\w+)\(", source, re.MULTILINE))  # the kernels' own
     guide = (ROOT / "docs" / "writing-a-backend.md").read_text()
     rows = re.findall(r"^\| (?:always|unless declined|for complex)[^|]*\|(.*)", guide, re.MULTILINE)
     assert set(re.findall(r"`(\w+)`", " ".join(rows))) == called

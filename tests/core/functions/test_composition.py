@@ -92,7 +92,7 @@ def test_integer_work_keeps_its_digits_without_float64(without_doubles, program)
     ],
 )
 def test_no_sort_and_no_host_where_less_will_do(simulation, program, routines):
-    x, fallbacks = ga.asarray(np.linspace(0, 1, 1000)), ga.stats().host_fallbacks
+    x, fallbacks = ga.asarray(np.linspace(0, 1, 3000)), ga.stats().host_fallbacks
     with ga.profile() as profile:
         result = program(x)
     del result
