@@ -20,12 +20,19 @@ from garray._array.instructions import common_tape, copy_as, counter
 from garray._array.views import reshaped
 from garray._plan.form import Shape
 from garray._record.program import INT64
+from garray._record.tape import Tape
 from garray._runtime.devices import Device
 
 ShapeLike = SupportsIndex | Sequence[SupportsIndex] | garray
 DeviceLike = str | Device | None
 
+_GPU_PRIORITY = 100
 _CLIPPED = Elementwise("clipped index", lambda index, last: index.apply("maximum", 0).apply("minimum", last))
+
+
+def is_gpu(tape: Tape) -> bool:
+    """Whether each element has a thread of its own, and a read leaves them all idle."""
+    return tape.device.info.priority >= _GPU_PRIORITY
 
 
 def as_integers(values: Any) -> tuple[int, ...]:

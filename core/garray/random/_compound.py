@@ -28,18 +28,20 @@ from garray._record.program import INT64, Value
 from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
 from garray.random import _continuous as continuous, _discrete as discrete
-from garray.random._sampler import Sampler, Size, float_among, shape_of
+from garray.random._sampler import Sampler, Size, float_among, shape_of, tape_of_parameters
 from garray.random._stream import Stream
 
 _HUGE = 2.0**32
+_NEAR_ONE = 1 - 2.0**-14
+_PLAIN = int, float
 
 
 class Joint:
     """Draws with the shape, dtype and device that some parameters have together."""
 
     def __init__(self, stream: Stream, size: Size, *parameters: Any) -> None:
-        self.stream, self.dtype, self.tape = stream, float_among(parameters), tape_among(parameters)
-        shape = shape_of(size, *(as_parameter(x).shape for x in parameters))
+        self.stream, self.dtype, self.tape = stream, float_among(parameters), tape_of_parameters(parameters)
+        shape = shape_of(size, *[as_parameter(x).shape for x in parameters if type(x) not in _PLAIN])
         self.size = shape if shape or size is not None else None
 
     def widened(self, needed: bool) -> Joint:
@@ -56,9 +58,11 @@ class Joint:
         return asarray(x, dtype) if isinstance(x, garray) else from_host(np.asarray(x), dtype, self.tape)
 
     def poisson(self, lam: Any) -> garray:
-        return self._by_mean(discrete.POISSON, as_parameter(lam), lam)
+        return self._by_mean(discrete.POISSON, lam if type(lam) in _PLAIN else as_parameter(lam), lam)
 
     def binomial(self, n: Any, p: Any) -> garray:
+        if type(n) is int and type(p) is float:
+            return self._by_mean(discrete.BINOMIAL, n * min(p, 1 - p), n, p)
         trials, chance = as_parameter(n), as_parameter(p)
         if trials.dtype.kind not in "biu" and trials.ndim:
             raise TypeError(f"binomial: n must hold integers, not {trials.dtype}")
@@ -72,6 +76,8 @@ class Joint:
 
     def _by_mean(self, samplers: tuple[Sampler, Sampler], mean: Any, *parameters: Any) -> garray:
         small = mean < discrete.SMALL_MEAN
+        if type(small) is bool:
+            return self.draw(samplers[not small], *parameters)
         if not isinstance(small, garray) and (small.all() or not small.any()):
             return self.draw(samplers[not small.all()], *parameters)
         from_table, by_rejection = (self.draw(sampler, *parameters) for sampler in samplers)
@@ -84,6 +90,8 @@ def is_huge(mean: Any, over: Any = 1) -> bool:
 
     Wide integers on a device are read to tell. Floats there have no more digits to lose.
     """
+    if type(mean) in _PLAIN and type(over) in _PLAIN:
+        return mean > _HUGE * over
     if isinstance(mean, garray):
         if mean.dtype.kind not in "iu" or mean.itemsize < 8 or not mean.size:
             return False
@@ -93,7 +101,9 @@ def is_huge(mean: Any, over: Any = 1) -> bool:
 
 def is_near_one(p: Any) -> bool:
     """Whether float32 would keep fewer than three digits of `1 - p`."""
-    return not isinstance(p, garray) and bool(np.any(np.greater(p, 1 - 2.0**-14) & np.less(p, 1)))
+    if type(p) in _PLAIN:
+        return _NEAR_ONE < p < 1
+    return not isinstance(p, garray) and bool(np.any(np.greater(p, _NEAR_ONE) & np.less(p, 1)))
 
 
 def as_parameter(value: Any) -> Any:

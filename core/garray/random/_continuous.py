@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from garray._functions.mathematical.special import logistic_of
 from garray._record.program import Value
 from garray.random._sampler import Rule, Sampler, Source
 
@@ -45,10 +46,9 @@ def _wald(source: Source, mean: Value, scale: Value) -> Value:
     return (source.uniform() * (ratio + 1) <= ratio).where(mean / ratio, mean * ratio)
 
 
-def _gamma_parts(source: Source, shape: Value) -> tuple[Value, Value]:
-    """`(g, e)` such that `g * exp(e)` is a gamma variate. Marsaglia and Tsang (2000); 95% of proposals stand."""
-    small = shape < 1
-    d = small.where(shape + 1, shape) - 1 / 3
+def _raised_gamma(source: Source, shape: Value) -> Value:
+    """A gamma variate, with one added to a shape below 1. Marsaglia and Tsang (2000); 95% of proposals stand."""
+    d = (shape < 1).where(shape + 1, shape) - 1 / 3
     t = source.normal() / (d * 9).apply("sqrt")
     # Their test, as the remainder of log1p's series: as they write it, it cancels when the shape is large.
     square = t * t
@@ -56,17 +56,21 @@ def _gamma_parts(source: Source, shape: Value) -> tuple[Value, Value]:
     remainder = (square < 1 / 256).where(series, t.apply("log1p") - t + square * (0.5 - t / 3))
     source.accepted = (t > -1) & (-source.exponential() <= d * 3 * remainder)
     root = (t + 1).apply("absolute")
-    return d * root * root * root, small.where(-source.exponential() / shape, 0)
+    return d * root * root * root
 
 
 def _gamma(source: Source, shape: Value, scale: Value | float) -> Value:
-    factor, exponent = _gamma_parts(source, shape)
-    return factor * exponent.apply("exp") * scale
+    raised = _raised_gamma(source, shape)
+    return raised * source.only_if(shape < 1, lambda: (-source.exponential() / shape).apply("exp"), 1) * scale
 
 
 def _log_gamma(source: Source, shape: Value) -> Value:
-    factor, exponent = _gamma_parts(source, shape)
-    return factor.apply("log") + exponent
+    raised = _raised_gamma(source, shape)
+    return raised.apply("log") + source.only_if(shape < 1, lambda: -source.exponential() / shape, 0)
+
+
+def _beta(source: Source, b: Value, log_a: Value) -> Value:
+    return logistic_of(log_a - _log_gamma(source, b))
 
 
 def _vonmises(source: Source, mu: Value, kappa: Value) -> Value:
@@ -118,6 +122,7 @@ GAMMA = Sampler("gamma", _gamma, [not_negative("shape", 0), *_SCALE], attempts=8
 CHISQUARE = Sampler("chisquare", lambda source, df: _gamma(source, df * 0.5, 2), [positive("df", 0)], 8)
 # Ratios of gamma variates are taken from their logarithms, since small shapes underflow.
 BETA_PART = Sampler("beta", _log_gamma, [positive("a or b", 0)], attempts=8)
+BETA = Sampler("beta", _beta, BETA_PART.rules, attempts=8, uses_up_last=True)
 DIRICHLET_PART = Sampler("dirichlet", _log_gamma, [not_negative("alpha", 0)], attempts=8)
 NONCENTRAL_PART = Sampler(
     "noncentral_chisquare", lambda source, df, count: _gamma(source, df * 0.5 + count, 2), [positive("df", 0)], 8

@@ -9,7 +9,6 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asnumpy
-from garray._functions.mathematical import special
 from garray._functions.mathematical.elementary import sqrt
 from garray.random import _compound as compound, _continuous as continuous, _discrete as discrete
 from garray.random._compound import Joint, is_huge, is_near_one
@@ -125,8 +124,7 @@ class Distributions:
     def beta(self, a: Any, b: Any, size: Size = None) -> garray:
         """Beta, with mean `a / (a + b)`."""
         joint = Joint(self._stream, size, a, b)
-        log_a, log_b = joint.draw(continuous.BETA_PART, a), joint.draw(continuous.BETA_PART, b)
-        return special.logistic(log_a - log_b)
+        return joint.draw(continuous.BETA, b, joint.draw(continuous.BETA_PART, a))
 
     def standard_t(self, df: Any, size: Size = None) -> garray:
         """Student's t, with `df` degrees of freedom."""

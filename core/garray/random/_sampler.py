@@ -18,23 +18,26 @@ from garray._array.array import garray, unwrapped
 from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType, default_float, promote, scalar_kind
 from garray._array.instructions import broadcast_shapes, emit, emit_into, launch_value, recipe_for
-from garray._array.views import broadcast, reshaped
+from garray._functions.conventions import is_gpu
+from garray._functions.steps import Steps, bad_index
 from garray._plan.form import Shape
-from garray._record.layout import Layout, dense_strides, new_layout
+from garray._record.layout import Layout, dense_strides, layout_of, new_layout
 from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes
 from garray._record.tape import Tape
-from garray.random._steps import Steps
 from garray.random._stream import Stream
 
 Size = int | Sequence[int] | None
 
 _INT32, _SINGLE = np.dtype(np.int32), np.dtype(np.float32)
+_ARRAYS = garray, np.ndarray
+_ANY_SIZE = frozenset([(), (1,)])
 _KEYS_AN_ATTEMPT = 16
 _WORTH_A_LOOP = 2**12
-"""Fewer elements than this are not worth a second launch, and a procedure to compile."""
-_ENOUGH_INDICES = 2**15
-_LONGEST_RUN = 32
+"""On a CPU, fewer elements than this are not worth a second launch, and a procedure to compile."""
+_ENOUGH_INDICES = 2**17
+_LONGEST_RUN = 16
+"""On a GPU an index takes so many elements in turn, so that a rejection seldom keeps its neighbours waiting."""
 
 
 class Source:
@@ -71,6 +74,16 @@ class Source:
         """By the Box-Muller transform."""
         return (self.exponential() * 2).apply("sqrt") * ((self.uniform() - 0.5) * math.tau).apply("cos")
 
+    def only_if(self, needed: Value, draw: Callable[[], Value], otherwise: float) -> Value:
+        """An element's last draw, which a procedure skips where it is not needed."""
+        steps = needed.program
+        if not isinstance(steps, Steps):
+            return needed.where(draw(), otherwise)
+        value = steps.variable(steps.constant(otherwise, self.dtype))
+        with steps.when(needed):
+            steps.set(value, draw())
+        return value
+
     def _word(self) -> Value:
         """As many bits as the float has."""
         if self.dtype != _SINGLE:
@@ -97,8 +110,9 @@ class Sampler:
 
     Parameters have the draw's float dtype, except the first few if `dtypes` names theirs. A rejection sampler gives
     the first of its `attempts` proposals that stands, or else the last: `attempts` must make that too rare to
-    measure. A kernel makes every first proposal, and a procedure then loops where that fell. With no procedure, a
-    kernel tries all the proposals side by side, and then computes the right one again. Both give the same values.
+    measure. A procedure loops until then; on a CPU it comes after a kernel, which makes the first proposals in vectors.
+    With no procedure, a kernel tries all the proposals side by side, and then computes the right one again. All give
+    the same values.
     """
 
     name: str
@@ -106,50 +120,40 @@ class Sampler:
     rules: Sequence[Rule] = ()
     attempts: int = 1
     dtypes: Sequence[DType] = ()
+    uses_up_last: bool = False
+    """Whether the last parameter is an earlier draw like this one, which may be overwritten."""
 
     def draw(
         self, stream: Stream, size: Size, *parameters: Any, dtype: DType | None = None, tape: Tape | None = None
     ) -> garray:
         """A broken rule raises now if its parameters are on the host, and else at the next read."""
-        parameters = tuple(map(unwrapped, parameters))
-        tape = tape or tape_among(parameters)
+        parameters = tuple([unwrapped(x) for x in parameters])
+        tape = tape or tape_of_parameters(parameters)
         late = tuple([rule for rule in self.rules if not checked_on_host(self.name, rule, parameters)])
         dtype = dtype or float_among(parameters)
         arrays: list[garray] = []
         numbers: list[Any] = []
         layouts: list[Layout | None] = []
         for parameter, wanted in zip(parameters, self._dtypes(len(parameters), dtype)):
-            if _is_number(parameter):
+            if type(parameter) is not garray and is_number(parameter):
                 numbers.append(launch_value(parameter, wanted))
                 layouts.append(None)
             else:
                 arrays.append(parameter if isinstance(parameter, garray) else from_host(parameter, wanted, tape))
                 layouts.append(arrays[-1]._layout)
         shape = shape_of(size, *[x.shape for x in arrays])
-        scalars = (*stream.take(math.prod(shape)), *numbers)
+        count, key = math.prod(shape), (self, Sizes(shape), dtype, tuple(layouts))
+        scalars = (*stream.take(count), *numbers)
         codes = [tape.faults.code(ValueError, f"{self.name}: {rule.message}") for rule in late]
-        retries = self.attempts > 1 and tape.device.runs_procedures and math.prod(shape) >= _WORTH_A_LOOP
+        loops = bool(self.attempts > 1 and shape and count and tape.device.runs_procedures)
+        if loops and is_gpu(tape):
+            spare = arrays[-1] if self.uses_up_last else None
+            return _loop(tape, (*key, late, False), spare, arrays, (*scalars, *codes))
+        retries = loops and count >= _WORTH_A_LOOP
         if self.attempts > 1 and not retries:
-            choice = recipe_for(tape, _first_accepted, self, Sizes(shape), dtype, tuple(layouts))
-            arrays = [emit(tape, choice, arrays, scalars), *arrays]
-        recipe = recipe_for(tape, _sample, self, Sizes(shape), dtype, tuple(layouts), late, size is None, retries)
-        drawn = emit(tape, recipe, arrays, (*scalars, *codes))
-        if retries:
-            self._retry(drawn, dtype, [x is not None for x in layouts], arrays, scalars)
-        return drawn
-
-    def _retry(
-        self, drawn: garray, dtype: DType, are_arrays: list[bool], arrays: list[garray], scalars: tuple[Any, ...]
-    ) -> None:
-        tape, flat = drawn._tape, reshaped(drawn, (drawn.size,))
-        run = min(_LONGEST_RUN, -(-drawn.size // _ENOUGH_INDICES))
-        arrays = [broadcast(x, drawn.shape) for x in arrays]
-        storages = [x._storage for x in (flat, *arrays)]
-        layouts, buffers = tuple([x._layout for x in (flat, *arrays)]), tuple(map(storages.index, storages))
-        space = Sizes((-(-drawn.size // run),))
-        recipe = recipe_for(tape, _retries, self, space, dtype, tuple(are_arrays), layouts, buffers)
-        code = tape.faults.code(IndexError, f"{self.name}: an index is out of bounds")
-        emit_into(flat, recipe, arrays, (code, run, *scalars))
+            arrays = [emit(tape, recipe_for(tape, _first_accepted, *key), arrays, scalars), *arrays]
+        drawn = emit(tape, recipe_for(tape, _sample, *key, late, size is None, retries), arrays, (*scalars, *codes))
+        return _loop(tape, (*key, (), True), drawn, arrays, scalars) if retries else drawn
 
     def _dtypes(self, count: int, dtype: DType) -> list[DType]:
         return [*self.dtypes, *[dtype] * (count - len(self.dtypes))]
@@ -157,10 +161,12 @@ class Sampler:
 
 def checked_on_host(name: str, rule: Rule, parameters: Sequence[Any]) -> bool:
     """Raise if the rule is broken; false if only the device can tell."""
-    values = [parameters[place] for place in rule.places]
-    if any(isinstance(value, garray) for value in values):
-        return False
-    holds = rule.holds(*[value if _is_number(value) else np.asarray(value) for value in values])
+    values = []
+    for place in rule.places:
+        if isinstance(value := parameters[place], garray):
+            return False
+        values.append(value if is_number(value) else np.asarray(value))
+    holds = rule.holds(*values)
     if holds is not True and not np.all(holds):
         raise ValueError(f"{name}: {rule.message}")
     return True
@@ -168,14 +174,23 @@ def checked_on_host(name: str, rule: Rule, parameters: Sequence[Any]) -> bool:
 
 def float_among(parameters: Sequence[Any]) -> DType:
     """The default float, or float64 if an array among the parameters has it."""
-    dtypes = [x.dtype for x in map(unwrapped, parameters) if isinstance(x, garray | np.ndarray)]
-    if any(dtype.kind == "c" for dtype in dtypes):
-        raise TypeError("the parameters of a distribution must be real")
-    return promote(default_float(), *dtypes) if dtypes else default_float()
+    found = default_float()
+    for x in parameters:
+        if isinstance(x, _ARRAYS) and unwrapped(x) is x and x.dtype is not found:
+            if x.dtype.kind == "c":
+                raise TypeError("the parameters of a distribution must be real")
+            found = promote(found, x.dtype)
+    return found
+
+
+def tape_of_parameters(parameters: Sequence[Any]) -> Tape:
+    return tape_among([x for x in parameters if type(x) is not float and type(x) is not int])
 
 
 def shape_of(size: Size, *shapes: Shape) -> Shape:
     """The shape of a draw with parameters of these shapes."""
+    if type(size) is int and size >= 0 and _ANY_SIZE.issuperset(shapes):
+        return (size,)
     if size is None:
         return broadcast_shapes(*shapes)
     shape = tuple(map(operator.index, size)) if np.iterable(size) else (operator.index(size),)
@@ -186,7 +201,7 @@ def shape_of(size: Size, *shapes: Shape) -> Shape:
     return shape
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return type(value) in (float, int) or scalar_kind(value) is not None
 
 
@@ -244,40 +259,65 @@ def _mark(dtype: DType) -> float:
     return float(np.finfo(dtype).min) if dtype.kind == "f" else -1
 
 
-def _retries(
+def _loop(tape: Tape, key: tuple[Any, ...], out: garray | None, arrays: list[garray], scalars: Any) -> garray:
+    """Record `_until_accepted`, into `out` if there is one."""
+    storages = [None if out is None else out._storage, *[x._storage for x in arrays]]
+    count, marked = math.prod(key[1]), key[-1]
+    indices = count if marked else -(-count // min(_LONGEST_RUN, -(-count // _ENOUGH_INDICES)))
+    recipe = recipe_for(tape, _until_accepted, *key, Sizes((indices,)), tuple(map(storages.index, storages)))
+    scalars = (bad_index(tape), indices, *scalars)
+    if out is None:
+        return emit(tape, recipe, arrays, scalars)
+    emit_into(out, recipe, arrays, scalars)
+    return out
+
+
+def _until_accepted(
     sampler: Sampler,
-    space: Shape,
+    shape: Shape,
     dtype: DType,
-    are_arrays: tuple[bool, ...],
-    layouts: tuple[Layout, ...],
+    layouts: tuple[Layout | None, ...],
+    rules: tuple[Rule, ...],
+    marked: bool,
+    space: Shape,
     buffers: tuple[int, ...],
 ) -> Recipe:
-    """Each index sees to the marks in a run of elements, so that on a GPU most of its neighbours have work too."""
-    steps = Steps(sampler.name, space[0], layouts)
-    run, start, key = steps.scalar(INT64), steps.scalar(np.uint64), steps.scalar(np.uint64)
-    place = steps.variable(steps.index() * run)
-    end = (place + run).apply("minimum", steps.length(0, 0))
-    attempt = steps.variable(steps.constant(1, np.uint64))
+    """If the first proposals are there already, only the elements that are `marked` go on."""
+    result = _sample(sampler, shape, dtype, layouts, (), False, True).layout
+    arrays = [new_layout((result.size,), result.dtype), *(_fewest_axes(x, shape) for x in layouts if x is not None)]
+    steps = Steps(sampler.name, space[0], arrays)
+    indices = steps.scalar(INT64)
+    start, key, numbers = steps.scalar(np.uint64), steps.scalar(np.uint64), iter(range(1, len(arrays)))
+    wanted = sampler._dtypes(len(layouts), dtype)
+    given = [steps.scalar(kind) if x is None else next(numbers) for x, kind in zip(layouts, wanted)]
+    given = [steps.read(x, []) if isinstance(x, int) and not arrays[x].shape else x for x in given]
+    place, attempt = steps.variable(steps.index()), steps.variable(steps.constant(int(marked), np.uint64))
     with steps.loop():
-        with steps.loop():
-            steps.leave_if(place >= end)
-            steps.leave_if(steps.read(0, [place]).apply("equal", _mark(layouts[0].dtype)))
-            steps.set(place, place + 1)
-        steps.leave_if(place >= end)
-        elements = (_element(steps, array, len(layouts[array].shape), place) for array in range(1, len(layouts)))
-        parameters = [
-            next(elements).astype(wanted) if is_array else steps.scalar(wanted)
-            for is_array, wanted in zip(are_arrays, sampler._dtypes(len(are_arrays), dtype))
-        ]
+        steps.leave_if(place >= steps.length(0, 0))
+        if marked:
+            steps.leave_if(steps.read(0, [place]).apply("not_equal", _mark(result.dtype)))
+        elements = [_element(steps, x, len(arrays[x].shape), place) if isinstance(x, int) else x for x in given]
+        parameters = [x.astype(kind) for x, kind in zip(elements, wanted)]
+        for rule in rules:
+            steps.check(rule.holds(*(parameters[number] for number in rule.places)))
         source = Source(start + place.astype(np.uint64), key + attempt * _KEYS_AN_ATTEMPT, dtype)
         value = sampler.compute(source, *parameters)
         assert source.accepted is not None
         settled = source.accepted | (attempt >= sampler.attempts - 1)
         with steps.when(settled):
             steps.write(value, [place])
-            steps.set(place, place + 1)
-        steps.set(attempt, settled.where(1, attempt + 1))
-    return steps.recipe(buffers)
+            steps.set(place, place + indices)
+        steps.set(attempt, settled.where(0, attempt + 1))
+    return steps.recipe(buffers, result)
+
+
+def _fewest_axes(x: Layout, shape: Shape) -> Layout:
+    """A parameter, broadcast, in which an element is found with as little division as can be."""
+    if x.size == 1:
+        return new_layout((), x.dtype)
+    if x.shape == shape and x.c_contiguous:
+        return new_layout((x.size,), x.dtype)
+    return layout_of(shape, x.strides_in(shape), x.dtype, False, False)
 
 
 def _element(steps: Steps, array: int, rank: int, place: Value) -> Value:

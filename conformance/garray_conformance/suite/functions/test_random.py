@@ -201,9 +201,21 @@ def test_a_bad_parameter_on_the_device_raises_at_the_next_read():
     ],
 )
 def test_rejection_gives_the_same_values_in_a_loop_as_side_by_side(name, parameters, monkeypatch):
-    def draw(worth_a_loop):
+    def draw(worth_a_loop, as_a_gpu):
+        monkeypatch.setattr("garray.random._sampler.is_gpu", lambda tape: as_a_gpu)
         monkeypatch.setattr("garray.random._sampler._WORTH_A_LOOP", worth_a_loop)
         return getattr(ga.random.default_rng(7), name)(*parameters, (3, 2000)).get()
 
     monkeypatch.setattr("garray.random._sampler._ENOUGH_INDICES", 900)  # runs of 7, the last of them short
-    np.testing.assert_allclose(draw(0), draw(math.inf), rtol=1e-5, atol=1e-5 * (name == "vonmises"))
+    side_by_side = draw(math.inf, False)
+    for as_a_gpu in (False, True):
+        np.testing.assert_allclose(draw(0, as_a_gpu), side_by_side, rtol=1e-5, atol=1e-5 * (name == "vonmises"))
+
+
+@pytest.mark.parametrize("size", [5, 5000])
+def test_bad_parameter_on_the_device_raises_from_a_loop(size, monkeypatch):
+    monkeypatch.setattr("garray.random._sampler.is_gpu", lambda tape: True)
+    shapes = ga.asarray(np.r_[np.ones(size - 1), -1].astype(np.float32))
+    drawn = ga.random.default_rng(7).gamma(shapes)
+    with pytest.raises(ValueError, match="shape < 0"):
+        drawn.get()

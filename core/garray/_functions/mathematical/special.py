@@ -31,7 +31,7 @@ def _special(name: str, compute: Callable[[Value], Value], doc: str) -> ufunc[ga
     return ufunc(name, 1, Elementwise(name, in_single(compute), _real_float), doc=doc)
 
 
-def _logistic(x: Value) -> Value:
+def logistic_of(x: Value) -> Value:
     small = (-x.apply("absolute")).apply("exp")
     return (x < 0).where(small, 1) / (small + 1)
 
@@ -40,7 +40,7 @@ def _log_1_plus_exp(x: Value) -> Value:
     return x.apply("maximum", 0) + (-x.apply("absolute")).apply("exp").apply("log1p")
 
 
-logistic = _special("logistic", _logistic, "`1 / (1 + exp(-x))`, accurate in both tails.")
+logistic = _special("logistic", logistic_of, "`1 / (1 + exp(-x))`, accurate in both tails.")
 log_1_plus_exp = _special("log_1_plus_exp", _log_1_plus_exp, "`log(1 + exp(x))`, accurate in both tails.")
 erf = _special("erf", lambda x: x.apply("erf"), "The error function.")
 erfc = _special("erfc", lambda x: x.apply("erfc"), "`1 - erf(x)`, accurate for large `x`.")

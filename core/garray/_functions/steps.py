@@ -10,10 +10,16 @@ import numpy as np
 
 from garray._array.dtypes import DType
 from garray._plan.form import Access, Form
-from garray._record.layout import Layout, new_layout
+from garray._record.layout import Layout
 from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, recipe_of
+from garray._record.tape import Tape
 from garray.backend import Apply, Constant, Node, Procedure, Routine, Scalar, Statement, Tensor
+
+
+def bad_index(tape: Tape) -> int:
+    """The first scalar, for a procedure that keeps within its arrays whatever the program gives it."""
+    return tape.faults.code(IndexError, "a loop of garray's own: an index is out of bounds", "no line of the program")
 
 
 class Steps(Program):
@@ -21,7 +27,7 @@ class Steps(Program):
 
     def __init__(self, name: str, count: int, arrays: Sequence[Layout]) -> None:
         super().__init__(name, (count,))
-        self._arrays = arrays
+        self.arrays = list(arrays)
         self._variables: list[DType] = []
         self._scalar_dtypes: list[DType] = []
         self._body: list[Statement] = []
@@ -43,7 +49,7 @@ class Steps(Program):
         return self._define(INT64, "size", value=axis, array=array)
 
     def read(self, array: int, subscripts: Sequence[Value]) -> Value:
-        return self._define(self._arrays[array].dtype, "load", args=_numbers(subscripts), value=0, array=array)
+        return self._define(self.arrays[array].dtype, "load", args=_numbers(subscripts), value=0, array=array)
 
     def write(self, value: Value, subscripts: Sequence[Value]) -> None:
         self._body.append(Statement("store", args=_numbers([value, *subscripts]), value=0, array=0))
@@ -54,6 +60,13 @@ class Steps(Program):
 
     def set(self, variable: Value, value: Value) -> None:
         self._body.append(Statement("copy", variable.number, (value.number,)))
+
+    def check(self, ok: Value) -> None:
+        """As a kernel's, but the work at this index then ends."""
+        number = len(self._scalar_dtypes)
+        self.scalar(np.int32)
+        with self.when(~ok):
+            self._body.append(Statement("fault", value=number))
 
     def leave_if(self, condition: Value) -> None:
         """End the innermost loop."""
@@ -66,15 +79,15 @@ class Steps(Program):
     def when(self, condition: Value) -> contextlib.AbstractContextManager[None]:
         return self._block("if", (condition.number,))
 
-    def recipe(self, buffers: tuple[int, ...]) -> Recipe:
-        """`buffers` is the procedure's."""
+    def recipe(self, buffers: tuple[int, ...], result: Layout) -> Recipe:
+        """`buffers` is the procedure's, and `result` is the first array as the program sees it."""
         scalars = tuple(self._scalar_dtypes)
         procedure = Procedure(tuple(self._variables), scalars, tuple(self._body), buffers)
-        tensors = tuple(Tensor(x.dtype, x.shape, x.strides) for x in self._arrays)
+        tensors = tuple(Tensor(x.dtype, x.shape, x.strides) for x in self.arrays)
         routine = Routine("procedure", tensors[:1], tensors[1:], (procedure, self.shape))
         accesses = tuple(Access(x.dtype, (), scattered=True) for x in tensors)
         form = Form(self.name, (), accesses, len(accesses), routine=routine, whole=False, scalars=len(scalars))
-        return recipe_of(form, new_layout((), INT64))
+        return recipe_of(form, result)
 
     def _define(self, dtype: DType, op: str, **fields: Any) -> Value:
         self._body.append(Statement(op, len(self._variables), **fields))
