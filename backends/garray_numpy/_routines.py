@@ -48,8 +48,9 @@ _LOUD: dict[str, Callable[..., None]] = {
     **_libraries.ROUTINES,
 }
 _ROUTINES = {name: quiet(function) for name, function in _LOUD.items()}
-_COPIES = {"sort": 1, "argsort": 3, "argpartition": 2, "linalg": 3}
-"""The memory that NumPy takes while it works, in halves of the operands' own."""
+_ASK_FOR_MEMORY = ("sort", "argsort", "argpartition")
+_LINALG_HALVES = 3
+"""The memory that NumPy's solvers take while they work, in halves of the operands' own."""
 
 
 def has_routine(name: str) -> bool:
@@ -59,7 +60,8 @@ def has_routine(name: str) -> bool:
 def routine_job(routine: Routine, admit: Callable[[int], None], before: Callable[[], None] | None = None) -> Job:
     """`admit` is the device's. The numbers are what NumPy may allocate, and each operand's shape and byte strides."""
     function, options, tensors = _ROUTINES[routine.name], routine.options, routine.outputs + routine.inputs
-    copies = _COPIES.get(routine.name, _COPIES.get(routine.name.partition(".")[0], 0))
+    options += (admit,) if routine.name in _ASK_FOR_MEMORY else ()
+    copies = _LINALG_HALVES * routine.name.startswith("linalg.")
     numbers = [copies * sum(math.prod(t.shape) * t.dtype.itemsize for t in tensors) // 2]
     views = []
     for tensor in tensors:
