@@ -17,6 +17,29 @@ INLINE f64 to_double_T(T x) {
 #endif
 }
 
+//: floor_divide_lanes i
+// No processor divides vectors of integers. Doubles give the same quotients while the numbers are small enough, and
+// adding `shift` to such a number puts it into a double's digits, with no conversion.
+INLINE void floor_divide_lanes_T(T* out, const T* x, const T* y, int lanes) {
+  const f64 shift = from_bits_f64(0x4338000000000000);
+  const u64 bias = (u64)1 << 50;
+  u64 unfit = 0;
+  for (int l = 0; l < lanes; l++) {
+    unfit |= (((u64)x[l] + bias) | ((u64)y[l] + bias)) >> 51 | (y[l] == 0);
+    const f64 a = from_bits_f64(0x4338000000000000 + (u64)x[l]) - shift;
+    const f64 b = from_bits_f64(0x4338000000000000 + (u64)y[l]) - shift;
+    const f64 quotient = a / b, rounded = quotient + shift;
+    out[l] = (T)(bits_f64(rounded) - 0x4338000000000000 - (rounded - shift > quotient));
+  }
+  for (int l = 0; unfit && l < lanes; l++) out[l] = floor_divide_T(x[l], y[l]);
+}
+
+//: remainder_lanes i
+INLINE void remainder_lanes_T(T* out, const T* x, const T* y, int lanes) {
+  floor_divide_lanes_T(out, x, y, lanes);
+  for (int l = 0; l < lanes; l++) out[l] = y[l] ? (T)((u64)x[l] - (u64)out[l] * (u64)y[l]) : 0;
+}
+
 //: write_if biuhfc
 INLINE void write_if_T(b8 valid, T* array, i64 place, T value) {
   T nowhere;

@@ -66,6 +66,20 @@ def test_integers_wrap_between_ops(check, dtype):
     check(case)
 
 
+@dtypes(["int64", "uint64"], quick=["int64"])
+def test_division_of_integers_that_doubles_nearly_hold(check, dtype):
+    """Neighbours are alike in size, since a device may choose one method for many."""
+    random, bits = np.random.default_rng(0), np.repeat([20, 49, 50, 51, 53], 2048)
+    b = random.integers(1, 2 ** random.integers(1, bits))
+    a = np.maximum(random.integers(2 ** (bits - 1), 2**bits) // b * b - random.integers(0, 2, b.size), 0)
+    a, b = ((x * random.choice([1, -1 if dtype.kind == "i" else 1], x.size)).astype(dtype) for x in (a, b))
+    case = Case(a.shape)
+    x, y = case.load(a), case.load(b)
+    case.store(case.apply("floor_divide", x, y), a // b)
+    case.store(case.apply("remainder", x, y), a % b)
+    check(case)
+
+
 @dtypes()
 def test_scalars_arrive_whole(check, dtype):
     mask, edge = ordinary(np.dtype(bool), 37), specials(dtype)
