@@ -152,8 +152,14 @@ INLINE i64 search_step_T(GLOBAL const T* run, i64 low, i64 count, T value, int a
 //: search biufc
 INLINE i64 search_T(GLOBAL const T* run, i64 count, T value, int after_equals) {
   i64 low = 0;
-  for (; count > 0; count >>= 1) low = search_step_T(run, low, count, value, after_equals);
-  return low;
+  for (; count >> 31 > 0; count >>= 1) low = search_step_T(run, low, count, value, after_equals);
+  run += low;
+  u32 rest = 0;  // a GPU's 64-bit arithmetic takes twice the instructions
+  for (int n = (int)count; n > 0; n >>= 1) {
+    const T probe = run[rest + (n >> 1)];
+    rest += (after_equals ? !sorts_before_T(value, probe) : sorts_before_T(probe, value)) ? n - (n >> 1) : 0;
+  }
+  return low + rest;
 }
 
 //: search_lanes biufc

@@ -18,7 +18,6 @@ from garray._array.instructions import (
     copy_as,
     emit,
     emit_into,
-    filled,
     recipe_for,
     stretch,
 )
@@ -218,10 +217,17 @@ def search(table: garray, values: garray, side: Side) -> garray:
     if not as_it_lies and values.size * steps < table.size and values.dtype.kind != "c":  # a copy would cost more
         recipe = recipe_for(tape, _bisection, side, steps, table.dtype, values._layout)
         return emit(tape, recipe, (values, table), (table.size, table._layout.strides[0]))
-    start, count = (filled(tape, new_layout((), INT64), n) for n in (0, table.size))
-    return search_runs(
-        table if table.dtype == values.dtype else copy_as(table, values.dtype), values, side, start, count
-    )
+    if values.dtype == np.float16:
+        table, values = (copy_as(x, np.dtype(np.float32)) for x in (copy_as(table, values.dtype), values))
+    elif not as_it_lies:
+        table = copy_as(table, values.dtype, "C")
+    return emit(tape, recipe_for(tape, _whole_search, side, values._layout), (values, table), (table.size,))
+
+
+def _whole_search(side: Side, layout: Layout) -> Recipe:
+    program = Program("search", layout.shape)
+    found = program.search(side, program.load(layout), program.constant(0, INT64), program.scalar(INT64))
+    return program.store(found, new_layout(layout.shape, INT64, scalar=True))
 
 
 def _bisection(side: Side, steps: int, dtype: DType, layout: Layout) -> Recipe:
