@@ -5,7 +5,7 @@ from garray._array.instructions cimport copy_as
 from garray._record.tape cimport Storage, Tape, new_storage
 
 cdef class Predicate:
-    cdef public object stamp, count, may_narrow, _ranks, _within
+    cdef public object stamp, may_narrow, _ranks, _within
 
 @cython.locals(storage=Storage)
 cdef Predicate _predicate_of(Fields mask)

@@ -11,15 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import ref
 
-import numpy as np
-
-from garray._array.array import array_on, garray, host_copy, new_array
+from garray._array.array import array_on, garray, new_array
 from garray._array.dtypes import DType, scalar_kind
 from garray._array.elementwise import CHOOSE
 from garray._array.folds import fold
-from garray._array.indexed import Selection, combine
 from garray._array.instructions import common_tape, copy_as, counter
-from garray._array.routines import scan
+from garray._array.ranking import Ranks
 from garray._array.views import reshaped
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64
@@ -36,30 +33,23 @@ _LARGEST_NARROWED = 2**20
 class Predicate:
     """Stands for the contents of a mask. It finds each true element's rank at most once."""
 
-    __slots__ = ("_ranks", "_within", "count", "may_narrow", "stamp")
+    __slots__ = ("_ranks", "_within", "may_narrow", "stamp")
 
     def __init__(self, stamp: object, within: Predicate | None = None) -> None:
         self.stamp, self._within = stamp, within
-        self.count = 0
         self.may_narrow = True
         """False once a narrower one has been counted: a program that needs lengths is quicker on packed arrays."""
-        self._ranks: garray | None = None
+        self._ranks: Ranks | None = None
 
     def packed(self, mask: garray, values: garray) -> garray:
         """The values where the mask is true. Its axes are the first of theirs. Their number is read."""
-        if self._ranks is None and mask.size:
-            flags = copy_as(mask, np.dtype(np.int32) if mask.size < 2**31 else INT64, "C")
-            ranks = scan("sum", reshaped(flags, (mask.size,)), 0)
-            del flags  # or the read would keep it
-            self.count = int(host_copy(ranks[-1, ...]))
-            self._ranks = reshaped(ranks, mask.shape)
+        if not mask.size:
+            return new_array(mask._tape, new_layout((0, *values.shape[mask.ndim :]), values.dtype))
+        if self._ranks is None:
+            self._ranks = Ranks(mask)
             if self._within is not None:
                 self._within.may_narrow, self._within = False, None
-        out = new_array(mask._tape, new_layout((self.count, *values.shape[mask.ndim :]), values.dtype))
-        if out.size:
-            assert self._ranks is not None
-            combine("write", Selection(out, (0,), [self._ranks - 1], 0), values, mask)
-        return out
+        return self._ranks.packed(mask, values)
 
 
 def _predicate_of(mask: garray) -> Predicate:
@@ -71,10 +61,15 @@ def _predicate_of(mask: garray) -> Predicate:
     return mask._predicate
 
 
+def packed(mask: garray, values: garray) -> garray:
+    """`values[mask]`, settled."""
+    return _predicate_of(mask).packed(mask, values)
+
+
 def flat_nonzero(mask: garray) -> garray:
     """The flat places of a bool array's true elements."""
     mask = mask if mask.ndim else reshaped(mask, (1,))
-    return _predicate_of(mask).packed(mask, counter(mask._tape, mask.shape))
+    return packed(mask, counter(mask._tape, mask.shape))
 
 
 class Selected:

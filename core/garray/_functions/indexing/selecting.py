@@ -14,7 +14,7 @@ from garray._array.elementwise import Elementwise
 from garray._array.indexed import Selection
 from garray._array.indexing import as_values
 from garray._array.instructions import assign, broadcast_shapes, copy_as, stretch
-from garray._array.masks import flat_nonzero
+from garray._array.masks import flat_nonzero, packed
 from garray._array.picking import pick
 from garray._array.routines import scan
 from garray._array.scattering import scatter
@@ -57,6 +57,9 @@ def _unchecked(name: str, indices: Any, mode: str = "raise") -> str | None:
 
 def take(a: Any, indices: Any, axis: int | None = None, out: garray | None = None, mode: str = "raise") -> garray:
     """The elements at `indices` along an axis."""
+    plain = type(a) is type(indices) is garray and axis is None and out is None and mode == "raise"
+    if plain and a.ndim == 1 and indices.ndim and indices.dtype.kind in "iu":
+        return pick(Selection(a, (0,), [indices], 0, "take"))
     x = as_arrays(a, indices)[0] if isinstance(indices, garray) else asarray(a)
     x, axis = flat_or_along(with_rank(x, 1), axis)
     found = as_indices(x, indices, x.shape[axis], mode, axis)
@@ -99,6 +102,10 @@ def compress(condition: Any, a: Any, axis: int | None = None, out: garray | None
     """The slices along an axis where `condition` holds."""
     if ndim(condition) != 1:
         raise ValueError("condition must be a 1-d array")
+    if type(a) is type(condition) is garray and axis in (None, 0) and a._tape is condition._tape:
+        x = flat_or_along(with_rank(a, 1), axis)[0]
+        if len(x) == len(condition):
+            return deliver(packed(asarray(condition, BOOL), x), out)
     chosen = flat_nonzero(asarray(condition, BOOL)) if isinstance(condition, garray) else np.flatnonzero(condition)
     return take(a, chosen, axis, out)
 

@@ -10,10 +10,12 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, asnumpy
+from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, axes_of, fold
 from garray._array.indexed import Selection, gather, rolled
 from garray._array.indexing import as_values
 from garray._array.instructions import copy_as
+from garray._array.masks import packed
 from garray._array.routines import scan
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import BOOL
@@ -33,7 +35,7 @@ from garray._functions.creation import arrays
 from garray._functions.manipulation.joining import concatenate, split
 from garray._functions.manipulation.reshaping import moveaxis, ravel, with_rank
 from garray._functions.sorting import flatnonzero, searchsorted
-from garray._record.program import INT64
+from garray._record.program import INT64, Value
 
 __all__ = ["tile", "repeat", "resize", "roll", "insert", "delete", "trim_zeros"]
 
@@ -103,6 +105,15 @@ def _host_indices(obj: Any, n: int) -> Any:
     return found
 
 
+def _past_gaps(place: Value, first: Value, between: Value, count: Value) -> Value:
+    """A place, moved on by the gaps up to it. There are `count` from `first` on, with so many elements `between`."""
+    passed = (between > 0).where((place - first).apply("floor_divide", between) + 1, count)
+    return place + (place < first).where(0, passed.apply("minimum", count))
+
+
+_PAST_GAPS = Elementwise("past gaps", _past_gaps)
+
+
 def delete(arr: Any, obj: Any, axis: int | None = None) -> garray:
     """A copy without the slices that `obj` names along an axis."""
     x, axis = flat_or_along(as_arrays(arr, beside=[obj])[0], axis)
@@ -112,12 +123,20 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> garray:
         if not -n <= obj < n:
             raise IndexError(f"index {obj} is out of bounds for axis {axis} with size {n}")
         return concatenate([x[along(axis, slice(obj % n))], x[along(axis, slice(obj % n + 1, None))]], axis)
-    key = obj if isinstance(obj, garray | slice) else _host_indices(obj, n)
-    if not isinstance(key, slice) and key.dtype == BOOL and key.shape != (n,):
+    if isinstance(obj, slice):
+        return _without(x, axis, range(*obj.indices(n)))
+    key = obj if isinstance(obj, garray) else _host_indices(obj, n)
+    if key.dtype == BOOL and key.shape != (n,):
         raise ValueError(f"boolean array argument obj to delete must be one dimensional and of the axis length, {n}")
     keep = arrays.ones(n, BOOL, device=x.device)
     keep[key] = False
-    return gather(Selection(x, (axis,), [flatnonzero(keep)], axis))
+    return gather(Selection(x, (axis,), [flatnonzero(keep)], axis)) if axis else packed(keep, x)
+
+
+def _without(x: garray, axis: int, gone: range) -> garray:
+    gone, kept = gone[::-1] if gone.step < 0 else gone, places(x, (x.shape[axis] - len(gone),))
+    sources = _PAST_GAPS(kept, gone.start, gone.step - 1 if gone[1:] else 0, len(gone))
+    return gather(Selection(x, (axis,), [sources], axis))
 
 
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> garray:
