@@ -9,17 +9,21 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import NDArray
 
 from garray._array import indexing
 from garray._array.array import garray
 from garray._array.coercion import asarray
-from garray._array.dtypes import DType
+from garray._array.dtypes import DType, held_as
 from garray._array.elementwise import Elementwise
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import common_tape, copy_as, counter
+from garray._array.instructions import common_tape, copy_as, counter, emit, recipe_for
+from garray._array.transfer import upload
 from garray._array.views import reshaped
 from garray._plan.form import Shape
-from garray._record.program import INT64
+from garray._record.layout import dense_strides, new_layout
+from garray._record.program import INT64, Program
+from garray._record.recipes import Recipe
 from garray._record.tape import Tape
 from garray._runtime.devices import Device
 
@@ -27,6 +31,7 @@ ShapeLike = SupportsIndex | Sequence[SupportsIndex] | garray
 DeviceLike = str | Device | None
 
 _GPU_PRIORITY = 100
+_MOST_LISTED = 16
 _CLIPPED = Elementwise("clipped index", lambda index, last: index.apply("maximum", 0).apply("minimum", last))
 
 
@@ -54,7 +59,7 @@ def as_shape(shape: ShapeLike) -> Shape:
 def flat_or_along(x: garray, axis: SupportsIndex | None) -> tuple[garray, int]:
     """The array and a non-negative axis of it, where None means the flattened array."""
     if axis is None:
-        return reshaped(x, (x.size,)), 0
+        return x if x.ndim == 1 else reshaped(x, (x.size,)), 0
     return x, normalize_axis_index(operator.index(axis), x.ndim)
 
 
@@ -71,6 +76,21 @@ def resized(shape: Shape, axis: int, *sizes: int) -> Shape:
 def places(x: garray, shape: Shape, axis: int = 0) -> garray:
     """Each element's index along one axis of `shape`, on the device of `x`. It fuses, and so takes no memory."""
     return counter(x._storage.tape, shape, tuple(int(other == axis) for other in range(len(shape))))
+
+
+def listed(tape: Tape, host: NDArray[Any]) -> garray:
+    """A host array on a device. A few real numbers go as the scalars of a kernel, which fuses and needs no upload."""
+    if not 0 < host.size <= _MOST_LISTED or host.dtype.char not in "lqfd":
+        return upload(host, tape)
+    return emit(tape, recipe_for(tape, _listing, host.shape, held_as(host.dtype)), (), tuple(host.ravel().tolist()))
+
+
+def _listing(shape: Shape, dtype: DType) -> Recipe:
+    program = Program("numbers", shape)
+    place, value = program.counter(dense_strides(shape, range(len(shape)))), program.scalar(dtype)
+    for number in range(1, math.prod(shape)):
+        value = place.apply("equal", number).where(program.scalar(dtype), value)
+    return program.store(value, new_layout(shape, dtype))
 
 
 def cycled(x: garray, shape: Shape) -> garray:
@@ -99,6 +119,8 @@ def beside(x: garray, value: Any, dtype: DType | None = None) -> garray:
     """`value` as an array on the device of `x`. An array on another device is refused."""
     if isinstance(value, garray):
         common_tape((x, value))
+        if dtype is None and value.ndim:
+            return value
     return asarray(value, dtype, device=x.device)
 
 

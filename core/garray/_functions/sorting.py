@@ -13,18 +13,20 @@ from garray._array import masks, routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, narrowed, promote
-from garray._array.indexed import search
-from garray._array.instructions import copy_as
+from garray._array.indexed import Selection, gather, search
+from garray._array.instructions import copy_as, emit, recipe_for
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import BOOL, beside_integers
-from garray._functions.conventions import as_integers, beside, flat_or_along, ordered_like, true_places
+from garray._functions.conventions import as_integers, beside, flat_or_along, listed, ordered_like, places, true_places
 from garray._functions.creation.arrays import zeros_like
-from garray._functions.indexing.selecting import take, take_along_axis
-from garray._functions.manipulation.joining import concatenate, stack
+from garray._functions.indexing.selecting import take
+from garray._functions.manipulation.joining import concatenate
 from garray._functions.manipulation.reshaping import moveaxis, shape, with_rank
 from garray._functions.mathematical.arithmetic import where
 from garray._functions.mathematical.floating import ceil, floor
-from garray._record.program import INT64
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64, Program
+from garray._record.recipes import Recipe
 from garray.backend import settings
 
 __all__ = [
@@ -112,24 +114,33 @@ def lexsort(keys: Any, axis: int = -1) -> garray:
         raise ValueError("all keys need to be the same shape")
     if not first.ndim:
         return zeros_like(first, INT64)[()]
-    order = argsort(first, normalize_axis_index(axis, first.ndim))
+    axis = normalize_axis_index(axis, first.ndim)
+    lines = [places(first, first.shape, other) for other in range(first.ndim) if other != axis]
+
+    def in_order(x: garray, order: garray) -> garray:
+        return gather(Selection(x, tuple(range(x.ndim)), [*lines[:axis], order, *lines[axis:]], 0))
+
+    order = routines.sort("argsort", first, axis)
     for key in others:
-        order = take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis)
-    return order
+        order = in_order(order, routines.sort("argsort", in_order(key, order), axis))
+    return asarray(order, order="C")
 
 
-def partitioned(name: Literal["partition", "argpartition"], x: garray, axis: int, places: Sequence[Any]) -> garray:
+def partitioned(name: Literal["partition", "argpartition"], x: garray, axis: int, wanted: Sequence[Any]) -> garray:
     """`x`, or its indices, in order at least at these places along an axis.
 
     The places are not negative. They come as integers, and as arrays of int64 on the host or the device.
     """
     n = x.shape[axis]
     worthwhile = n > _SHORT and x.size > _SMALL and x.dtype != np.float16 and routines.has_routine(name, x)
-    if not (worthwhile and 0 < sum(math.prod(shape(part)) for part in places) <= _FEW_PLACES):
+    if not (worthwhile and 0 < sum(math.prod(shape(part)) for part in wanted) <= _FEW_PLACES):
         return routines.sort("sort" if name == "partition" else "argsort", x, axis)
     moved = moveaxis(x, axis, -1)
     rows = reshaped(contiguous(moved), (x.size // n, n))
-    joined = concatenate([asarray(part, INT64, device=x.device) for part in places], axis=None)
+    parts = [part for part in wanted if isinstance(part, garray)]
+    if known := {k for part in wanted if not isinstance(part, garray) for k in np.ravel(part).tolist()}:
+        parts.append(listed(x._tape, np.array(sorted(known), INT64)))
+    joined = concatenate(parts, axis=None) if parts[1:] else contiguous(reshaped(parts[0], (parts[0].size,)))
     (done,) = routines.call_routine(name, [rows, joined], ((rows.shape, x.dtype if name == "partition" else INT64),))
     return moveaxis(reshaped(done, moved.shape), -1, axis)
 
@@ -138,11 +149,11 @@ def _places_of(kth: Any, x: garray, axis: int, kind: str, order: None) -> list[A
     _check_options(None, order, None)
     if kind != "introselect":
         raise ValueError(f"select kind must be 'introselect' (got {kind!r})")
-    n, places = x.shape[axis], as_integers(kth)
-    for k in places:
+    n, wanted = x.shape[axis], as_integers(kth)
+    for k in wanted:
         if x.size and not -n <= k < n:
             raise ValueError(f"kth(={k}) out of bounds ({n})")
-    return [np.array([k % n for k in places if x.size], INT64)]
+    return [np.array([k % n for k in wanted if x.size], INT64)]
 
 
 def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> garray:
@@ -168,6 +179,8 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
         if shape(sorter) != x.shape:
             raise ValueError("sorter.size must equal a.size")
         x = take(x, sorter)
+    if x.dtype is values.dtype:
+        return _search(x, values, side)
     dtype = promote(x.dtype, values.dtype)
     if dtype.kind == "f" and settings().precision == 32:
         if x.dtype.kind in "iu" and values.dtype.kind == "f":
@@ -214,4 +227,19 @@ def flatnonzero(a: Any) -> garray:
 def argwhere(a: Any) -> garray:
     """The indices of the elements that are not zero, a row for each element. Reads their number."""
     x = asarray(a)
-    return stack(nonzero(with_rank(x, 1)), axis=1)[:, : x.ndim]
+    flat = flatnonzero(x)
+    if x.ndim < 2:
+        return reshaped(flat, (flat.size, 1))[:, : x.ndim]
+    return emit(x._tape, recipe_for(x._tape, _subscripts, flat._layout, x.ndim), [flat], x.shape[:0:-1])
+
+
+def _subscripts(flat: Layout, rank: int) -> Recipe:
+    """The scalars are the sizes of all axes but the first, from the last."""
+    program = Program("argwhere", (*flat.shape, rank))
+    rest, column = program.walk(INT64, (1, 0)), program.counter((0, 1))
+    found = program.constant(0, INT64)
+    for axis in range(rank - 1, 0, -1):
+        size = program.scalar(INT64)
+        whole = rest.apply("floor_divide", size)
+        found, rest = column.apply("equal", axis).where(rest - whole * size, found), whole
+    return program.store(column.apply("equal", 0).where(rest, found), new_layout(program.shape, INT64))

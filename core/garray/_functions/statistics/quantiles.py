@@ -15,9 +15,9 @@ from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, axes_of
 from garray._array.indexed import Selection, gather
 from garray._array.instructions import copy_as, counter, filled
-from garray._array.transfer import upload
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import cast, deliver, float_for, guard, operand, warn, weights_for
+from garray._functions.conventions import listed
 from garray._functions.folding import accumulator
 from garray._functions.logic.truth import isfinite, isnan
 from garray._functions.mathematical.arithmetic import maximum, minimum, where
@@ -67,7 +67,7 @@ def _picked(rows: garray, places: Any) -> garray:
     if not isinstance(places, garray):
         if places.size == 1:
             return rows[:, places.item()]
-        places = upload(places, rows._storage.tape)
+        places = listed(rows._tape, places)
     return gather(Selection(rows, (0, 1), [counter(rows._storage.tape, rows.shape[:1]), places], 0))
 
 
@@ -85,10 +85,13 @@ def _in_order_at(rows: garray, n: Any, *places: Any) -> garray:
     return partitioned("partition", rows, 1, [*places, rows.shape[1] - 1])
 
 
+_UNLESS_NAN = Elementwise("unless NaN", lambda last, result: last.apply("isnan").where(last, result))
+
+
 def _unless_nan(result: garray, ordered: garray, skip_nan: bool) -> garray:
     if skip_nan or ordered.dtype.kind not in "fc":
         return result
-    return where(isnan(ordered[:, -1]), ordered[:, -1], result)
+    return _UNLESS_NAN(ordered[:, -1], result)
 
 
 def _median(a: Any, axis: Axes, out: Any, keepdims: bool, skip_nan: bool) -> garray:
@@ -178,7 +181,10 @@ def _unweighted(rows: garray, q: Any, method: str, dtype: DType, skip_nan: bool)
     if between:
         loop = accumulator(dtype)
         high = cast(_picked(ordered, places[1]), loop)
-        part = cast(part, loop) if isinstance(part, garray) else part.item() if part.size == 1 else part.astype(loop)
+        if isinstance(part, garray):
+            part = cast(part, loop)
+        else:
+            part = part.item() if part.size == 1 else listed(rows._tape, part.astype(loop))
         low = cast(_INTERPOLATED(low, high, part), dtype)
     return _unless_nan(low, ordered, skip_nan)
 
