@@ -1,27 +1,32 @@
-"""Distinct values, and arrays as sets. All but `isin` read a count, to give the result its shape."""
+"""Distinct values, and arrays as sets. Each reads a count, to give the result its shape; `isin` may read a range."""
 
 from __future__ import annotations
 
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import narrowed
+from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import copy_as
+from garray._array.instructions import copy_as, emit, recipe_for
+from garray._array.masks import packed
 from garray._array.routines import scan
 from garray._array.scattering import scatter
-from garray._array.views import reshaped
+from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import BOOL, beside_integers
-from garray._functions.conventions import flat_or_along, places
-from garray._functions.creation.arrays import empty_like, full_like, ones
-from garray._functions.logic.truth import isnan
-from garray._functions.manipulation.joining import concatenate
+from garray._functions.conventions import flat_or_along, is_gpu, places
+from garray._functions.creation.arrays import empty_like, full_like, ones, ones_like, zeros
+from garray._functions.manipulation.joining import concatenate, stack
 from garray._functions.manipulation.reshaping import moveaxis, ravel
 from garray._functions.sorting import argsort, flatnonzero, lexsort, searchsorted, sort
-from garray._record.program import INT64
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64, Program, Value
+from garray._record.recipes import Recipe
 
 __all__ = [
     "unique",
@@ -38,6 +43,9 @@ __all__ = [
 
 _FEW = 32
 """Up to this many candidates, comparing with each is one fused kernel, and cheaper than sorting them."""
+_WORTH_A_TABLE = 2**18
+_CACHED = 2**12
+"""A GPU searches fewer candidates than this in less time than it takes to read their range."""
 
 
 class UniqueAllResult(NamedTuple):
@@ -64,12 +72,21 @@ def _at(x: garray, indices: garray, axis: int = 0) -> garray:
 
 def _run_starts(ordered: garray, equal_nan: bool) -> garray:
     """Whether each element, or row, differs from the one before."""
-    differs = ordered[1:] != ordered[:-1]
-    if equal_nan and ordered.dtype.kind in "fc":
-        differs &= ~isnan(ordered[:-1])
+    if ordered.ndim == 1:
+        return emit(ordered._tape, recipe_for(ordered._tape, _changes, ordered._layout, equal_nan), [ordered, ordered])
     starts = ones(len(ordered), BOOL, device=ordered.device)
-    starts[1:] = fold("sum", differs, 1) if ordered.ndim == 2 else differs
+    starts[1:] = fold("sum", ordered[1:] != ordered[:-1], 1)
     return starts
+
+
+def _changes(ordered: Layout, equal_nan: bool) -> Recipe:
+    program = Program("changes", ordered.shape)
+    value, later = program.load(ordered), program.counter((1,)) > 0
+    before = program.gather(ordered.dtype, (1,), program.constant(-1, INT64), later)
+    differs = value.apply("not_equal", before)
+    if equal_nan and ordered.dtype.kind in "fc":
+        differs &= ~before.apply("isnan")
+    return program.store(differs | ~later, new_layout(ordered.shape, BOOL))
 
 
 def unique(
@@ -95,11 +112,10 @@ def unique(
         ordered = _at(x, order)
     else:
         ordered = sort(x)
-    is_start = _run_starts(ordered, equal_nan and x.ndim == 1)
-    starts = flatnonzero(is_start)
-    results = [_at(x, _at(order, starts), along) if x.ndim > 1 else _at(ordered, starts)]
+    is_start = _run_starts(contiguous(ordered), bool(equal_nan))
+    results = [_at(x, packed(is_start, order), along) if x.ndim > 1 else packed(is_start, ordered)]
     if return_index:
-        results.append(_at(order, starts))
+        results.append(packed(is_start, order))
     if return_inverse:
         inverse = empty_like(order)
         scatter(
@@ -107,6 +123,7 @@ def unique(
         )
         results.append(reshaped(inverse, given.shape) if axis is None else inverse)
     if return_counts:
+        starts = flatnonzero(is_start)
         ends = full_like(starts, n)
         ends[:-1] = starts[1:]
         results.append(ends - starts)
@@ -143,10 +160,33 @@ def isin(
     candidates = reshaped(candidates, (candidates.size,))
     if candidates.size <= _FEW:
         found = fold("sum", x[..., None] == candidates, -1)
+    elif (table := _table_of(candidates, x)) is not None:
+        found = _at(table[0], _SLOT(x, table[1], len(table[0])))
     else:
         candidates = sort(candidates)
         found = _at(candidates, searchsorted(candidates[:-1], x)) == x
     return asarray(~found if invert else found)
+
+
+def _slot(x: Value, least: Value, size: Value) -> Value:
+    """What is below the least wraps round, and so is past the end too."""
+    return (x.astype(INT64) - least).astype(np.uint64).apply("minimum", size.astype(np.uint64)).astype(INT64)
+
+
+_SLOT = Elementwise("slot", _slot, lambda kinds, _: [INT64] * 3)
+
+
+def _table_of(candidates: garray, x: garray) -> tuple[garray, int] | None:
+    """Whether each integer from the least on is among them, and that least. None if searching costs less."""
+    integers = all(array.dtype.kind in "iu" and array.dtype != np.uint64 for array in (x, candidates))
+    if not integers or x.size < _WORTH_A_TABLE or (is_gpu(x._tape) and candidates.size < _CACHED):
+        return None
+    least, most = stack([fold("min", candidates), fold("max", candidates)]).tolist()
+    if most - least >= x.size + candidates.size:
+        return None
+    table = zeros(most - least + 1, BOOL, device=x.device)
+    scatter("write", Selection(table, (0,), [_SLOT(candidates, least, len(table))], 0), ones_like(table, shape=()))
+    return table, least
 
 
 def _members(x: garray, assume_unique: bool) -> garray:
@@ -156,6 +196,9 @@ def _members(x: garray, assume_unique: bool) -> garray:
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
     """The sorted, distinct values that are in both arrays."""
     arrays = as_arrays(ar1, ar2)
+    if not (return_indices or assume_unique) and arrays[0].dtype == arrays[1].dtype:
+        members = unique(arrays[0])
+        return packed(isin(members, arrays[1]), members)
     if not return_indices:
         both = sort(concatenate([_members(x, assume_unique) for x in arrays]))
         return both[:-1][both[1:] == both[:-1]]
@@ -176,7 +219,7 @@ def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
     """The distinct values of the first array that are not in the second."""
     x, other = beside_integers(ar1, ar2)
     x = _members(x, assume_unique)
-    return asarray(x[isin(x, other, invert=True)], None if hasattr(ar1, "dtype") else narrowed(x.dtype))
+    return asarray(packed(isin(x, other, invert=True), x), None if hasattr(ar1, "dtype") else narrowed(x.dtype))
 
 
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> garray:
