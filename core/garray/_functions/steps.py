@@ -48,8 +48,21 @@ class Steps(Program):
     def length(self, array: int, axis: int) -> Value:
         return self._define(INT64, "size", value=axis, array=array)
 
+    def subscripts(self, array: int, place: Value, moving: Sequence[bool]) -> list[Value]:
+        """Of a flat place in an array. An axis that is not `moving` has one element."""
+        found = [self.constant(0, INT64)] * len(moving)
+        first, *others = (axis for axis, moves in enumerate(moving) if moves)
+        for axis in reversed(others):
+            length = self.length(array, axis)
+            found[axis], place = place.apply("remainder", length), place.apply("floor_divide", length)
+        found[first] = place
+        return found
+
     def read(self, array: int, subscripts: Sequence[Value]) -> Value:
         return self._define(self.arrays[array].dtype, "load", args=_numbers(subscripts), value=0, array=array)
+
+    def element(self, array: int, place: Value) -> Value:
+        return self.read(array, self.subscripts(array, place, [True] * len(self.arrays[array].shape)))
 
     def write(self, value: Value, subscripts: Sequence[Value]) -> None:
         self._body.append(Statement("store", args=_numbers([value, *subscripts]), value=0, array=0))

@@ -296,7 +296,7 @@ def _until_accepted(
         steps.leave_if(place >= steps.length(0, 0))
         if marked:
             steps.leave_if(steps.read(0, [place]).apply("not_equal", _mark(result.dtype)))
-        elements = [_element(steps, x, len(arrays[x].shape), place) if isinstance(x, int) else x for x in given]
+        elements = [steps.element(x, place) if isinstance(x, int) else x for x in given]
         parameters = [x.astype(kind) for x, kind in zip(elements, wanted)]
         for rule in rules:
             steps.check(rule.holds(*(parameters[number] for number in rule.places)))
@@ -318,13 +318,3 @@ def _fewest_axes(x: Layout, shape: Shape) -> Layout:
     if x.shape == shape and x.c_contiguous:
         return new_layout((x.size,), x.dtype)
     return layout_of(shape, x.strides_in(shape), x.dtype, False, False)
-
-
-def _element(steps: Steps, array: int, rank: int, place: Value) -> Value:
-    """An array's element at a flat place."""
-    subscripts = []
-    for axis in range(rank - 1, 0, -1):
-        length = steps.length(array, axis)
-        subscripts.append(place.apply("remainder", length))
-        place = place.apply("floor_divide", length)
-    return steps.read(array, [place, *reversed(subscripts)])

@@ -15,15 +15,15 @@ from garray._array.coercion import as_arrays, asarray, asnumpy
 from garray._array.dtypes import DType, as_dtype, narrowed, promote, scalar_kind
 from garray._array.elementwise import CHOOSE
 from garray._array.folds import Axes, axes_of
-from garray._array.indexed import Selection, gather
+from garray._array.indexed import Selection
 from garray._array.indexing import selection_for
-from garray._array.instructions import assign, copy_as, filled, stretch
+from garray._array.instructions import assign, copy_as, stretch
 from garray._array.scattering import scatter
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
-from garray._functions.arguments import BOOL, along, as_mask, cast, deliver, operand
+from garray._functions.arguments import BOOL, as_mask, cast, deliver, operand
 from garray._functions.folding import reduction, running, total_dtype
-from garray._record.layout import new_layout
+from garray._functions.ufuncs import segments
 
 _FOLDS: dict[str, routines.ScanOp] = {
     "add": "sum",
@@ -157,19 +157,11 @@ def reduceat(f: Ufunc, array: Any, indices: Any, axis: int, dtype: DTypeLike | N
     if name not in _REORDERABLE:
         return deliver(_on_host(name, "reduceat", x, starts, axis=axis, dtype=loop), out)
 
-    level = cast(cast(x, loop), np.dtype(np.float32) if loop == np.float16 else loop)
-    result = gather(Selection(level, (axis,), [CHOOSE(starts < 0, n, starts)], axis, f"{name}.reduceat"))
-    low, high = starts + 1, filled(x._storage.tape, new_layout(starts.shape, starts.dtype), n)
-    high[:-1] = starts[1:]
-    # Each level combines the pairs of the one below, and a slice takes its unpaired ends from each. Unlike a
-    # scatter, this combines in a fixed order, and with the rounding error of a pairwise sum.
-    after = (..., *(None,) * (x.ndim - axis - 1))
-    while level.shape[axis]:
-        for end, place in ((low, low), (high, high - 1)):
-            taken = gather(Selection(level, (axis,), [place], axis))
-            result = CHOOSE((((end & 1) != 0) & (low < high))[after], f(result, taken), result)
-        low, high = (low + 1) >> 1, high >> 1
-        level = f(level[along(axis, slice(0, -1, 2))], level[along(axis, slice(1, None, 2))])
+    x = cast(cast(x, loop), np.dtype(np.float32) if loop == np.float16 else loop)
+    if name in _FOLDS and x._tape.device.runs_procedures and x.size and starts.size:
+        result = segments.by_loops(_FOLDS[name], f"{name}.reduceat", x, starts, axis)
+    else:
+        result = segments.by_pairs(f, f"{name}.reduceat", x, starts, axis)
     return deliver(cast(result, loop), out)
 
 
