@@ -23,11 +23,11 @@ from garray._functions.mathematical import reductions
 from garray._functions.mathematical.arithmetic import maximum, minimum, where
 from garray._functions.mathematical.elementary import exp, log, sqrt
 from garray._functions.sorting import searchsorted
-from garray._plan.form import Shape
 from garray._record.program import INT64, Value
 from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
 from garray.random import _continuous as continuous, _discrete as discrete
+from garray.random._orders import orders
 from garray.random._sampler import Sampler, Size, float_among, shape_of, tape_of_parameters
 from garray.random._stream import Stream
 
@@ -148,11 +148,6 @@ def integers(
         high, endpoint = high - (not endpoint), True
     narrow = dtype.itemsize <= 4 or (isinstance(low, int) and isinstance(high, int) and high - low < 2**32)
     return discrete.integers(dtype, bool(endpoint), not narrow).draw(stream, size, low, high, tape=tape)
-
-
-def orders(stream: Stream, shape: Shape, axis: int, tape: Tape) -> garray:
-    """A random permutation along each line. Keys of 64 bits all but never tie."""
-    return sort("argsort", discrete.BITS.draw(stream, shape, tape=tape), axis)
 
 
 def choices(stream: Stream, n: int, size: Size, replace: bool, p: Any, tape: Tape) -> garray:

@@ -21,6 +21,7 @@ from garray.backend import DTYPES
 from garray.random import _compound as compound, _continuous as continuous
 from garray.random._distributions import Distributions
 from garray.random._hosted import drawn_on_host, unless_numpys
+from garray.random._orders import orders
 from garray.random._sampler import Sampler, Size, shape_of
 from garray.random._stream import NAME, Stream
 
@@ -118,7 +119,7 @@ class Generator(Distributions):
             result = _permutation(self._stream, x.reshape(-1), 0).reshape(x.shape)
         else:
             axis = normalize_axis_index(axis, x.ndim)
-            result = take_along_axis(x, compound.orders(self._stream, x.shape, axis, x._storage.tape), axis)
+            result = take_along_axis(x, orders(self._stream, x.shape, axis, x._storage.tape), axis)
         return deliver("permuted", result, out, "safe")
 
     def _standard(
@@ -270,11 +271,11 @@ def _choice(stream: Stream, a: Any, size: Size, replace: bool, p: Any, axis: int
 
 def _permutation(stream: Stream, x: Any, axis: int) -> garray:
     if isinstance(x, int | np.integer) or (isinstance(x, garray) and not x.ndim and x.dtype.kind in "iu"):
-        return compound.orders(stream, (max(operator.index(x), 0),), 0, tape_among([x]))
+        return orders(stream, (max(operator.index(x), 0),), 0, tape_among([x]))
     tape = tape_among([x])
     x = _population(x, tape)
     axis = normalize_axis_index(axis, x.ndim)
-    return _taken(x, compound.orders(stream, (x.shape[axis],), 0, tape), axis)
+    return _taken(x, orders(stream, (x.shape[axis],), 0, tape), axis)
 
 
 def _shuffle(stream: Stream, x: Any, axis: int) -> None:

@@ -219,3 +219,14 @@ def test_bad_parameter_on_the_device_raises_from_a_loop(size, monkeypatch):
     drawn = ga.random.default_rng(7).gamma(shapes)
     with pytest.raises(ValueError, match="shape < 0"):
         drawn.get()
+
+
+@pytest.mark.parametrize("place_bits", [10, 58])
+def test_long_permutation_is_the_order_of_the_streams_keys(place_bits, monkeypatch):
+    """With few bits left for the keys, most of them tie."""
+    monkeypatch.setattr("garray.random._orders._LONG", 1000)
+    monkeypatch.setattr("garray.random._orders._place_bits", lambda n: place_bits)
+    key, start = np.random.SeedSequence(7).generate_state(2, np.uint64)[:, None]
+    keys = SCALAR_OPS["philox"].meaning(start + np.arange(2000, dtype=np.uint64), key).reshape(2, 1000)
+    rng, _ = generators()
+    np.testing.assert_array_equal([rng.permutation(1000).get() for _ in keys], keys.argsort(stable=True))
