@@ -53,6 +53,11 @@ def test_interp():
     agree(lambda xp, x, t, y: xp.interp(x, t, y), at, T, samples, **CLOSE)
 
 
+def test_interp_among_unsigned_integers_of_any_size():
+    x, places = np.array([0, 5, 2**62, 3 * 2**62, 2**64 - 1], np.uint64), np.array([4, 8, 2**63, 7 * 2**61], np.uint64)
+    agree(lambda xp, x, t, y: xp.interp(x, t, y), x, places, np.array([1, 2, 4, 8], np.float32), **CLOSE)
+
+
 @thorough
 def test_interp_arguments():
     def program(xp, x, t, n):

@@ -10,21 +10,21 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.dtypes import promote, scalar_kind
-from garray._array.elementwise import CHOOSE, Elementwise
+from garray._array.dtypes import DType, promote, scalar_kind
 from garray._array.folds import Axes
-from garray._array.indexed import Selection, gather
-from garray._array.instructions import copy_as
-from garray._array.views import broadcast
+from garray._array.instructions import copy_as, emit, recipe_for
+from garray._array.views import broadcast, contiguous, reshaped
 from garray._functions.arguments import BOOL, DOUBLE, along, cast, float_for, operand, unrounded
 from garray._functions.creation.arrays import empty_like
 from garray._functions.manipulation.joining import concatenate
 from garray._functions.manipulation.reshaping import moveaxis, ravel
 from garray._functions.mathematical import reductions
-from garray._functions.mathematical.arithmetic import maximum, minimum, where
-from garray._functions.sorting import argsort, searchsorted
+from garray._functions.mathematical.arithmetic import where
+from garray._functions.sorting import argsort
 from garray._functions.ufuncs.ufunc import real_dtype
-from garray._record.program import INT64, Value
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64, Program, Value
+from garray._record.recipes import Recipe
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "interp", "unwrap"]
 
@@ -125,14 +125,43 @@ def _between(x: Value, x0: Value, x1: Value, y0: Value, y1: Value) -> Value:
         real, imag = (_between(x, x0, x1, y0.apply(part), y1.apply(part)) for part in ("real", "imag"))
         return real.apply("complex", imag)
     slope = (y1 - y0) / (x1 - x0).astype(y0.dtype)
-    forward, backward = slope * (x - x0).astype(y0.dtype) + y0, slope * (x - x1).astype(y0.dtype) + y1
+    forward, backward = slope * (x - x0).astype(y0.dtype) + y0, y1 - slope * (x1 - x).astype(y0.dtype)
     # An infinite sample makes NaN from one side, or from both.
     y = forward.apply("isnan").where((backward.apply("isnan") & y0.apply("equal", y1)).where(y0, backward), forward)
     y = x.apply("equal", x0).where(y0, y)
     return x.apply("isnan").where(x.astype(y.dtype), y) if x.dtype.kind == "f" else y
 
 
-_BETWEEN = Elementwise("interp", _between, lambda kinds, _: [promote(kind) for kind in kinds])
+def _interpolation(at: Layout, dtype: DType, ends: tuple[bool, bool]) -> Recipe:
+    """The inputs are the points, the places twice, the samples, and those of `left` and `right` that `ends` has."""
+    program, still = Program("interp", at.shape), (0,) * len(at.shape)
+    x, n, true = program.load(at), program.scalar(INT64), program.constant(True, bool)
+    after = program.search("right", x, program.constant(0, INT64), n)
+    before, last = (after - 1).apply("maximum", 0), after.apply("minimum", n - 1)
+    x0, y0 = (program.gather(kind, still, before, true) for kind in (at.dtype, dtype))
+    x1, y1 = (program.gather_again(earlier, last, true) for earlier in (x0, y0))
+    below, above = (program.walk(dtype, still) if given else y0 for given in ends)
+    y = _between(x, x0, x1, y0, y1)
+    y = (x < x0).where(below, ((after >= n) & (x > x0)).where(above, y))
+    return program.store(y, new_layout(at.shape, dtype, scalar=True))
+
+
+def _for_interpolation(
+    x: Any, xp: Any, arrays: tuple[garray, ...], least: DType, period: float | None
+) -> tuple[garray, garray, garray]:
+    """The points and the places in one dtype, and the samples in the result's."""
+    at, places, samples = arrays
+    both = promote(at.dtype, places.dtype)
+    if both.kind == "c":
+        raise TypeError("x and xp must be real")
+    dtype = promote(at.dtype, places.dtype, samples.dtype, least)
+    # Integers are subtracted before they are rounded to floats, which keeps apart large ones such as times.
+    whole = both if both == np.uint64 else INT64
+    common = whole if both.kind in "biu" and period is None else real_dtype(dtype)
+    if common == np.float32 and (any(v.dtype.kind in "iu" for v in (at, places)) or garray not in (type(x), type(xp))):
+        at, places = unrounded(x, xp, beside=[samples])
+        common = DOUBLE if DOUBLE in at.device.info.dtypes else common
+    return cast(at, common), cast(places, common), cast(samples, dtype)
 
 
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: float | None = None) -> garray:
@@ -142,17 +171,9 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
         raise ValueError("fp and xp must be one-dimensional and of the same length.")
     if not places.size:
         raise ValueError("array of sample points is empty")
-    if promote(at.dtype, places.dtype).kind == "c":
-        raise TypeError("x and xp must be real")
-    dtype = promote(at.dtype, places.dtype, samples.dtype, float_for(INT64, left, right))
-    # Integers are subtracted before they are rounded to floats, which keeps apart large ones such as times.
-    whole = promote(at.dtype, places.dtype).kind in "biu" and period is None
-    common = INT64 if whole else real_dtype(dtype)
-    if common == np.float32 and (any(v.dtype.kind in "iu" for v in (at, places)) or garray not in (type(x), type(xp))):
-        at, places = unrounded(x, xp, beside=[samples])
-        common = DOUBLE if DOUBLE in at.device.info.dtypes else common
-    at, places = cast(at, common), cast(places, common)
-    samples = cast(samples, dtype)
+    if not at.dtype is places.dtype is samples.dtype is DOUBLE:
+        at, places, samples = _for_interpolation(x, xp, (at, places, samples), float_for(INT64, left, right), period)
+    dtype = samples.dtype
     if period is not None:
         if period == 0:
             raise ValueError("period must be a non-zero value")
@@ -162,12 +183,10 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
         places, samples = places[order], samples[order]
         places = concatenate([places[-1:] - period, places, places[:1] + period])
         samples = concatenate([samples[-1:], samples, samples[:1]])
-    after = searchsorted(places, at, "right")
-    around = maximum(after - 1, 0), minimum(after, len(places) - 1)
-    y = _BETWEEN(at, *(gather(Selection(v, (0,), [index], 0)) for v in (places, samples) for index in around))
-    below = samples[0] if left is None else asarray(left, dtype, device=at.device)
-    above = samples[-1] if right is None else asarray(right, dtype, device=at.device)
-    return CHOOSE(at < places[0], below, where(at > places[-1], above, y))
+    ends = [reshaped(asarray(end, dtype, device=at.device), ()) for end in (left, right) if end is not None]
+    places, tape = contiguous(places), at._tape
+    recipe = recipe_for(tape, _interpolation, at._layout, dtype, (left is not None, right is not None))
+    return emit(tape, recipe, [at, places, places, contiguous(samples), *ends], (len(places),))
 
 
 def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi) -> garray:
