@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,7 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import DType, default_float, narrowed, promote
-from garray._array.elementwise import CHOOSE
-from garray._array.instructions import counter
+from garray._array.instructions import counter, emit, recipe_for
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL, cast, guard, operand
@@ -24,13 +24,17 @@ from garray._functions.mathematical.arithmetic import clip, where
 from garray._functions.mathematical.floating import ceil, floor
 from garray._functions.sorting import searchsorted
 from garray._functions.statistics.totals import totals_of
-from garray._record.program import INT64
+from garray._plan.form import Shape
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64, Program, Value
+from garray._record.recipes import Recipe, Sizes
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogramdd", "histogram_bin_edges"]
 
 _FINITE_RANGE = guard(ValueError, "the autodetected range of a histogram is not finite")
 _DISTINCT = guard(ValueError, "Too many bins for data range. Cannot create finite-sized bins.")
-_MONOTONIC = guard(ValueError, "bins must be monotonic, and for a histogram increasing")
+_NOT_MONOTONIC = "bins must be monotonic, and for a histogram increasing"
+_MONOTONIC = guard(ValueError, _NOT_MONOTONIC)
 
 
 def _flat(x: garray) -> garray:
@@ -38,7 +42,7 @@ def _flat(x: garray) -> garray:
 
 
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
-    """How often each non-negative integer occurs. The extremes are read, to give the result its shape."""
+    """How often each non-negative integer occurs. The greatest is read, to give the result its shape."""
     values, *others = as_arrays(x) if weights is None else as_arrays(x, weights)
     if values.ndim != 1:
         raise ValueError(f"bincount takes a one-dimensional array, not one of shape {values.shape}")
@@ -54,8 +58,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> garray:
             raise TypeError("bincount takes real weights")
         w = cast(w, promote(w.dtype, default_float()))
     values = cast(values, INT64)
-    low, high = stack([reductions.min(values), reductions.max(values)]).tolist() if values.size else (0, -1)
-    if low < 0:
+    high = int(reductions.max(cast(values, np.dtype(np.uint64)))) if values.size else -1
+    if high >= 2**63:
         raise ValueError("'list' argument must have no negative elements")
     return totals_of(values, None, max(high + 1, int(minlength)), w)
 
@@ -87,7 +91,37 @@ def _rank(x: garray, edges: Any, side: Any) -> garray:
 def _falls(edges: Any) -> Any:
     """As NumPy tells it, by the first edge that differs. NaN is the greatest, so it may begin falling edges."""
     differs = edges != edges[0]
-    return differs.any() & ~(edges[0] < edges[differs.argmax()])
+    return differs.any() and not edges[0] < edges[differs.argmax()]
+
+
+def _direction(program: Program, dtype: DType, steps: int) -> tuple[Value, Value, Callable[[Value], Value]]:
+    """`_falls` of the first input, by bisection; its last place; and a reader. Takes that place, and the stride."""
+    last, stride, true = program.scalar(INT64), program.scalar(INT64), program.constant(True, bool)
+    level = program.constant(0, INT64)
+    first = program.gather(dtype, (0,) * len(program.shape), level, true)
+
+    def edge(place: Value) -> Value:
+        return program.gather_again(first, place.apply("minimum", last) * stride, true)
+
+    for step in reversed(range(steps)):
+        level = edge(level + (1 << step)).apply("equal", first).where(level + (1 << step), level)
+    return (level < last) & ~(first < edge(level + 1)), last, edge
+
+
+def _rising(shape: Shape, dtype: DType, steps: int) -> Recipe:
+    program = Program("rising edges", shape)
+    falls, last, edge = _direction(program, dtype, steps)
+    place = program.counter((1,))
+    low, high = (edge(falls.where((last - at).apply("maximum", 0), at)) for at in (place, place + 1))
+    program.check(~(low > high))
+    return program.store(low, new_layout(shape, dtype))
+
+
+def _from_the_front(rank: Layout, dtype: DType, steps: int) -> Recipe:
+    program = Program("digitize", rank.shape)
+    falls, last, _ = _direction(program, dtype, steps)
+    found = program.load(rank)
+    return program.store(falls.where(last + 1 - found, found), new_layout(rank.shape, INT64, scalar=True))
 
 
 def digitize(x: Any, bins: Any, right: bool = False) -> garray:
@@ -103,10 +137,12 @@ def digitize(x: Any, bins: Any, right: bool = False) -> garray:
         if len(edges) > 1 and _falls(np.asarray(bins)):
             return len(edges) - _rank(values, edges[::-1], side)
     elif len(edges) > 1:
-        falling = _falls(edges)
-        edges = where(falling, edges[::-1], edges)
-        rank = _rank(values, _MONOTONIC(edges, ~reductions.any(edges[:-1] > edges[1:])), side)
-        return CHOOSE(falling, len(edges) - rank, rank)
+        tape, last = edges._tape, len(edges) - 1
+        scalars, key = (last, edges._layout.strides[0]), (edges.dtype, last.bit_length())
+        code = tape.faults.code(ValueError, _NOT_MONOTONIC)
+        rising = emit(tape, recipe_for(tape, _rising, Sizes(edges.shape), *key), [edges], (*scalars, code))
+        rank = _rank(values, rising, side)
+        return emit(tape, recipe_for(tape, _from_the_front, rank._layout, *key), [edges, rank], scalars)
     return _rank(values, edges, side)
 
 
