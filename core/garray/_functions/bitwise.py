@@ -6,19 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import array_on, garray
 from garray._array.coercion import asarray
+from garray._array.elementwise import Elementwise
 from garray._array.instructions import copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, flat_or_along, places, resized
 from garray._functions.manipulation.padding import pad
 from garray._functions.manipulation.reshaping import moveaxis, with_rank
+from garray._record.layout import new_layout
 
 __all__ = ["packbits", "unpackbits"]
 
-_BYTE = np.dtype(np.uint8)
+_BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.uint64)
 _GATHERING = {"big": 0x8040201008040201, "little": 0x0102040810204080}
 """Times a word of eight bools, each of these has them as the bits of its top byte."""
+_PACKED = {
+    order: Elementwise(f"packbits {order}", lambda word, by=by: (word * by).apply("right_shift", 56).astype(_BYTE))
+    for order, by in _GATHERING.items()
+}
 
 
 def _check_order(bitorder: str) -> None:
@@ -39,14 +45,16 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> garra
     if x.dtype.kind not in "biu":
         raise TypeError("Expected an input array of integer or boolean data type")
     _check_order(bitorder)
-    bits = moveaxis(x if x.dtype.kind == "b" else x != 0, axis, -1)
+    last = axis == x.ndim - 1
+    bits = x if x.dtype.kind == "b" else x != 0
+    bits = bits if last else moveaxis(bits, axis, -1)
     if bits.shape[-1] % 8:
         bits = pad(bits, {bits.ndim - 1: (0, -bits.shape[-1] % 8)})
     if bits._offset % 8 or not bits._layout.c_contiguous:
         bits = copy_as(bits, order="C")
-    words = reshaped(bits, (bits.size,)).view(np.uint64)
-    packed = reshaped(copy_as((words * _GATHERING[bitorder]) >> 56, _BYTE), (*bits.shape[:-1], bits.shape[-1] // 8))
-    return asarray(moveaxis(packed, -1, axis), order="C")
+    words = new_layout((*bits.shape[:-1], bits.shape[-1] // 8), _WORD)
+    packed = _PACKED[bitorder](array_on(bits._storage, words, bits._offset // 8, bits))
+    return packed if last else asarray(moveaxis(packed, -1, axis), order="C")
 
 
 def unpackbits(a: Any, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> garray:

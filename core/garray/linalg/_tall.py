@@ -6,6 +6,7 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.dtypes import promote
+from garray._array.instructions import copy_as
 from garray._functions.arguments import DOUBLE
 from garray._functions.creation.arrays import empty, zeros
 from garray._functions.linear_algebra.products import conjugated
@@ -40,6 +41,7 @@ def squared_off(a: garray, b: garray) -> tuple[garray, garray, garray]:
         length_squared = products[0].real
         shares = where(length_squared <= _NEGLIGIBLE, 0, products / length_squared)
         r[k, k:] = shares * sqrt(length_squared)
-        columns = columns[1:] - shares[1:, None] * columns[0]
+        first, columns = copy_as(columns[0]), columns[1:]
+        columns -= shares[1:, None] * first
     r *= scales
     return r[:, :n], r[:, n:], reductions.sum(square(abs(columns) * scales[n:, None]), 1)

@@ -12,11 +12,13 @@ from numpy.typing import DTypeLike
 from garray._array.array import garray, new_array
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import as_dtype, promote
-from garray._array.instructions import assign, copy_as
+from garray._array.instructions import assign, copy_as, emit, recipe_for
 from garray._array.views import joined, reshaped
 from garray._functions.conventions import along, as_integers, require_array, require_cast, resized
 from garray._functions.manipulation.reshaping import moveaxis, ndim, with_depth, with_rank
-from garray._record.layout import memory_order, new_layout
+from garray._record.layout import Layout, memory_order, new_layout
+from garray._record.program import Program
+from garray._record.recipes import Recipe
 
 __all__ = [
     "concatenate",
@@ -37,6 +39,7 @@ __all__ = [
 ]
 
 _SHORT_RUN, _UNCACHED = 16, 2**24  # bytes
+_FEW = 4
 
 
 def _parts(arrays: Any, out: Any = None, dtype: DTypeLike | None = None) -> list[garray]:
@@ -79,7 +82,11 @@ def concatenate(
         order = memory_order(shape, [x._layout.strides_in(x.shape) for x in parts])
         chosen = promote(*dtypes) if dtype is None else as_dtype(dtype)
         out = new_array(first._storage.tape, new_layout(shape, chosen, order))
-        if _interleaves(out, axis, len(parts)):
+        interleaves = _interleaves(out, axis, len(parts))
+        if interleaves and len(parts) <= _FEW and dtypes == {chosen} and all(x.shape[axis] == 1 for x in parts):
+            recipe = recipe_for(out._tape, _side_by_side, out._layout, axis, tuple([x._layout for x in parts]))
+            return emit(out._tape, recipe, parts)
+        if interleaves and len(parts) > 2:
             order.remove(axis)
             planes = new_array(first._storage.tape, new_layout(shape, chosen, [axis, *order]))
             assign(out, concatenate(parts, axis, planes, casting=casting))
@@ -107,10 +114,20 @@ concat = concatenate
 def _interleaves(out: garray, axis: int, parts: int) -> bool:
     """Whether each part would be written a few bytes at a time, all through a result that no cache holds.
 
-    Every part would then cost a pass over the whole result. It is quicker to join them as planes, and transpose.
+    Every part would then cost a pass over the whole result. It is quicker to choose among a few parts in one pass,
+    and to join more as planes, and transpose.
     """
     run = out.shape[axis] * out._layout.strides[axis] * out.itemsize // parts
-    return parts > 2 and run <= _SHORT_RUN and out.nbytes >= _UNCACHED
+    return run <= _SHORT_RUN and out.nbytes >= _UNCACHED
+
+
+def _side_by_side(out: Layout, axis: int, parts: tuple[Layout, ...]) -> Recipe:
+    program = Program("join", out.shape)
+    place = program.counter(tuple(int(other == axis) for other in range(len(out.shape))))
+    value = program.load(parts[0])
+    for number in range(1, len(parts)):
+        value = place.apply("equal", number).where(program.load(parts[number]), value)
+    return program.store(value, out)
 
 
 def stack(

@@ -11,11 +11,10 @@ from numpy.typing import DTypeLike
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import as_dtype
-from garray._array.elementwise import CHOOSE
+from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import Axes
 from garray._functions.arguments import as_mask, cast, deliver, guard, operand
-from garray._functions.logic.truth import isnan
-from garray._functions.mathematical import arithmetic, reductions
+from garray._functions.mathematical import reductions
 from garray._functions.mathematical.elementary import sqrt
 from garray._functions.mathematical.reductions import variance
 
@@ -33,18 +32,20 @@ __all__ = [
     "nanstd",
 ]
 
+_REPLACED = Elementwise("NaN replaced", lambda x, value: x.apply("isnan").where(value, x))
+_PRESENT = Elementwise("not NaN", lambda x: ~x.apply("isnan"))
 _ALL_NAN = guard(ValueError, "All-NaN slice encountered")
 
 
 def _replaced(x: garray, value: complex) -> garray:
-    return arithmetic.where(isnan(x), value, x) if x.dtype.kind in "fc" else x
+    return _REPLACED(x, value) if x.dtype.kind in "fc" else x
 
 
 def _present(x: garray, where: Any) -> Any:
     """The `where` that also leaves out NaN."""
     if x.dtype.kind not in "fc":
         return where
-    return ~isnan(x) if where is True else ~isnan(x) & as_mask(where, x._storage.tape)
+    return _PRESENT(x) if where is True else _PRESENT(x) & as_mask(where, x._storage.tape)
 
 
 def _require_inexact(x: garray, dtype: DTypeLike | None, out: garray | None) -> None:
@@ -62,8 +63,8 @@ def _extreme(
     beaten = complex(worst, worst) if x.dtype.kind == "c" else worst
     start = None if initial is None else asarray(initial, x.dtype, device=x.device)
     best = plain(_replaced(x, beaten), axis, None, keepdims, None if start is None else _replaced(start, beaten), where)
-    found = reductions.any(~isnan(x), axis, keepdims=keepdims, where=where)
-    return deliver(CHOOSE(found if start is None else found | ~isnan(start), best, math.nan), out)
+    found = reductions.any(_PRESENT(x), axis, keepdims=keepdims, where=where)
+    return deliver(CHOOSE(found if start is None else found | _PRESENT(start), best, math.nan), out)
 
 
 def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | None, out: Any, keepdims: bool) -> garray:
@@ -71,7 +72,7 @@ def _place_of(plain: Callable[..., garray], worst: float, a: Any, axis: int | No
     if x.dtype.kind not in "fc":
         return plain(x, axis, out, keepdims=keepdims)
     places = plain(_replaced(x, worst), axis, keepdims=keepdims)
-    return deliver(_ALL_NAN(places, reductions.any(~isnan(x), axis, keepdims=keepdims)), out)
+    return deliver(_ALL_NAN(places, reductions.any(_PRESENT(x), axis, keepdims=keepdims)), out)
 
 
 def nansum(

@@ -111,7 +111,9 @@ def all(a: Any, axis: Axes = None, out: garray | None = None, keepdims: bool = F
 
 def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> garray:
     """How many elements are not zero, over axes."""
-    return fold("sum", cast(operand(a), BOOL), axis, keepdims, INT64)
+    flags = cast(operand(a), BOOL)
+    narrow = flags._selected is None and 2**16 <= flags.size < 2**31  # then a vector holds twice the counts
+    return cast(fold("sum", flags, axis, keepdims, np.dtype(np.int32) if narrow else INT64), INT64)
 
 
 def _place_of(op: FoldOp, a: Any, axis: int | None, out: garray | None, keepdims: bool) -> garray:

@@ -10,22 +10,23 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asnumpy
-from garray._array.dtypes import default_float, inexact, promote
+from garray._array.dtypes import DType, default_float, inexact, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
-from garray._array.instructions import copy_as, counter, filled
+from garray._array.instructions import copy_as, emit, recipe_for
 from garray._array.routines import call_routine
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import cast, operand
 from garray._functions.creation.arrays import ones
 from garray._functions.creation.ranges import arange
 from garray._functions.folding import accumulator
-from garray._functions.mathematical.arithmetic import where
 from garray._functions.mathematical.complex_numbers import conjugate
 from garray._functions.mathematical.elementary import cos, sqrt
 from garray._functions.ufuncs.ufunc import in_single
-from garray._record.layout import new_layout
-from garray._record.program import Value
+from garray._plan.form import Shape
+from garray._record.layout import Layout, new_layout
+from garray._record.program import INT64, Program, Value
+from garray._record.recipes import Recipe, Sizes
 
 __all__ = ["convolve", "correlate", "i0", "bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
@@ -49,16 +50,21 @@ def _slid(x: garray, taps: garray, mode: Any, late: bool = False) -> garray:
             return copy_as(_slid(x[::-1], taps[::-1], mode)[::-1])
         inputs = [contiguous(cast(sequence, loop)) for sequence in (x, taps[::-1])]
         return cast(call_routine("convolve", inputs, ((shape[:1], loop),), mode)[0], dtype)
+    x, taps = contiguous(x), cast(taps, loop)
     if mode == "valid":
-        padded = contiguous(x)
-    else:
-        padded = filled(tape, new_layout((shape[0] + m - 1,), x.dtype), 0)
-        padded[before : before + n] = x
-    products = padded._view(shape, (1, 1), writeable=False) * cast(taps, loop)
-    if mode != "valid" and dtype.kind in "fc":  # an infinite tap must not meet the padding
-        place = counter(tape, shape, (1, 1))
-        products = where((place >= before) & (place < before + n), products, 0)
-    return cast(fold("sum", products, 1), dtype)
+        return cast(fold("sum", x._view(shape, (1, 1), writeable=False) * taps, 1), dtype)
+    recipe = recipe_for(tape, _overhanging, Sizes(shape), x.dtype, taps._layout)
+    return cast(fold("sum", emit(tape, recipe, [x, taps], (before, n)), 1), dtype)
+
+
+def _overhanging(shape: Shape, dtype: DType, taps: Layout) -> Recipe:
+    """The products at each shift. Beyond the ends they are zero, even of an infinite tap."""
+    program = Program("products", shape)
+    before, n = program.scalar(INT64), program.scalar(INT64)
+    place = program.counter((1, 1)) - before
+    within = (place >= 0) & (place < n)
+    x, tap = program.gather(dtype, (1, 1), -before, within).astype(taps.dtype), program.load(taps)
+    return program.store(within.where(x * tap, 0), new_layout(shape, taps.dtype))
 
 
 def _sequences(a: Any, v: Any) -> list[garray]:
