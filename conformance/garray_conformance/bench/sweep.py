@@ -124,7 +124,7 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "take_along_axis": lambda xp, m: xp.take_along_axis(m, (m * 10).astype(xp.int64), 1),
     "choose": lambda xp, i, table: xp.choose(i[: len(table)] % 10, table.T),
     "extract": lambda xp, mask, x: xp.extract(mask, x),
-    "nonzero": lambda xp, mask: xp.nonzero(mask),
+    "nonzero": lambda xp, mask: xp.nonzero(mask[:]),  # a new view, since garray remembers a mask's count
     "argwhere": lambda xp, m: xp.argwhere(m > 0.9),
     "unravel_index": lambda xp, j: xp.unravel_index(j, (len(j) // 100, 100)),
     "searchsorted": lambda xp, d, grid: xp.searchsorted(grid, d),
