@@ -43,6 +43,36 @@ def laplacian_3d(xp: Any, u: Array) -> Arrays:
     return (u[:-2, i, i] + u[2:, i, i] + u[i, :-2, i] + u[i, 2:, i] + u[i, i, :-2] + u[i, i, 2:] - 6 * u[i, i, i],)
 
 
+def cross_entropy(xp: Any, logits: Array, labels: Array) -> Arrays:
+    shifted = logits - xp.max(logits, axis=1, keepdims=True)
+    log_softmax = shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
+    return (-xp.mean(log_softmax[xp.arange(labels.shape[0]), labels]),)
+
+
+def dense_layer(xp: Any, x: Array, weight: Array, bias: Array) -> Arrays:
+    return (xp.tanh(x @ weight + bias),)
+
+
+def kernel_density(xp: Any, points: Array, samples: Array) -> Arrays:
+    bandwidth = 0.3
+    z = (points[:, None] - samples[None, :]) / bandwidth
+    return (xp.mean(xp.exp(-0.5 * z**2), axis=1) / (bandwidth * math.sqrt(2 * math.pi)),)
+
+
+def logistic_loss(xp: Any, score: Array, label: Array) -> Arrays:
+    p = 1 / (1 + xp.exp(-score))
+    return (-xp.mean(label * xp.log(p) + (1 - label) * xp.log(1 - p)),)
+
+
+def cosine_similarity(xp: Any, a: Array, b: Array) -> Arrays:
+    return (xp.sum(a * b, axis=1) / xp.sqrt(xp.sum(a * a, axis=1) * xp.sum(b * b, axis=1)),)
+
+
+def column_skewness(xp: Any, x: Array) -> Arrays:
+    centred = x - xp.mean(x, axis=0)
+    return (xp.mean(centred**3, axis=0) / xp.mean(centred**2, axis=0) ** 1.5,)
+
+
 def chain_of_ten(xp: Any, x: Array, y: Array) -> Arrays:
     for _ in range(5):
         x = x * y + 0.5
@@ -104,6 +134,22 @@ CATALOGUE: dict[str, Workload] = {
     "laplacian_3d": Workload("variants", lambda r, s: (normal(r, *[322 * s ** (1 / 3)] * 3),), laplacian_3d),
     "float64_black_scholes": Workload("variants", lambda r, s: _doubles(*_options(r, 1e7 * s)), black_scholes),
     "float64_softmax": Workload("variants", lambda r, s: _doubles(normal(r, 8192 * s, 2048)), softmax),
+    "cross_entropy": Workload(
+        "variants", lambda r, s: (normal(r, 2**15 * s, 1000), r.integers(1000, size=int(2**15 * s))), cross_entropy
+    ),
+    "dense_layer": Workload(
+        "variants", lambda r, s: (normal(r, 2**17 * s, 64), normal(r, 64, 256) / 8, normal(r, 256)), dense_layer
+    ),
+    "kernel_density": Workload(
+        "variants", lambda r, s: (normal(r, 10_000 * s**0.5), normal(r, 30_000 * s**0.5)), kernel_density
+    ),
+    "logistic_loss": Workload(
+        "variants", lambda r, s: (normal(r, 3e7 * s), uniform(r, 3e7 * s).round()), logistic_loss
+    ),
+    "cosine_similarity": Workload(
+        "variants", lambda r, s: (normal(r, 1e6 * s, 25), normal(r, 1e6 * s, 25)), cosine_similarity
+    ),
+    "column_skewness": Workload("variants", lambda r, s: (uniform(r, 3e6 * s, 13) ** 2,), column_skewness, widen=True),
     "per_operation": Workload("host", _small_pair, chain_of_ten, operations=10, turns=9),
     "operation_and_read": Workload("host", _small_pair, lambda xp, x, y: (x + y,), reads=True, turns=9),
     # A short program, so that the time is the kernel's at both sizes, and not the host's.

@@ -139,7 +139,7 @@ class Torch(Library):
         self.xp, self._torch, self._compiled, self._on_gpu = torch_namespace, torch, compiled, gpu is not None
         if self._on_gpu:
             torch.cuda.set_device(gpu)
-        self._device = torch.device("cuda", gpu) if self._on_gpu else torch.device("cpu")
+        self._device = torch_namespace.device = torch.device("cuda", gpu) if self._on_gpu else torch.device("cpu")
         torch.set_float32_matmul_precision("highest")
         torch.Tensor.copy, torch.Tensor.astype = torch.Tensor.clone, torch.Tensor.to
         if compiled:

@@ -6,7 +6,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from torch import abs, argmax, argmin, cos, exp, log, mean, sin, sqrt, sum, tan, where, zeros_like  # noqa: F401
+from torch import abs, argmax, argmin, cos, exp, log, mean, sin, sqrt, sum, tan, tanh, where, zeros_like  # noqa: F401
+
+device = torch.device("cpu")
+"""Where new tensors go."""
+
+
+def arange(n: int) -> Any:
+    return torch.arange(n, device=device)
 
 
 def max(x: Any, axis: int, keepdims: bool) -> Any:
