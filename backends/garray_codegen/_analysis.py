@@ -54,11 +54,11 @@ def ancestors(kernel: Kernel, roots: Iterable[int], known: Collection[int] = ())
     return sorted(found.difference(known))
 
 
-def cost(kernel: Kernel) -> int:
-    """A rough count of instructions for one element."""
+def cost(kernel: Kernel, only: Iterable[int] | None = None) -> int:
+    """A rough count of instructions for one element, in all the nodes or only in some."""
     return sum(
         SCALAR_OPS[node.op].cost * (4 if node.dtype.kind == "c" else 2 if node.dtype.itemsize == 8 else 1)
         if isinstance(node, Apply)
         else 100 * isinstance(node, Search)
-        for node in kernel.nodes
+        for node in (kernel.nodes if only is None else (kernel.nodes[number] for number in only))
     )

@@ -22,6 +22,7 @@ class Dialect:
 
     - `INLINE` before a helper function, and `GLOBAL` before the type that a buffer pointer points to;
     - if the language wants it, `PRIVATE` before the type that a pointer to a work item's own variable points to;
+    - if the compiler unrolls loops unasked, `NO_UNROLL` before one that it had better leave alone;
     - `UNROLL` before a loop of few, fixed turns, and `LANE_LOOP` before a loop that is best vectorised;
     - if `group_size` is above 1: `LOCAL` before an array that a group shares, `BARRIER()`, and `UNROLL_A_LITTLE`
       before a long loop with a short body.

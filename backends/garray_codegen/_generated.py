@@ -1,4 +1,4 @@
-"""The calls that run a generated kernel: one, or two for a reduction whose rows are split."""
+"""The calls that run a generated kernel: one, or two for a split reduction that does not finish itself."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from garray.backend import Geometry, Kernel
 from garray_codegen._calls import Calls, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import number_value
+from garray_codegen._merging import partial_bytes
 from garray_codegen._source import Source, generate
 from garray_codegen._split import split_reduction
 from garray_codegen._work_shape import Work, share_out
@@ -47,7 +48,9 @@ def add_kernel(
     if work.shape.packed:
         calls.packed.update(o.operand for k in work.shape.packed if isinstance(o := offsets[k], Offset))
         calls.alignment = max(calls.alignment, work.shape.width)
-    if not work.shape.split:
+    if work.shape.finishes:
+        buffers = [*buffers, calls.scratch(work.numbers["partials"] * partial_bytes(kernel), np.dtype(np.uint8))]
+    if work.shape.finishes or not work.shape.split:
         add_source(calls, generate(kernel, work.shape, dialect, frozenset()), work, buffers, offsets)
         return
     split = split_reduction(kernel, geometry, work.numbers["splits"], work.shape.by_rows)

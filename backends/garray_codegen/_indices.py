@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from garray_codegen._work_shape import TILE_ROWS
+from garray_codegen._lanes import TILE_ROWS
 from garray_codegen._writer import Writer
 
 

@@ -1,7 +1,7 @@
-"""On a CPU, sort the values that differ between lanes into as few loops as their kinds allow.
+"""Sort the values that differ between lanes into as few loops as their kinds allow.
 
-A compiler vectorises all of a loop or none of it. So what cannot be vectorised gets a loop of its own, unless the rest
-is too little to be worth another; and a function that takes an array at a time is called between two loops.
+A function that takes all the lanes at a time is called between two loops. A CPU's compiler vectorises all of a loop
+or none of it, so there what cannot be vectorised gets a loop of its own, unless the rest is too little for another.
 """
 
 from __future__ import annotations
@@ -26,9 +26,11 @@ class Kind(IntEnum):
     CALL = 2
 
 
-def kinds(kernel: Kernel, laned: Collection[int], calls: Collection[int]) -> dict[int, Kind]:
+def kinds(kernel: Kernel, laned: Collection[int], calls: Collection[int], on_cpu: bool) -> dict[int, Kind]:
     """For each node that differs between lanes, the kind of loop that it belongs in."""
     found = {number: Kind.CALL if number in calls else Kind.VECTOR for number in laned}
+    if not on_cpu:
+        return found
     # The integers that lead to a jump go with it: they are 64 bits wide, and vectors gain nothing on them.
     leading = {arg for effect in kernel.effects if isinstance(effect, Scatter) for arg in effect.args[1:2]}
     for number in sorted(set(laned).difference(calls), reverse=True):

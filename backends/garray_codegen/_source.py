@@ -13,13 +13,15 @@ from garray.backend import Kernel, Load, Scalar
 from garray_codegen._analysis import operand_of
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import quotient, write_indices
+from garray_codegen._lanes import TILE_ROWS
 from garray_codegen._library import type_name, with_helpers
 from garray_codegen._local_sums import local_sums
 from garray_codegen._reduction import ReductionWriter
-from garray_codegen._work_shape import TILE_ROWS, VARIES, WorkShape
+from garray_codegen._work_shape import VARIES, WorkShape
 from garray_codegen._writer import Writer
 
-_PRIVATE = "#ifndef PRIVATE\n#define PRIVATE\n#endif\n"
+_OPTIONAL = ("PRIVATE", "NO_UNROLL")
+"""The macros that a prelude may leave out."""
 
 _MAX_TILES = 4
 """Each takes tens of kilobytes of the stack."""
@@ -37,7 +39,8 @@ class Source(NamedTuple):
 def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group_size: int) -> str:
     entry = dialect.entry(buffers, group_size, textwrap.indent(body, "  "))
     text = with_helpers(f"{declarations}\n\n{entry}", dialect.helpers)
-    return f"{dialect.prelude.strip()}\n{_PRIVATE * ('PRIVATE' in text)}\n{text}\n"
+    defaults = "".join(f"#ifndef {name}\n#define {name}\n#endif\n" for name in _OPTIONAL if name in text)
+    return f"{dialect.prelude.strip()}\n{defaults}\n{text}\n"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -58,7 +61,7 @@ def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: froze
 
     scalars = {node.number: node.dtype for node in kernel.nodes if isinstance(node, Scalar)}
     declarations = "\n".join([args_struct(out, len(kernel.operands), scalars), *macros])
-    buffers = 1 + max(operand.buffer for operand in kernel.operands if operand.buffer is not None)
+    buffers = 1 + max(operand.buffer for operand in kernel.operands if operand.buffer is not None) + shape.finishes
     text = assemble(dialect, declarations, "\n".join(shared + out.lines), buffers, shape.group_size)
     return Source(text, buffers, tuple(out.numbers), tuple(map(scalars.get, range(max(scalars, default=-1) + 1))))
 
@@ -156,10 +159,10 @@ def _write_reduction(out: Writer) -> list[str]:
         out.line(f"const int part = item & ({out.number('parts')} - 1), slot = item >> {out.number('part_bits')};")
     else:
         out.line(f"const int part = item >> {slot_bits}, slot = item - (part << {slot_bits});")
-    out.line("// An item with no row must still meet the barriers. It shadows the last row, and makes no turns.")
+    out.line("// An item with no row must still meet the barriers. It shadows the last row, and has no effects.")
     out.line(f"const b8 active = (tile << {slot_bits}) + slot < {items};")
     out.line(f"const idx t = active ? (tile << {slot_bits}) + slot : {items} - 1;")
-    out.line(f"const idx first = {start} + part, end = active ? ({end}) : 0;")
+    out.line(f"const idx first = {start} + part, end = {end if shape.parts else f'active ? ({end}) : 0'};")
     write_indices(out, "t", range(shape.kept))
     rows.write()
-    return list(rows.shared.values())
+    return list(rows.merger.shared.values())

@@ -2,7 +2,7 @@
 
 Each item handles `width` *lanes* along one axis: adjacent elements where they can be loaded as one, else elements
 spread a `step` apart, so that neighbouring items still read neighbouring memory. In a reduction, `parts` items of a
-group share a row, and if rows are few, `splits` groups do, with a second kernel to finish.
+group share a row, and if rows are few, `splits` groups do. The last of them, or a second kernel, finishes it.
 
 A `WorkShape` holds only what the source depends on. All else is a number, passed at launch.
 """
@@ -14,17 +14,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import Fold, Gather, Geometry, Kernel, Load, Scatter, Store
+from garray.backend import Geometry, Kernel, Scatter
 from garray_codegen._analysis import cost, passes
 from garray_codegen._dialect import Dialect
+from garray_codegen._lanes import TILE_ROWS, on_a_cpu, on_a_gpu
 from garray_codegen._local_sums import most_groups, summed_locally
+from garray_codegen._rows import LANE_STEP, LANES_ONE_BY_ONE, Rows, ceil, finishes_at_once, fitted, in_turns
 
 VARIES = 2
 """The class of a stride that is neither 0 nor 1."""
-TILE_ROWS = 32
+LARGE = 2**22
+"""From so many elements, a GPU's kernel is worth compiling for a narrower class of sizes."""
 
-_ITEMS_PER_UNIT = 4096
-"""Twice what a GPU's multiprocessor holds, so that the last groups do not run alone."""
 _GROUPS_PER_CORE = 8
 _GRAIN = 2**15
 """The fewest instructions that are worth a group of their own on a CPU."""
@@ -32,13 +33,8 @@ _FEW_ROWS = 8
 _FEWEST_TURNS = 64
 _WORTH_SPLITTING = 2**19
 """On a CPU, the fewest instructions for which a row is worth two kernels."""
-_COALESCED = 32
-_SHORT = 16
-_HEAVY = 500
-_UNROLLED_COST = 4000
 _HELD_ON_CPU = 2**17
 """The bytes of the stack for each value that a row program keeps between passes."""
-_LONG_ROW = 1024
 
 
 class WorkShape(NamedTuple):
@@ -61,9 +57,28 @@ class WorkShape(NamedTuple):
     atomic: bool = False
     split: bool = False
     held_turns: int = 0
-    """If not 0, a row program makes at most this many turns of its loop, and keeps values between passes."""
+    """If not 0, a pass makes at most this many turns of its loop, and a row program keeps values between passes."""
     summed_locally: Scatter | None = None
     """If there is one, groups are few, and each work item takes turns that are `sweep` apart."""
+    parts: int = 0
+    """If not 0, a row has so many. Each makes `held_turns` turns, of which only the last can be past the end."""
+    batch: int = 1
+    """How many turns of a reduction's loop load their elements at once."""
+    finishes: bool = False
+    """Whether the last group of a split row finishes it, so that there is no second kernel."""
+
+    @property
+    def fixed(self) -> dict[str, int]:
+        """The numbers that are written into the source."""
+        if not self.parts:
+            return {}
+        spread = dict.fromkeys(() if self.packed else ("step", "turns"), self.parts * self.held_turns)
+        return _about_parts(self.parts, self.group_size) | spread
+
+    @property
+    def sure_lanes(self) -> int:
+        """How many lanes are live wherever they are, though `exact` is false."""
+        return 0 if not self.parts else self.width - (1 if self.width <= LANES_ONE_BY_ONE else LANE_STEP)
 
     @property
     def rank(self) -> int:
@@ -115,174 +130,77 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     atomic &= all(has_atomic(e.op, kernel.operands[e.operand].dtype, dialect) for e in combining)
     alone = bool(combining) and not atomic
     on_cpu = dialect.group_size == 1
-    lane_axis = _lane_axis(kernel, geometry, on_cpu)
+    large = not (on_cpu or alone) and may_split and len(geometry.shape) > 1 and math.prod(geometry.shape) >= LARGE
     if on_cpu:
-        width = _cpu_width(kernel, geometry, lane_axis, finishing=not may_split)
+        lanes = on_a_cpu(kernel, geometry, finishing=not may_split)
     else:
-        width = _gpu_width(kernel, geometry, lane_axis)
-    packed = _packable(kernel, geometry, lane_axis, width) if dialect.packs and aligned and not on_cpu else frozenset()
+        lanes = on_a_gpu(kernel, geometry, dialect.packs and aligned, large)
+    fit = fitted(kernel, geometry, lanes, dialect) if large else None
+    lanes, rows = fit or (lanes, Rows())
     shape = WorkShape(
         walks=walks,
         walk_of=walk_of,
         kept=geometry.kept,
         wide=max(reach, math.prod(geometry.shape)) >= 2**30,
         group_size=1 if alone else dialect.group_size,
-        lane_axis=lane_axis,
-        width=width,
-        adjacent=on_cpu or bool(packed),
-        exact=on_cpu or width == 1 or (bool(packed) and len(geometry.shape) > 1),
-        packed=packed,
-        tile_axis=None if geometry.reduced else _tile_axis(geometry, lane_axis),
+        lane_axis=lanes.axis,
+        width=lanes.width,
+        adjacent=lanes.adjacent,
+        exact=on_cpu or lanes.width == 1 or (bool(lanes.packed) and len(geometry.shape) > 1),
+        packed=lanes.packed,
+        tile_axis=lanes.tile_axis,
         atomic=atomic,
+        parts=rows.parts if fit else 0,
     )
 
     extents = list(geometry.shape)
-    extents[lane_axis] = numbers["step"] = _ceil(extents[lane_axis], width)
+    extents[lanes.axis] = numbers["step"] = ceil(extents[lanes.axis], lanes.width)
     if shape.tile_axis is not None:
-        extents[lane_axis] = _ceil(extents[lane_axis], shape.tile_items)
-        extents[shape.tile_axis] = _ceil(extents[shape.tile_axis], TILE_ROWS)
+        extents[lanes.axis] = ceil(extents[lanes.axis], shape.tile_items)
+        extents[shape.tile_axis] = ceil(extents[shape.tile_axis], TILE_ROWS)
     numbers |= {f"e{axis}": extent for axis, extent in enumerate(extents)}
     items = math.prod(extents[: shape.kept]) * (1 if shape.tile_axis is None else shape.tile_items * TILE_ROWS)
     turns = math.prod(extents[shape.kept :])
     numbers |= {"items": items, "turns": turns}
-    row_program = bool(geometry.reduced) and passes(kernel, geometry.strides, shape.kept) > 1
 
     if shape.group_size == 1:
-        work = math.prod(geometry.shape) * (cost(kernel) + len(kernel.operands))
-        wanted = 1 if alone or dialect.units == 1 else max(1, min(dialect.units * _GROUPS_PER_CORE, work // _GRAIN))
-        few = items < min(dialect.units, _FEW_ROWS) and work >= _WORTH_SPLITTING
-        parts, splits = 1, max(1, min(wanted // items, turns // _FEWEST_TURNS)) if few else 1
-        numbers["work"] = min(work, 2**30)
-        numbers["stretch"] = _ceil(items, min(items, wanted))
-        tiles = _ceil(items, numbers["stretch"])
-        room = _HELD_ON_CPU // max(4, *(n.dtype.itemsize for n in kernel.nodes)) // width
-        if row_program and turns <= room:
-            shape = shape._replace(held_turns=room)
+        cores = 1 if alone else dialect.units
+        rows, more = _in_stretches(kernel, geometry, lanes.width, items, turns, cores, may_split)
+        numbers |= more
+        tiles = ceil(items, numbers["stretch"])
     else:
-        parts, splits = _parts_and_splits(shape, items, turns, dialect, may_split) if geometry.reduced else (1, 1)
-        if row_program and shape.by_rows:
-            held = _turns_to_hold(shape, turns)
-            if turns <= held * shape.group_size and held * width * cost(kernel) <= _UNROLLED_COST:
-                shape, parts = shape._replace(held_turns=held), _power_of_two_above(_ceil(turns, held))
-        tiles = _ceil(items, shape.group_size // parts)
+        if geometry.reduced and not fit:
+            rows = in_turns(kernel, geometry, lanes, items, turns, dialect, large, last=not may_split)
+        tiles = ceil(items, shape.group_size // rows.parts)
         if local := summed_locally(kernel, geometry, dialect):
             shape, tiles = shape._replace(summed_locally=local), min(tiles, most_groups(geometry.rows, dialect))
             numbers["sweep"] = tiles * shape.group_size
-    if row_program or not may_split:
-        splits = 1
-    numbers["chunk"] = _ceil(_ceil(turns, splits), parts) * parts
-    splits = _ceil(turns, numbers["chunk"])
-    slots = shape.group_size // parts
-    numbers |= {"parts": parts, "tiles": tiles, "splits": splits}
-    numbers |= {"part_bits": parts.bit_length() - 1, "slot_bits": slots.bit_length() - 1}
-    return Work(shape._replace(split=splits > 1), tiles * splits, numbers)
+    numbers["chunk"] = ceil(ceil(turns, rows.splits), rows.parts) * rows.parts
+    splits = ceil(turns, numbers["chunk"])
+    numbers |= {"tiles": tiles, "splits": splits, **_about_parts(rows.parts, shape.group_size)}
+    shape = shape._replace(split=splits > 1, held_turns=rows.held_turns, batch=rows.batch)
+    if shape.split and shape.group_size > 1 and finishes_at_once(kernel, dialect, tiles, rows.parts, splits):
+        shape = shape._replace(finishes=True)
+        numbers["partials"] = ceil(items * splits * (1 if shape.by_rows else lanes.width), 16) * 16
+    return Work(shape, tiles * splits, numbers)
 
 
-def _turns_to_hold(shape: WorkShape, turns: int) -> int:
-    """More turns for each item spread the cost of merging, but loads that are not vectors then share fewer lines."""
-    if turns <= _COALESCED:
-        return 2 if shape.packed and turns > 2 else 1
-    if turns <= 2 * shape.group_size and not shape.packed:
-        return 2
-    return 4 if turns <= 4 * shape.group_size else 16
+def _in_stretches(
+    kernel: Kernel, geometry: Geometry, width: int, items: int, turns: int, cores: int, may_split: bool
+) -> tuple[Rows, dict[str, int]]:
+    """For groups of one work item."""
+    work = math.prod(geometry.shape) * (cost(kernel) + len(kernel.operands))
+    wanted = 1 if cores == 1 else max(1, min(cores * _GROUPS_PER_CORE, work // _GRAIN))
+    numbers = {"work": min(work, 2**30), "stretch": ceil(items, min(items, wanted))}
+    if geometry.reduced and passes(kernel, geometry.strides, geometry.kept) > 1:
+        room = _HELD_ON_CPU // max(4, *(n.dtype.itemsize for n in kernel.nodes)) // width
+        return Rows(held_turns=room if turns <= room else 0), numbers
+    few = may_split and items < min(cores, _FEW_ROWS) and work >= _WORTH_SPLITTING
+    return Rows(splits=max(1, min(wanted // items, turns // _FEWEST_TURNS)) if few else 1), numbers
 
 
-def _parts_and_splits(shape: WorkShape, items: int, turns: int, dialect: Dialect, may_split: bool) -> tuple[int, int]:
-    """Enough items to fill the device, while each still has a few turns to make."""
-    wanted = _ceil(dialect.units * _ITEMS_PER_UNIT, items)
-    if shape.by_rows:
-        parts = min(max(_power_of_two_above(wanted), _COALESCED), shape.group_size)
-    else:
-        # Partial results are few and in the cache, so finishing them gains more from short loops than from wide reads.
-        abreast = min(_COALESCED if may_split else 2, _power_of_two_above(items))
-        parts = min(_power_of_two_above(wanted), max(1, shape.group_size // abreast))
-    parts = min(parts, _power_of_two_above(_ceil(turns, 2 if shape.by_rows else 8)))
-    # A second launch costs about as much as 32 turns.
-    return parts, min(_ceil(wanted, parts), turns // (8 * parts)) if turns > 32 * parts else 1
-
-
-def _lane_axis(kernel: Kernel, geometry: Geometry, on_cpu: bool) -> int:
-    shape, kept = geometry.shape, geometry.kept
-    across = kept - 1 if shape[kept - 1] >= _SHORT else max(range(kept), key=lambda axis: (shape[axis] >= _SHORT, axis))
-    if not geometry.reduced:
-        return across
-    along = len(shape) - 1
-    if geometry.rows == 1:
-        return along
-    # A row too short to fill an item's lanes is still taken along its length if it is to be held between passes.
-    if (
-        not on_cpu
-        and geometry.row_length < 4
-        and shape[across] >= _SHORT
-        and passes(kernel, geometry.strides, kept) == 1
-    ):
-        return across
-    # Follow the operands that are read once. One that every row shares, or that a row repeats, costs little either way.
-    walks = [strides for strides, operand in zip(geometry.strides, kernel.operands) if operand.buffer is not None]
-    large = [strides for strides in walks if strides[along] and any(strides[:kept])]
-    if not large:
-        return across if geometry.rows >= 4 * _SHORT else along
-    if sum(0 < abs(strides[kept - 1]) < abs(strides[along]) for strides in large) * 2 > len(large):
-        return along if on_cpu and shape[across] < _SHORT else kept - 1 if not on_cpu else across
-    return across if on_cpu and shape[along] < 2 * _SHORT and shape[across] >= _SHORT else along
-
-
-def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
-    widest = max(
-        (o.dtype.itemsize for o, s in zip(kernel.operands, geometry.strides) if o.buffer is not None and s[axis]),
-        default=4,
-    )
-    thin = len(geometry.shape) > 1 and axis < geometry.kept and geometry.shape[axis] < _SHORT
-    # Across rows, every lane of every fold has its own registers, and too many leave the GPU short of work items.
-    folds = sum(isinstance(node, Fold) for node in kernel.nodes) if axis < geometry.kept else 0
-    return 1 if thin or cost(kernel) > _HEAVY else min(4 if folds <= 2 else 2 if folds <= 4 else 1, 16 // widest)
-
-
-def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int, finishing: bool) -> int:
-    small = len(kernel.nodes) <= 2 * _SHORT  # each value may take a width of the stack, and all should stay in cache
-    if not geometry.reduced:
-        if _tile_axis(geometry, axis) is not None:
-            return 128
-        return 512 if small and axis == len(geometry.shape) - 1 else 128
-    if axis >= geometry.kept:
-        if finishing:  # a few partial results are not worth the compiling of vector loops
-            return 1
-        compares = any(isinstance(node, Fold) and node.op != "sum" for node in kernel.nodes)
-        if compares and small and geometry.shape[axis] >= _LONG_ROW:  # each turn waits long for the last one's results
-            return 128
-        # A loop that loads bytes may be vectorised 64 at a time, and a shorter one then runs element by element.
-        narrowest = min(operand.dtype.itemsize for operand in kernel.operands)
-        return 32 if narrowest > 1 and any(isinstance(n, Fold) and n.dtype.itemsize >= 8 for n in kernel.nodes) else 64
-    # Down columns, each turn of the loop jumps in memory, so it had better read a whole page.
-    columns = any(s[axis] == 1 and s[-1] for s in geometry.strides)
-    return 64 if not columns or len(kernel.nodes) > _SHORT else 1024 if len(kernel.nodes) > 4 else 2048
-
-
-def _packable(kernel: Kernel, geometry: Geometry, axis: int, width: int) -> frozenset[int]:
-    """The operands that lie along the lane axis, if all of them can be packed; else none."""
-    if width == 1 or (len(geometry.shape) > 1 and geometry.shape[axis] % width):
-        return frozenset()
-    strides = geometry.strides
-    jumping = [step.operand for step in (*kernel.nodes, *kernel.effects) if isinstance(step, Gather | Scatter)]
-    loads = [node for node in kernel.nodes if isinstance(node, Load) and strides[node.operand][axis] == 1]
-    stores = [effect for effect in kernel.effects if isinstance(effect, Store) and strides[effect.operand][axis] == 1]
-    operands = frozenset([load.operand for load in loads] + [store.operand for store in stores])
-    fits = not any(strides[operand][axis] for operand in jumping) and not any(load.shift % width for load in loads)
-    for operand in operands:
-        fits &= kernel.operands[operand].dtype.kind != "c"
-        fits &= not any(stride % width for other, stride in enumerate(strides[operand]) if other != axis)
-    # Across rows, packing a value that is touched once a row gains nothing, and would cost a class of sizes.
-    worthwhile = not geometry.reduced or any(any(strides[operand][geometry.kept :]) for operand in operands)
-    return operands if fits and worthwhile else frozenset()
-
-
-def _tile_axis(geometry: Geometry, lane_axis: int) -> int | None:
-    for strides in geometry.strides:
-        if abs(strides[lane_axis]) > 1 and 1 in strides[:lane_axis]:
-            axis = strides.index(1)
-            if min(geometry.shape[axis], geometry.shape[lane_axis]) >= 2 * TILE_ROWS:
-                return axis
-    return None
+def _about_parts(parts: int, group_size: int) -> dict[str, int]:
+    return {"parts": parts, "part_bits": parts.bit_length() - 1, "slot_bits": (group_size // parts).bit_length() - 1}
 
 
 def has_atomic(op: str, dtype: np.dtype[Any], dialect: Dialect) -> bool:
@@ -290,11 +208,3 @@ def has_atomic(op: str, dtype: np.dtype[Any], dialect: Dialect) -> bool:
         return op == "add" and dtype.itemsize // 2 <= dialect.atomic_bytes
     in_halves = op == "add" and dtype.kind in "iu"
     return (4 if in_halves else max(4, dtype.itemsize)) <= dialect.atomic_bytes
-
-
-def _ceil(a: int, b: int) -> int:
-    return -(-a // b)
-
-
-def _power_of_two_above(n: int) -> int:
-    return 1 << (n - 1).bit_length()

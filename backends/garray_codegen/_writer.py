@@ -52,7 +52,8 @@ class Writer:
         self.tiles: dict[int, str] = {}
         """The loads that have been copied into an array for the tile in hand, and where this row's are."""
         calls = {number for number in self.laned if self._takes_lanes(kernel.nodes[number])}
-        self._kinds = kinds(kernel, self.laned, calls) if self.on_cpu else dict.fromkeys(self.laned, Kind.VECTOR)
+        self._kinds = kinds(kernel, self.laned, calls, self.on_cpu)
+        self._reciprocals: dict[int, str] = {}
         self._depth = 0
         self._last_loop = "", 0
 
@@ -103,6 +104,8 @@ class Writer:
         return Kind.VECTOR if all(map(self._suits_vectors, filter(self._is_laned, effects))) else Kind.SCALAR
 
     def number(self, name: str) -> str:
+        if name in self.shape.fixed:
+            return str(self.shape.fixed[name])
         self.numbers[name] = None
         return f"a.{name}"
 
@@ -117,8 +120,9 @@ class Writer:
         index = f"{first} + l" if shape.adjacent else f"{first} + l * {self.number('step')}"
         if shape.exact:
             return [f"#define LANE ({index})"]
+        surely = f"l < {shape.sure_lanes} || " if shape.sure_lanes else ""
         return [
-            f"#define LANE_LIVE ({index} < {n})",
+            f"#define LANE_LIVE ({surely}{index} < {n})",
             f"#define LANE (LANE_LIVE ? {index} : {first})",
             *([f"#define ALL_LIVE ({first} + {shape.width} <= {n})"] if shape.adjacent else []),
         ]
@@ -176,7 +180,7 @@ class Writer:
         self._declare(number for number in rest if number in stored)
         for kind, members in ordered:
             if kind == Kind.CALL:
-                self._call_on_lanes(members[0])
+                (self._call_on_lanes if self.on_cpu else self._try_on_lanes)(members[0])
                 continue
             with self.loop(kind):
                 for number in members:
@@ -266,9 +270,41 @@ class Writer:
     def _takes_lanes(self, node: Node) -> bool:
         if self.on_cpu and isinstance(node, Search):  # if every lane searches the same run
             return self.laned.isdisjoint(node.args[1:]) and not self.moves_across_lanes(node.operand)
-        if not (self.on_cpu and isinstance(node, Apply)):
+        if not isinstance(node, Apply):
             return False
-        return has_helper(f"{node.op}_lanes", self.kernel.nodes[node.args[-1]].dtype, self.dialect.helpers)
+        name = f"{node.op}_{'lanes' if self.on_cpu else 'quickly'}"
+        return has_helper(name, self.kernel.nodes[node.args[-1]].dtype, self.dialect.helpers)
+
+    def prepare_divisors(self) -> None:
+        """Before a loop, work out the reciprocals of the values in scope that it may divide by."""
+        for number, kind in self._kinds.items():
+            node = self.kernel.nodes[number]
+            if self.on_cpu or kind != Kind.CALL or number in self.names or getattr(node, "op", "") != "divide":
+                continue
+            divisor, name = node.args[1], type_name(node.dtype)
+            if divisor not in self.names or divisor in self._reciprocals or divisor in self.declared:
+                continue
+            laned = divisor in self.laned
+            self._reciprocals[divisor] = f"over{divisor}{'[l]' * laned}"
+            self.line(f"{name} over{divisor}{f'[{self.shape.width}]' * laned};")
+            with self.each_lane() if laned else contextlib.nullcontext():
+                self.line(f"{self._reciprocals[divisor]} = reciprocal_{name}({self.names[divisor]});")
+
+    def _try_on_lanes(self, number: int) -> None:
+        """On a GPU: a quick way for every lane, and one branch to mend the results in case any was beyond it."""
+        node = self.kernel.nodes[number]
+        assert isinstance(node, Apply)
+        name, args = type_name(node.dtype), ", ".join(self.names[arg] for arg in node.args)
+        more = ""
+        if node.op == "divide":
+            more = f", {self._reciprocals.get(node.args[1]) or f'reciprocal_{name}({self.names[node.args[1]]})'}"
+        result = self.names[number]
+        self.line(f"bool sure{number} = true;")
+        with self.each_lane():
+            self.line(f"{result} = {node.op}_quickly_{name}({args}{more});")
+            self.line(f"sure{number} &= {node.op}_is_sure_{name}({args}, {result});")
+        with self.when(f"!sure{number}"), self.each_lane():
+            self.line(f"{result} = {node.op}_mended_{name}({args}, {result});")
 
     def _call_on_lanes(self, number: int) -> None:
         node = self.kernel.nodes[number]

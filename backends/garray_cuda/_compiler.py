@@ -18,16 +18,18 @@ _FAST = ("-fmad=true", "-ftz=true", "-prec-div=false", "-prec-sqrt=false")
 
 
 def cuda_dialect(multiprocessors: int) -> Dialect:
-    sources = files("garray_cuda") / "c"
+    def read(name: str) -> str:
+        return (files("garray_cuda") / "c" / name).read_text(encoding="utf-8")
+
     return Dialect(
-        prelude=(sources / "prelude.cu").read_text(encoding="utf-8"),
+        prelude=read("prelude.cu"),
         entry=_entry,
         group_size=256,
         units=multiprocessors,
         atomic_bytes=8,
         packs=True,
         warp=32,
-        functions=(sources / "functions.cu").read_text(encoding="utf-8"),
+        functions=("" if settings().fast_math else read("division.cu")) + read("functions.cu"),
     )
 
 

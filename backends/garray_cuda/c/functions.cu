@@ -40,3 +40,38 @@ INLINE f32 widen_T(T h) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
   return x;
 }
+
+//: fold_min f
+INLINE T fold_min_T(T a, T b) {
+#if BITS == 32 && __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return (a < b) | (a != a) ? a : b;
+#endif
+}
+
+//: fold_max f
+INLINE T fold_max_T(T a, T b) {
+#if BITS == 32 && __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return (a > b) | (a != a) ? a : b;
+#endif
+}
+
+//: arrives_last u
+// Whether this group is the last of `groups` to call with this counter; it then sees all that the others wrote before.
+// The last sets the counter back to 0, and launches of one kernel never overlap, since they share a stream.
+__device__ T arrivals[1024];
+INLINE bool arrives_last_T(T counter, T groups) {
+  bool last = false;
+  BARRIER();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(arrivals + counter, groups - 1) == groups - 1;
+    __threadfence();
+  }
+  return __syncthreads_or(last);
+}

@@ -9,11 +9,13 @@ typedef longlong2 i64x2; typedef ulonglong2 u64x2; typedef double2 f64x2;
 #define INFINITY __int_as_float(0x7F800000)
 #define NAN __int_as_float(0x7FC00000)
 #define INLINE static __device__ inline
+#define OUT_OF_LINE static __device__ __noinline__
 #define GLOBAL
 #define LOCAL __shared__
 #define BARRIER() __syncthreads()
 #define UNROLL _Pragma("unroll")
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
+#define NO_UNROLL _Pragma("unroll 1")
 #define LANE_LOOP UNROLL
 #define CAS32(pointer, expected, desired) atomicCAS(pointer, expected, desired)
 #define CAS64(pointer, expected, desired) atomicCAS(pointer, expected, desired)

@@ -13,6 +13,7 @@ typedef float2 __attribute__((aligned(4))) pair_of_floats;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
+#define NO_UNROLL _Pragma("unroll 1")
 #define CAS32(pointer, expected, desired) atomic_cmpxchg(pointer, expected, desired)
 #define CAS64(pointer, expected, desired) atom_cmpxchg(pointer, expected, desired)
 #define INCREMENT_LOCAL(pointer) atomic_inc(pointer)

@@ -1,18 +1,81 @@
-"""Generated kernels in the work shapes of a GPU, on whatever OpenCL device there is. A CPU gets other source."""
+"""Generated kernels in the work shapes of a GPU: on whatever OpenCL device there is, and CUDA's on an emulation."""
+
+import ctypes
+import re
+import struct
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import garray as ga
 from garray._runtime import devices
+from garray.backend import DeviceInfo
+from garray_codegen import CompiledDevice, _work_shape
 from garray_conformance.oracle import agree
+from garray_cuda._compiler import cuda_dialect
 from garray_opencl._device import OpenCLDevice, find_devices
 
+LARGE = 5000
 
-@pytest.fixture(scope="module", autouse=True)
-def gpu_shapes(working_opencl):
-    with ga.Device("gpu-shapes", OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False)):
-        yield
+
+class EmulatedCuda(CompiledDevice):
+    """It has what OpenCL's dialect lacks: shuffles, division by steps, and groups that count their arrivals."""
+
+    compiles_in_threads = True
+
+    def __init__(self, folder):
+        self.folder, self.launches, self.dialect = folder, 0, cuda_dialect(8)
+        self.info = DeviceInfo(name="emulated CUDA", max_row_length=2**15)
+        self.compiler = (Path(__file__).parent / "emulation.h").read_text()
+
+    def compile(self, source):
+        source = re.sub(r'asm\("(rcp|rsqrt)\.approx.*', r"r = \1(x);", source)
+        buffers = source.count("char* __restrict__")
+        arguments = "".join(f"((char**)given)[{k}], " for k in range(buffers)) + f"*(Args*)(given + {8 * buffers})"
+        entry = 'extern "C" void start(unsigned groups, unsigned size, char* values) { given = values; '
+        entry += f"launch([] {{ run({arguments}); }}, groups, size); }}"
+        path = self.folder / f"{hash(source)}.built"
+        command = ["g++", "-std=c++17", "-w", "-shared", "-fPIC", "-ffp-contract=off", "-xc++", "-", "-o", path]
+        subprocess.run(command, input=self.compiler + source + entry, text=True, check=True)
+        return path.read_bytes()
+
+    def load(self, binary):
+        path = self.folder / f"{hash(binary)}.so"
+        if not path.exists():
+            path.write_bytes(binary)
+        return ctypes.CDLL(path).start
+
+    def launcher(self, handle, groups, group_size, buffers, args_bytes):
+        def launch(memory, args):
+            self.launches += 1
+            handle(groups, group_size, struct.pack(f"{buffers}P", *(buffer.ctypes.data for buffer in memory)) + args)
+
+        return launch
+
+    def allocate(self, nbytes):
+        return np.full(nbytes, 0xA5, np.uint8)
+
+    def upload(self, buffer, host):
+        buffer[: host.size] = host
+
+    def download(self, buffer, start, host):
+        host[:] = buffer[start : start + host.size]
+
+    def synchronize(self):
+        pass
+
+
+@pytest.fixture(scope="module", params=["opencl", "cuda"])
+def gpu(request, tmp_path_factory):
+    if request.param == "opencl":
+        request.getfixturevalue("working_opencl")
+        backend = OpenCLDevice(next(iter(find_devices())).cl_device, cpu_shapes=False)
+    else:
+        backend = EmulatedCuda(tmp_path_factory.mktemp("emulated"))
+    with ga.Device("gpu-shapes", backend):
+        yield backend
     del devices.started["gpu-shapes"]
 
 
@@ -49,7 +112,57 @@ PROGRAMS = {
 }
 
 
+def over_pairs(xp, x):
+    gaps = x[:, None] - x[None, :-100]
+    return (gaps * gaps).sum(1), gaps.argmax(1)
+
+
+LARGE_PROGRAMS = {
+    "rows that lanes fit": (row_program, (701, 13)),
+    "rows that vectors fit": (row_program, (77, 100)),
+    "rows across warps": (lambda xp, x: abs(x * 3 - x.sum(1, keepdims=True)).argmin(1), (7, 1100)),
+    "odd rows across warps": (row_program, (3, 5001)),
+    "pairs": (over_pairs, (1101,)),
+    "stencil": (lambda xp, x: x[2:, 1:] - x[:-2, :-1], (21, 600)),
+}
+
+
+def small_numbers(shape):
+    return np.random.default_rng(0).integers(-3, 4, shape).astype(np.float32)
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_program_agrees_with_numpy(name):
+def test_program_agrees_with_numpy(gpu, name):
     program, shape = PROGRAMS[name]
-    agree(program, np.random.default_rng(0).integers(-3, 4, shape).astype(np.float32))
+    agree(program, small_numbers(shape))
+
+
+@pytest.mark.parametrize("name", LARGE_PROGRAMS)
+def test_program_in_the_shapes_of_large_arrays_agrees_with_numpy(gpu, monkeypatch, name):
+    monkeypatch.setattr(_work_shape, "LARGE", LARGE)
+    program, shape = LARGE_PROGRAMS[name]
+    agree(program, small_numbers(shape))
+
+
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+@pytest.mark.parametrize(("shape", "axis"), [((3, 60_001), 1), ((2001, 36), 0)])
+def test_split_rows_are_finished_in_one_launch_again_and_again(gpu, shape, axis):
+    for shift in range(3):
+        x, before = np.roll(small_numbers(shape), shift) * (shift + 1), gpu.launches
+        x[shift, -1 - shift] = 99
+        agree(lambda xp, x: x.sum(axis) + x.argmax(axis).astype(x.dtype), x)
+        assert gpu.launches - before == 1
+
+
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_division_and_roots_by_steps_are_exact_for_any_bits(gpu, dtype):
+    random, facts = np.random.default_rng(0), np.finfo(dtype)
+    a, b = np.frombuffer(random.bytes(40_000 * facts.bits // 8), dtype).reshape(2, -1).copy()
+    edges = np.array([0, facts.smallest_subnormal, facts.tiny, 1, 3, facts.max, np.inf, np.nan], dtype)
+    a[:256], b[:256] = (side.ravel() for side in np.meshgrid(*[np.r_[edges, -edges]] * 2))
+    with np.errstate(all="ignore"):
+        results = zip((ga.asarray(a) / ga.asarray(b), ga.sqrt(ga.asarray(a))), (a / b, np.sqrt(a)))
+    for actual, expected in results:
+        np.testing.assert_array_equal(actual.get(), expected)
+        np.testing.assert_array_equal(np.signbit(actual.get()[expected == 0]), np.signbit(expected[expected == 0]))

@@ -282,3 +282,74 @@ def test_result_is_stored_all_along_its_row(check, longest_row, dtype):
     case = Case(x.shape, 1)
     case.store(case.fold("max", case.load(x)), np.broadcast_to(x.max(1, keepdims=True), x.shape))
     check(case)
+
+
+MANY = 2**22
+"""From so many elements, a backend may write code for one length of row."""
+ROW_LENGTHS = [2, 3, 7, 8, 12, 25, 64, 100, 333, 1001, 1024, 5001, 10_000]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "length"),
+    [*(("float32", n) for n in ROW_LENGTHS), ("int8", 20), ("int16", 7), ("float64", 10), ("complex64", 33)],
+    indirect=["dtype"],
+)
+@pytest.mark.thorough
+def test_large_number_of_rows_of_each_length(check, backend, dtype, length):
+    shape = (MANY // length + 3, length)
+    check(build(backend, folds_of(dtype), dtype, shape, 1, TIGHT, with_specials))
+    if length <= backend.info.max_row_length:
+        for layout in (TIGHT, UNALIGNED, PADDED)[: 3 if length in (3, 12) else 1]:
+            check(row_program(dtype, shape, 1, layout))
+
+
+@dtypes(["float32", "float64"])
+@pytest.mark.parametrize("shape", [(2051, 2053), (70_001, 61), (71, 60_001)])
+@pytest.mark.thorough
+def test_large_fold_over_pairs(check, dtype, shape):
+    ours, theirs = whole(dtype, (shape[0], 1), 1), whole(dtype, (1, shape[1]), 2)
+    case = Case(shape, 1)
+    gap = case.apply("subtract", case.load(ours), case.load(theirs))
+    case.store(case.fold("sum", gap), Exactly(total(ours - theirs), either_zero=True))
+    case.store(case.fold("argmin", case.apply("absolute", gap)), abs(ours - theirs).argmin(1, keepdims=True))
+    check(case)
+
+
+@dtypes(["float32", "float64"])
+@pytest.mark.thorough
+def test_large_fold_of_one_row(check, backend, dtype):
+    check(build(backend, ("sum", "min", "argmax"), dtype, (1, MANY + 4), 1, TIGHT, with_extremes))
+
+
+@dtypes(["float32"])
+@pytest.mark.parametrize("shape", [(1, 70_000), (3, 70_001), (8, 40_000), (13, 20_000), (100, 3000), (301, 2000)])
+@pytest.mark.thorough
+def test_few_long_rows_are_folded_again_and_again(backend, dtype, shape):
+    """Whatever a backend keeps between the groups that share a row must be ready for the next launch."""
+    layout, launch = TRANSPOSED if shape[0] > 3 else TIGHT, None
+    for fill in (with_extremes, with_specials, with_extremes):
+        case = build(backend, ("sum", "max", "argmin"), dtype, shape, 1, layout, fill)
+        launch = launch or backend.prepare(case.kernel(), case.geometry())
+        assert [finding.problem for finding in case.run(backend, launch).values()] == [None] * 3
+
+
+@dtypes(["float32", "float64"], quick=["float32"])
+def test_division_along_a_row_is_exact_at_every_scale(check, backend, longest_row, dtype):
+    """A backend may share one reciprocal along a row, and take a short way with numbers that are not extreme."""
+    if not (backend.info.exact_division and backend.info.subnormals):
+        pytest.skip("not supported: the device declares no exact division, or no subnormals")
+    facts, random, shape = np.finfo(dtype), np.random.default_rng(4), (4000, min(longest_row, 16))
+    scales = random.integers(facts.minexp - facts.nmant, facts.maxexp, (2, shape[0], 1))
+    scales[0, ::4] = random.integers(facts.minexp - 2, facts.minexp + 2 * facts.nmant, (shape[0] // 4, 1))
+    with np.errstate(all="ignore"):
+        x = np.ldexp(random.uniform(1, 2, shape) * random.choice([-1, 1], shape), scales[0]).astype(dtype)
+        divisors = np.ldexp(random.uniform(1, 2, shape) * random.choice([-1, 1], (shape[0], 1)), scales[1]).astype(
+            dtype
+        )
+        x[::7, 1], x[::101, 0], x[1::101, -1], divisors[2::101], divisors[3::101] = 0, -0.0, np.inf, 0, np.inf
+        case = Case(shape, 1)
+        value, divisor = case.load(x), case.load(divisors)
+        case.store(case.apply("divide", value, case.fold("max", divisor)), x / divisors.max(1, keepdims=True))
+        case.store(case.apply("divide", value, divisor), x / divisors)
+        case.store(case.apply("sqrt", value), np.sqrt(x))
+    check(case)
