@@ -31,8 +31,8 @@ _GRAIN = 2**15
 """The fewest instructions that are worth a group of their own on a CPU."""
 _FEW_ROWS = 8
 _FEWEST_TURNS = 64
-_WORTH_SPLITTING = 2**19
-"""On a CPU, the fewest instructions for which a row is worth two kernels."""
+_WORTH_SPLITTING = 2**17
+"""On a CPU, a row is split where a map would be shared, or the next map finds its memory in another core's cache."""
 _HELD_ON_CPU = 2**17
 """The bytes of the stack for each value that a row program keeps between passes."""
 

@@ -27,7 +27,7 @@ EXPORT struct {
 } py = {0};
 
 #define MAX_THREADS 256
-#define WORK_PER_THREAD (1 << 17)  // in the generator's rough instructions; some ten microseconds
+#define WORK_PER_THREAD (1 << 16)  // in the generator's rough instructions; some five microseconds
 #define SPINS 4000  // about 0.1 ms, which spans the host's work between two launches of a loop
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
