@@ -82,6 +82,7 @@ class CpuDevice(HostMemory, CompiledDevice):
             survives_fork=True,
             launch_cost=2**15,
             folded_products=2**15,
+            disjoint_views=True,
         )
 
     def start(self) -> None:

@@ -66,6 +66,7 @@ class CudaDevice(CompiledDevice):
             scatter_copies=1024,
             scatter_bytes=LOCAL_BYTES,
             folded_products=0,
+            disjoint_views=True,
         )
         self.dialect = cuda_dialect(properties["multiProcessorCount"])
 

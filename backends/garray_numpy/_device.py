@@ -22,6 +22,7 @@ class NumpyDevice(HostMemory):
         store_cost=1,
         survives_fork=True,
         simulated=True,
+        disjoint_views=True,
     )
 
     def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:

@@ -101,6 +101,7 @@ class OpenCLDevice(CompiledDevice):
             scatter_copies=1 if self.on_cpu else 1024,
             scatter_bytes=LOCAL_BYTES,
             folded_products=2**62 if self.on_cpu else 0,
+            disjoint_views=True,
             exact_division=exact,
             subnormals=bool(device.single_fp_config & cl.device_fp_config.DENORM),
         )

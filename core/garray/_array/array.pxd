@@ -1,6 +1,6 @@
 cimport cython
 
-from garray._record.layout cimport Layout, layout_of
+from garray._record.layout cimport Layout, are_disjoint, layout_of
 from garray._record.recipes cimport Recipe
 from garray._record.tape cimport Storage, Tape, new_storage
 
@@ -35,6 +35,8 @@ cdef _of_one(name, a)
 
 @cython.locals(x=Fields, y=Fields, tape=Tape, recipe=Recipe, storage=Storage, first=bint)
 cdef _of_two(name, a, b)
+
+cpdef bint lies_apart(Fields out, Fields x) except -1
 
 cdef tuple _offsets(Fields x)
 

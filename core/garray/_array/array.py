@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from garray._array.methods import Methods
 from garray._array.protocols import Protocols
 from garray._plan.form import Shape, Strides
-from garray._record.layout import Layout, layout_of
+from garray._record.layout import Layout, are_disjoint, layout_of
 from garray._record.recipes import Recipe
 from garray._record.tape import Storage, Tape, new_storage
 from garray._runtime.devices import Device, started
@@ -27,6 +27,8 @@ Binary = Callable[["garray", Any], "garray"]
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 """The functions that the operators stand for, by name. `garray._binding` supplies them."""
+FIXED_POWERS: dict[float, str] = {}
+"""The names of the unary functions that raise floats to some exponents."""
 
 _THIN = 16
 _BYTE = np.dtype(np.uint8)
@@ -212,7 +214,7 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
                 return x._selected.apply(replayed, name, operands, out)
             if tape is not None and storage.tape is not tape:
                 return None
-            if storage is target and x is not out:
+            if storage is target and x is not out and not lies_apart(out, x):
                 return storage.tape.atomically(_replayed_apart, name, operands, out)
             tape = storage.tape
             storages += (storage,)
@@ -235,6 +237,12 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
         return record(tape, recipe, storages, offsets, numbers)
     tape.append((recipe, (target,) + storages, offsets, numbers))  # noqa: RUF005
     return out
+
+
+def lies_apart(out: Any, x: Any) -> bool:
+    """Whether one kernel may read `x` and write `out`, which are settled views of one storage."""
+    plainly = are_disjoint(out._raw_layout, x._raw_layout, x._offset - out._offset)
+    return plainly and out._raw_storage.tape.device.info.disjoint_views
 
 
 def _replayed_apart(name: str, operands: tuple[Any, ...], out: garray) -> garray | None:
@@ -488,11 +496,16 @@ class garray(Fields, Methods, Protocols):
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
     __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
-    __pow__, __rpow__, __ipow__ = _operators("power")
+    _power, __rpow__, __ipow__ = _operators("power")
     __matmul__, __rmatmul__ = _binary("matmul"), _reflected("matmul")
     __lt__, __le__, __gt__, __ge__ = map(_binary, ("less", "less_equal", "greater", "greater_equal"))
     __neg__, __pos__, __abs__, __invert__ = map(_unary, ("negative", "positive", "absolute", "invert"))
     _equal, _not_equal = map(_binary, ("equal", "not_equal"))
+
+    def __pow__(self, other: Any) -> garray:
+        name = FIXED_POWERS.get(other) if type(other) is int or type(other) is float else None
+        result = None if name is None else _of_one(name, self)
+        return garray._power(self, other) if result is None else result
 
     def __eq__(self, other: object) -> garray:  # type: ignore[override]
         return self._unlike(False) if other is None or isinstance(other, str) else garray._equal(self, other)

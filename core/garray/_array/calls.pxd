@@ -7,7 +7,7 @@ from garray._record.recipes cimport Recipe
 from garray._record.tape cimport Storage, Tape, new_storage
 from garray._record.tapes cimport tape_of
 
-cdef object _garray, _NAMED, _TUPLE, _LIST
+cdef object _garray, _NAMED, _TUPLE, _LIST, _SLICE
 cdef frozenset _CONSTANTS, _REALS
 cdef Py_ssize_t _LONGEST_SEQUENCE, _PATIENCE, _REST
 
@@ -22,7 +22,7 @@ cdef class _Transcript:
     cdef object kind
 
     @cython.locals(storages=list, tokens=list, operands=list, given=Py_ssize_t, x=Fields, storage=Storage, entry=tuple,
-                   recipe=Recipe, numbers=tuple, offsets=tuple, place=Py_ssize_t, number=Py_ssize_t)
+                   recipe=Recipe, numbers=tuple, offsets=tuple, scalars=tuple, place=Py_ssize_t, number=Py_ssize_t)
     cpdef replay(self, Tape tape, list arrays)
 
 @cython.final
@@ -31,12 +31,16 @@ cdef class Transcribed:
     cdef tuple _defaults
     cdef dict _default_options
     cdef Py_ssize_t _misses
+    cdef bint _writes
 
     @cython.locals(parts=list, arrays=list, given=Py_ssize_t, place=Py_ssize_t, tape=Tape, transcript=_Transcript)
     cdef _looked_up(self, tuple args, dict options)
 
 @cython.locals(x=Fields)
 cdef bint _describe(value, list parts, list arrays) except -1
+
+@cython.locals(x=Fields, place=Py_ssize_t)
+cdef bint _describe_target(list parts, list arrays) except -1
 
 @cython.locals(tape=Tape, x=Fields)
 cdef Tape _tape_of(list arrays)

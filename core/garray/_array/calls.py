@@ -22,10 +22,10 @@ from garray._runtime import site
 from garray.backend import DTYPES
 
 _garray = garray  # a C variable, once compiled
-_CONSTANTS = frozenset([str, type(None), *map(type, DTYPES)])
+_CONSTANTS = frozenset([str, type(None), type(...), *map(type, DTYPES)])
 _NAMES_OF_DTYPES = frozenset([bool, int, float, complex, *[dtype.type for dtype in DTYPES]])
 _REALS = frozenset([bool, float, np.int64, np.float32, np.float64])
-_NAMED, _TUPLE, _LIST = object(), object(), object()
+_NAMED, _TUPLE, _LIST, _SLICE = object(), object(), object(), object()
 _LONGEST_SEQUENCE, _LONGEST_TRANSCRIPT = 16, 64
 _ATTEMPTS = 3
 """A call can be spoiled by chance, as when the tape is cut in the middle of it."""
@@ -54,8 +54,9 @@ class Ufunc:
 class Transcribed:
     """A function, with its transcripts in front of it."""
 
-    def __init__(self, function: Any) -> None:
-        self._function = function
+    def __init__(self, function: Any, writes: bool = False) -> None:
+        """One that `writes` returns None, changes its first argument alone, and is called under `atomically`."""
+        self._function, self._writes = function, writes
         places, defaults = function.__code__.co_argcount, function.__defaults__ or ()
         self._defaults = (self,) * (places - len(defaults)) + defaults
         self._default_options = function.__kwdefaults__ or {}
@@ -84,7 +85,7 @@ class Transcribed:
                 if not _describe(value, parts, arrays):
                     return self
         tape = _tape_of(arrays)
-        if tape is None:
+        if tape is None or (self._writes and not _describe_target(parts, arrays)):
             return self
         key = tuple(parts)
         found = tape.recipes.calls.get(key, 0)
@@ -99,7 +100,7 @@ class Transcribed:
         start, sights, warnings = len(tape.entries), tape.sights, site.warnings_given
         result = self._function(*args, **options)
         if tape.sights == sights and site.warnings_given == warnings and not tape.watchers:
-            taken = _transcribe(tape.entries[start:], arrays, result, tape)
+            taken = _transcribe(tape.entries[start:], arrays, result, tape, self._writes)
             if taken is not None and tape.sights == sights:
                 tape.recipes.keep(key, taken)
         return result
@@ -122,12 +123,27 @@ def _describe(value: Any, parts: list[Any], arrays: list[garray]) -> bool:
         for item in value:
             if not _describe(item, parts, arrays):
                 return False
+    elif kind is slice:
+        parts.append(_SLICE)
+        return _describe((value.start, value.stop, value.step), parts, arrays)
     elif kind in _REALS:
         parts.append((kind, value, value == 0 and copysign(1, value)))
     elif kind is object or (kind is type and value in _NAMES_OF_DTYPES):  # the first stands for "not given"
         parts.append(value)
     else:
         return False
+    return True
+
+
+def _describe_target(parts: list[Any], arrays: list[garray]) -> bool:
+    """A write depends on whether it fills its storage. False if another argument shares that."""
+    x = arrays[0]
+    target = x._raw_storage
+    parts.append(target.nbytes)
+    for place in range(1, len(arrays)):
+        x = arrays[place]
+        if x._raw_storage is target:
+            return False
     return True
 
 
@@ -151,10 +167,10 @@ class _Transcript:
     made: list[int]
     """The bytes of each."""
     entries: list[tuple[Any, ...]]
-    """With numbers for storages, and the arguments' offsets taken off."""
+    """With numbers for storages, the arguments' offsets taken off, and last the places of the codes of faults."""
     results: list[tuple[Any, ...]]
     """For each, its storage, layout and offset, and the layout of its base. No layout means the argument itself."""
-    kind: type
+    kind: type | None
 
     def replay(self, tape: Tape, arrays: list[garray]) -> Any:
         storages, tokens, given = [], [], len(arrays)
@@ -175,8 +191,13 @@ class _Transcript:
                     x = arrays[number]
                     if x._offset != 0:
                         offsets = (*offsets[:place], offsets[place] + x._offset, *offsets[place + 1 :])
-            tape.add((recipe, tuple(operands), offsets, entry[3]))
-        if self.kind is _garray:
+            scalars = entry[3]
+            for place in entry[4]:
+                scalars = (*scalars[:place], tape.faults.again(scalars[place]), *scalars[place + 1 :])
+            tape.add((recipe, tuple(operands), offsets, scalars))
+        if self.kind is None:
+            result = None
+        elif self.kind is _garray:
             result = _result(self.results[0], storages, arrays)
         else:
             result = self.kind([_result(one, storages, arrays) for one in self.results])
@@ -194,23 +215,24 @@ def _result(described: tuple[Any, ...], storages: list[Storage], arrays: list[ga
     return arrays[number] if layout is None else viewed(arrays[number], layout, offset)
 
 
-def _transcribe(entries: list[Entry], arrays: list[Any], result: Any, tape: Any) -> _Transcript | None:
-    """None unless all that the call did was to make arrays from its arguments, by these entries alone."""
-    if len(entries) > _LONGEST_TRANSCRIPT:
-        return None
-    results = [*result] if type(result) in (tuple, list) else [result]
-    if not results or not all(type(x) is garray and x._selected is None and x.size for x in results):
+def _transcribe(entries: list[Entry], arrays: list[Any], result: Any, tape: Any, writes: bool) -> _Transcript | None:
+    """None unless all that the call did was to make arrays from its arguments, or end by a write, by these entries."""
+    results = [] if writes else [*result] if type(result) in (tuple, list) else [result]
+    plain = all(type(x) is garray and x._selected is None and x.size for x in results)
+    if not plain or not (entries if writes else results) or len(entries) > _LONGEST_TRANSCRIPT:
         return None
     numbers = {x._raw_storage: number for number, x in enumerate(arrays)}
-    writes = Counter([storage for entry in entries for storage in entry[1][: entry[0].outputs]])
-    if len(numbers) < len(arrays) or not writes.keys().isdisjoint(numbers) or any(entry[0].checks for entry in entries):
+    outputs = [storage for entry in entries for storage in entry[1][: entry[0].outputs]]
+    changed = [(place, numbers[storage]) for place, storage in enumerate(outputs) if storage in numbers]
+    if len(numbers) < len(arrays) or changed != ([(len(outputs) - 1, 0)] if writes else []):
         return None
-    transcript = _Transcript()
-    transcript.made, transcript.entries, transcript.results, transcript.kind = [], [], [], type(result)
+    transcript, counts = _Transcript(), Counter(outputs)
+    transcript.made, transcript.entries, transcript.results = [], [], []
+    transcript.kind = None if writes else type(result)
 
     def place(storage: Any, dtype: Any, offset: int) -> tuple[int, int]:
         if storage not in numbers:
-            blank = not storage.has_contents and storage.known is None and storage.writes == writes[storage]
+            blank = not storage.has_contents and storage.known is None and storage.writes == counts[storage]
             if not blank or storage.tape is not tape:
                 raise _NotPlainError
             numbers[storage] = len(numbers)
@@ -222,8 +244,10 @@ def _transcribe(entries: list[Entry], arrays: list[Any], result: Any, tape: Any)
 
     try:
         for recipe, storages, offsets, scalars in entries:
-            dtypes = [access.dtype for access in recipe.pattern.blank.accesses]
-            transcript.entries.append((recipe, *zip(*map(place, storages, dtypes, offsets)), scalars))
+            form: Any = recipe.pattern.blank
+            dtypes = [access.dtype for access in form.accesses]
+            codes = tuple([form.nodes[check.args[1]].number for check in form.effects[1:]])
+            transcript.entries.append((recipe, *zip(*map(place, storages, dtypes, offsets)), scalars, codes))
         for x in results:
             number, offset = place(x._raw_storage, x.dtype, x._offset)
             layout = None if number < len(arrays) and x is arrays[number] else x._raw_layout

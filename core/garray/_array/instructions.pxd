@@ -1,6 +1,6 @@
 cimport cython
 
-from garray._array.array cimport Fields, record
+from garray._array.array cimport Fields, lies_apart, record
 from garray._record.layout cimport Layout
 from garray._record.recipes cimport Recipe
 from garray._record.tape cimport Storage, Tape

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray, record
+from garray._array.array import garray, lies_apart, record
 from garray._array.dtypes import DType
 from garray._plan.form import Shape, Strides
 from garray._record.host import quietly
@@ -62,7 +62,9 @@ def emit_into(out: garray, recipe: Recipe, inputs: Sequence[garray], scalars: tu
 
 def apart_from(out: garray, source: garray, scattered: bool = False) -> garray:
     """`source`, or a copy if writing `out` could change an element of it before it is read."""
-    if source._storage is not out._storage or (not scattered and is_same_view(out, source)):
+    if source._storage is not out._storage or (
+        not scattered and (is_same_view(out, source) or lies_apart(out, source))
+    ):
         return source
     return copy_as(source)
 
@@ -168,7 +170,7 @@ def assign(out: garray, source: garray) -> None:
     if source._raw_storage.is_number:
         number = source._raw_storage.known
         fill(out, number if layout.dtype.kind in "bc" else number.real)
-    elif source._raw_storage is not storage:
+    elif source._raw_storage is not storage or lies_apart(out, source):
         recipe = cached(storage.tape, (_assignment, layout, layout.nbytes == storage.nbytes, source._raw_layout))
         storage.tape.append((recipe, (storage, source._raw_storage), (out._offset, source._offset), ()))
     elif is_same_view(out, source):  # as `x[i] += y` ends by asking

@@ -38,6 +38,7 @@ def pick(selection: Selection) -> garray:
 
 def _pick(selection: Selection) -> garray:
     x, tape = selection.array, selection.array._tape
+    tape.sights += 1
     before = tape.sights, len(tape.entries)
     made = None
     if not (tape.watchers or tape.backlog.running):

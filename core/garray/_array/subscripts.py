@@ -9,6 +9,7 @@ import numpy as np
 
 from garray._array import indexing
 from garray._array.array import garray, record
+from garray._array.calls import Transcribed
 from garray._array.instructions import assign, copy_as, fill
 from garray._array.known import known_element
 from garray._array.masks import assign_selected, select
@@ -18,6 +19,8 @@ from garray._record.program import Program
 from garray._record.recipes import Recipe
 
 _BOOL, _INT64, _garray = np.dtype(bool), np.int64, garray  # C variables, once compiled
+_get_advanced = Transcribed(indexing.get_advanced).call
+_set_advanced = Transcribed(indexing.set_advanced, writes=True).call
 
 
 def get_item(x: garray, key: Any) -> garray:
@@ -37,7 +40,7 @@ def get_item(x: garray, key: Any) -> garray:
         return record(storage.tape, recipe, (storage,), (0, offset), ())
     view = basic_view(x, items)
     if view is None:
-        return indexing.get_advanced(x, items)
+        return _get_advanced(x, items)
     if view._raw_layout.shape or ... in items:
         return view
     if view._raw_storage.known is not None and not view._raw_storage.tape.watchers:
@@ -69,7 +72,7 @@ def set_item(x: garray, key: Any, value: Any) -> None:
     elif view is not None and (type(value) is float or type(value) is int):
         fill(view, value)
     else:
-        x._tape.atomically(indexing.set_advanced, x, items, value)
+        x._tape.atomically(_set_advanced, x, items, value)
 
 
 def _assigns(x: garray, mask: garray, value: garray) -> bool:

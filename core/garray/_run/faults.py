@@ -36,20 +36,30 @@ class Faults:
         self.flag = Block(4)
         self.armed = False
         """Whether a kernel with a check has been launched since the flag was last read."""
-        self._codes: dict[tuple[type[Exception], str], int] = {}
+        self._codes: dict[tuple[type[Exception], str, str], int] = {}
+        self._meanings: list[tuple[type[Exception], str, str]] = []
+        """For each code, from 1: the error, its message and its line."""
 
     def code(self, kind: type[Exception], message: str, line: str = "") -> int:
         """The code for this error at `line`, or the user's present one.
 
         A message begins with its operation. What follows a colon is detail, which is lost when the table is full.
         """
-        key = kind, f"{message} (at {line or user_line()})"
+        key = kind, message, line or user_line()
         if code := self._codes.get(key):
             return code
         with self._lock:
             if len(self._codes) >= _MAX_CODES:
-                key = kind, f"{message.partition(':')[0]}: a value is out of range"
-            return self._codes.setdefault(key, len(self._codes) + 1)
+                key = kind, f"{message.partition(':')[0]}: a value is out of range", ""
+            if key not in self._codes:
+                self._meanings.append(key)
+                self._codes[key] = self._meanings.index(key) + 1
+            return self._codes[key]
+
+    def again(self, code: int) -> int:
+        """The code for the same error at the user's present line."""
+        kind, message, _ = self._meanings[code - 1]
+        return self.code(kind, message)
 
     def arm(self) -> None:
         if self.flag.buffer is None:
@@ -68,5 +78,5 @@ class Faults:
         self.armed = False
         if code[0]:
             self.flag.release()
-            kind, message = list(self._codes)[code[0] - 1]
-            raise kind(message)
+            kind, message, line = self._meanings[code[0] - 1]
+            raise kind(f"{message} (at {line})" if line else message)

@@ -106,6 +106,8 @@ class DeviceInfo:
     """The sum of `ScalarOp.cost`s, over all elements, that is worth spending again to save a launch."""
     folded_products: int = 2**62
     """A product by a vector with at least so many terms is a `Fold`, which fuses, and not the routine `matmul`."""
+    disjoint_views: bool = False
+    """Whether a kernel may load from a buffer that it stores to, through operands that miss every stored element."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -151,8 +151,8 @@ Effect = Store | Scatter | Check
 class Kernel:
     """A scalar program and what it writes.
 
-    A buffer that is written has one operand, and the planner never gathers from it, so indices may run in
-    any order or all at once.
+    A buffer that is written has one operand, unless the device declares `disjoint_views`, and the planner never
+    gathers from it. So indices may run in any order or all at once.
     """
 
     operands: tuple[Operand, ...]

@@ -95,3 +95,55 @@ def test_view_past_the_end_is_refused_after_like_ones_that_fitted():
         as_strided(x[start : start + 100], (150,), (8,))
     with pytest.raises(ValueError, match=r"outside|bounds|past"):
         as_strided(x[100:], (150,), (8,))
+
+
+def test_what_is_picked_from_a_pending_array_is_not_taken_down():
+    index = ga.asarray(np.arange(100))
+    for value in range(5):
+        assert ga.take(ga.full(2**17, float(value)), index, mode="wrap").get().tolist() == [value] * 100
+        assert ga.full(2**17, float(value))[index].get().tolist() == [value] * 100
+
+
+@pytest.mark.parametrize(
+    "key",
+    [lambda i: i, lambda i: (i, -1 - i), lambda i: (slice(1, None, 2), i), lambda i: (..., i, None), lambda i: (3, i)],
+)
+def test_indexing_is_replayed_on_other_contents_and_offsets(key, monkeypatch):
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        host, places = random.random((20, 20)), random.integers(-20, 20, 70)
+        values = random.random(host[key(places)].shape)
+        x, index = shifted(np.append(host, np.zeros(5 - seed)), seed)[:400].reshape(20, 20), shifted(places, seed)
+        if seed == 3:
+            monkeypatch.setattr("garray._array.indexing._normalized", None)
+        np.testing.assert_array_equal(x[key(index)].get(), host[key(places)])
+        x[key(index)], host[key(places)] = shifted(values, seed), values
+        np.testing.assert_array_equal(x.get(), host)
+
+
+def test_replayed_write_may_later_overlap_its_values_or_leave_part_of_its_storage():
+    order, mask = np.random.default_rng(0).permutation(100), np.arange(100) % 3 == 0
+
+    def program(xp):
+        index, chosen, results = xp.asarray(order), xp.asarray(mask), []
+        for turn in range(6):
+            x, longer = xp.asarray(np.arange(100.0)), xp.asarray(np.arange(150.0))
+            x[index] = x if turn == 5 else x + 1
+            (longer[:100] if turn == 5 else x)[chosen] = -1.0
+            results += [x, longer]
+        return np.concatenate([ga.asnumpy(result) for result in results])
+
+    np.testing.assert_array_equal(program(ga), program(np))
+
+
+def test_replayed_check_names_its_own_line():
+    x, good, bad = ga.asarray(np.arange(100.0)), ga.asarray(np.arange(100)), ga.asarray(np.arange(100) + 1)
+    for _ in range(4):
+        x[good] = x[good] + 1
+    x.get()
+    read, line = x[bad], sys._getframe().f_lineno
+    with pytest.raises(IndexError, match=rf"test_calls.py:{line}\)"):
+        read.get()
+    x[bad], line = x + 1, sys._getframe().f_lineno
+    with pytest.raises(IndexError, match=rf"assignment.*test_calls.py:{line}\)"):
+        x.get()

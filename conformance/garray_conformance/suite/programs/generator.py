@@ -22,7 +22,7 @@ _OPERATORS = ("+", "+", "-", "*", "*")
 _MOVES = {
     "create": 1, "view": 3, "alias": 0.7, "reshape": 1.5, "map": 6, "outer": 1.5, "cast": 1, "join": 0.5, "fold": 3,
     "row": 1.5, "routine": 1, "gather": 1.5, "scatter": 1.5, "write": 5, "drop": 1, "read": 1, "flush": 0.3, "again": 1,
-    "siblings": 1.5, "stencil": 1, "mask": 2, "sieve": 1, "eliminate": 0.7, "grow": 1,
+    "siblings": 1.5, "stencil": 1, "mask": 2, "sieve": 1, "eliminate": 0.7, "grow": 1, "border": 1,
 }  # fmt: skip
 _REFUSALS = (Inexact, TypeError, ValueError, IndexError, OverflowError, NameError, KeyError)
 
@@ -408,6 +408,15 @@ class _Generator:
         target, one, other = (f"{name}[{', '.join(map(self.span, x.shape, lengths))}]" for _ in range(3))
         value = self.rng.choice((one, f"{one} - {other}", f"{one} + {self.value_for(x, tuple(lengths))}"))
         yield from [f"{target} {self.rng.choice(('=', '+=', '-='))} {value}"] * self.rng.randint(1, 3)
+
+    def border(self) -> Lines:
+        """Slabs of an array, set from others along the same axis."""
+        name, x = self.pick()
+        for _ in range(self.rng.randint(1, 4) if isinstance(x, np.ndarray) and x.ndim else 0):
+            axis, thickness = self.rng.randrange(x.ndim), self.rng.choice((1, 1, 2))
+            lengths = [min(n, thickness) if other == axis else n for other, n in enumerate(x.shape)]
+            target, source = (f"{name}[{', '.join(map(self.span, x.shape, lengths))}]" for _ in range(2))
+            yield f"{target} {self.rng.choice(('=', '=', '+=', '-='))} {source}"
 
     def value_for(self, x: Any, shape: Shape, name: str | None = None) -> str:
         """Something that can be written into `x` with a cast that is defined."""

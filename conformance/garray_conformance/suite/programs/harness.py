@@ -19,7 +19,7 @@ from garray._plan.lower import Step
 from garray._record import tape as tapes
 from garray._record.tapes import tape_of
 from garray._run import recovery
-from garray.backend import DTYPES, Check, Gather, Kernel, Search, Start, Store
+from garray.backend import DTYPES, Check, Effect, Gather, Geometry, Kernel, Load, Search, Start, Store
 from garray_conformance.suite.programs.exact import Oracle, data
 from garray_conformance.suite.programs.generator import generate
 from garray_conformance.suite.programs.intruders import KINDS, breaking_in
@@ -101,10 +101,13 @@ def run(
     reads = []
 
     def observed(_: object, step: Step, launch: Start) -> Start:
-        _require_contract(step)
+        def checked(buffers: Any, offsets: Sequence[int], *others: Any) -> None:
+            _require_contract(step, offsets)
+            launch(buffers, offsets, *others)
+
         if on_step:
             on_step(step)
-        return launch
+        return checked
 
     names = {"xp": ga, "data": data, "read": lambda x: reads.append(ga.asnumpy(x)), "flush": ga.flush}
     # After a failure the tape tries again piece by piece, which would hide a fault in fusing.
@@ -138,7 +141,7 @@ def _raise_again(pending: object, goal: object, cause: Exception, give_up: bool)
     raise cause
 
 
-def _require_contract(step: Step) -> None:
+def _require_contract(step: Step, offsets: Sequence[int]) -> None:
     """A device that runs indices in order would hide a race, so look for one in the kernel itself."""
     kernel, geometry = step.op, step.geometry
     if not isinstance(kernel, Kernel) or geometry is None:
@@ -147,7 +150,9 @@ def _require_contract(step: Step) -> None:
     anywhere = {buffers[node.operand] for node in kernel.nodes if isinstance(node, Gather | Search)}
     for effect in kernel.effects:
         buffer = buffers[effect.operand]
-        assert buffers.count(buffer) == 1, f"a written buffer has two operands in\n{kernel}"
+        if buffers.count(buffer) > 1:
+            assert tape_of(None).device.info.disjoint_views, f"a written buffer has two operands in\n{kernel}"
+            assert _is_apart(kernel, geometry, offsets, effect), f"a store meets another operand in\n{kernel}"
         assert buffer not in anywhere, f"a written buffer is gathered from in\n{kernel}"
         if not isinstance(effect, Check):
             shifts = [
@@ -158,6 +163,23 @@ def _require_contract(step: Step) -> None:
             moves = [bool(stride) or n == 1 for n, stride in zip(geometry.shape, geometry.strides[effect.operand])]
             assert all(moves[: geometry.kept]), f"two rows store to one place in\n{kernel}\n{geometry}"
             assert len(set(moves[geometry.kept :])) < 2, f"a store moves along part of a row in\n{kernel}\n{geometry}"
+
+
+def _is_apart(kernel: Kernel, geometry: Geometry, offsets: Sequence[int], effect: Effect) -> bool:
+    """Whether it is its buffer's one store, and no other operand meets an element of it."""
+    indices = np.indices(geometry.shape).reshape(len(geometry.shape), -1)
+    written, *others = (
+        offsets[part.operand] + getattr(part, "shift", 0) + np.dot(geometry.strides[part.operand], indices)
+        for part in (
+            effect,
+            *(node for node in kernel.nodes if isinstance(node, Load) and node.operand != effect.operand),
+        )
+        if kernel.operands[part.operand] == kernel.operands[effect.operand]
+    )
+    sharing = [operand for operand in kernel.operands if operand.buffer == kernel.operands[effect.operand].buffer]
+    plain = isinstance(effect, Store) and len(set(sharing)) == 1
+    alone = sum(kernel.operands[other.operand] in sharing for other in kernel.effects) == 1
+    return plain and alone and not any(np.isin(written, places).any() for places in others)
 
 
 def _fault(lines: Sequence[str], options: dict[str, Any], expected: Sequence[Any]) -> str | None:

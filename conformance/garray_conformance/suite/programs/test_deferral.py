@@ -57,6 +57,7 @@ def test_pending_result_ignores_a_later_write(read, write, first):
         "x[:, :-1] -= x[:, 1:]",
         "x[...] = x[::-1]",
         "x -= x[0]",
+        "x[0] = x[1]; x[:, -1] = x[:, 0]; x[:, 1::2] += x[:, ::2]; x[75:] -= x[74::-1]",
         "x[1:-1] = x[:-2] + x[2:]",
         "x -= x.max(axis=1, keepdims=True)",
         *(

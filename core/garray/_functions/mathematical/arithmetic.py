@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from garray._array.array import garray, replayed, unwrapped
+from garray._array.array import FIXED_POWERS, garray, replayed, unwrapped
 from garray._array.coercion import as_arrays
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import CHOOSE, Elementwise, loops_of
@@ -148,6 +148,7 @@ _FIXED_POWERS = {
 }
 # A float array keeps its dtype under a Python exponent, so these take the short way of a unary function.
 _FLOAT_POWERS = {n: Elementwise(f"float power {n}", fixed.compute) for n, fixed in _FIXED_POWERS.items()}
+FIXED_POWERS.update({n: function.name for n, function in _FLOAT_POWERS.items()})
 
 
 def _power(x: Any, y: Any, **options: Any) -> garray:
