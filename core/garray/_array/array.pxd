@@ -1,7 +1,8 @@
 cimport cython
 
-from garray._record.layout cimport Layout, are_disjoint, layout_of
+from garray._record.layout cimport Layout, layout_of
 from garray._record.recipes cimport Recipe
+from garray._run.disjoint cimport are_disjoint
 from garray._record.tape cimport Storage, Tape, new_storage
 
 cdef object _new, _garray, _float64
@@ -36,6 +37,7 @@ cdef _of_one(name, a)
 @cython.locals(x=Fields, y=Fields, tape=Tape, recipe=Recipe, storage=Storage, first=bint)
 cdef _of_two(name, a, b)
 
+@cython.locals(one=Layout, other=Layout, plainly=bint)
 cpdef bint lies_apart(Fields out, Fields x) except -1
 
 cdef tuple _offsets(Fields x)

@@ -18,9 +18,10 @@ from numpy.typing import DTypeLike, NDArray
 from garray._array.methods import Methods
 from garray._array.protocols import Protocols
 from garray._plan.form import Shape, Strides
-from garray._record.layout import Layout, are_disjoint, layout_of
+from garray._record.layout import Layout, layout_of
 from garray._record.recipes import Recipe
 from garray._record.tape import Storage, Tape, new_storage
+from garray._run.disjoint import are_disjoint
 from garray._runtime.devices import Device, started
 
 Binary = Callable[["garray", Any], "garray"]
@@ -241,7 +242,8 @@ def replayed(name: str, operands: tuple[Any, ...], out: Any = None) -> garray | 
 
 def lies_apart(out: Any, x: Any) -> bool:
     """Whether one kernel may read `x` and write `out`, which are settled views of one storage."""
-    plainly = are_disjoint(out._raw_layout, x._raw_layout, x._offset - out._offset)
+    one, other, gap = out._raw_layout, x._raw_layout, x._offset - out._offset
+    plainly = one.dtype is other.dtype and are_disjoint(one.shape, one.strides, other.shape, other.strides, gap)
     return plainly and out._raw_storage.tape.device.info.disjoint_views
 
 

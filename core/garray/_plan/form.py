@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from garray.backend import SCALAR_OPS, Apply, DeviceInfo, Effect, Fold, Gather, 
 
 Shape = tuple[int, ...]
 Strides = tuple[int, ...]
+Misses = Mapping[int, frozenset[int]]
+"""For some writes, the instructions that feed them and whose other views of the storage share no element with them."""
 
 LONGEST_CHAIN = 32
 """The most elements of a reduction that is written out as a chain of operations."""
@@ -129,10 +132,11 @@ class Limits:
     cached_bytes: int = 2**25
     allowance: int = 1024
     """How many instructions are planned at first sight between two flushes."""
+    disjoint_views: bool = False
 
     @staticmethod
     def of(info: DeviceInfo) -> Limits:
         operands = min(Limits().operands, info.max_buffers - 1)  # one is for the fault flag
         limits = Limits(info.max_argument_bytes, info.max_row_length, operands=operands, costly=info.store_cost)
-        limits = replace(limits, recompute=info.launch_cost)
+        limits = replace(limits, recompute=info.launch_cost, disjoint_views=info.disjoint_views)
         return replace(limits, allowance=2**62) if settings().fast_math else limits  # there, fusing changes bits

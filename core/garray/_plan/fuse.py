@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from garray._plan.axes import Substitution, Walk, pad, permute, trim
 from garray._plan.cones import find_cones, find_deferrable, fits_on_chip
-from garray._plan.form import LONGEST_CHAIN, Form, Instruction, Limits, Need
+from garray._plan.form import LONGEST_CHAIN, Form, Instruction, Limits, Misses, Need
 from garray._plan.group import COUNTER, Group, Placement, Touch, scalar_bytes, touches_of
 from garray.backend import Fold
 
@@ -48,8 +48,10 @@ class Spot(NamedTuple):
 class Fuser:
     """After `run`, `groups` holds the kernels in order and `kept` the instructions that stay pending."""
 
-    def __init__(self, instructions: Sequence[Instruction], needs: Sequence[Need], limits: Limits) -> None:
-        self.instructions, self.limits = instructions, limits
+    def __init__(
+        self, instructions: Sequence[Instruction], needs: Sequence[Need], limits: Limits, misses: Misses
+    ) -> None:
+        self.instructions, self.limits, self.misses = instructions, limits, misses
         self.cones = find_cones(instructions, limits)
         self.deferrable = find_deferrable(instructions, self.cones, needs, limits)
         self.groups: list[Group] = []
@@ -133,8 +135,9 @@ class Fuser:
         group.scatters |= form.scatters
         group.sources.update(storage for storage, _ in self.cones[placement.number].leaves)
         if placement.stored:
-            group.stores[placement.touches[0].storage] = placement.touches[0]
-            self.next_writer[placement.touches[0].storage] = group
+            group.stores[result.storage] = result
+            group.misses[result.storage] = self.misses.get(placement.number, frozenset())
+            self.next_writer[result.storage] = group
         for touch in spot.reads:
             group.loads.add(touch)
             if touch.storage != COUNTER:
@@ -197,10 +200,11 @@ class Fuser:
         broadcast's temporaries are smaller at its start.
         """
         stores, cone = spot.group.stores, self.cones[number]
-        crossing = any(storage in stores and stores[storage].view != view for storage, view in cone.leaves)
+        missed = {storage for storage, feeders in spot.group.misses.items() if number in feeders}
+        crossing = any(s in stores and stores[s].view != view and s not in missed for s, view in cone.leaves)
         if crossing and not cone.is_broadcast(self.instructions[number].form):
             return False
-        return spot.group.may_load(spot.reads)
+        return spot.group.may_load(t for t in spot.reads if t.storage not in missed or t.view == stores[t.storage].view)
 
     def _hazard_floor(self, number: int) -> int:
         """The rank of the first group to overwrite an operand. The instruction cannot run after it."""

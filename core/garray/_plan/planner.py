@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from garray._plan.form import Instruction, Limits, Need
+from garray._plan.form import Instruction, Limits, Misses, Need
 from garray._plan.fuse import Fuser
 from garray._plan.lower import Step, lower
 from garray._plan.renewal import Renewal, find_renewals
@@ -32,9 +32,9 @@ class Plan:
         return Plan(tuple(steps), tuple(releases), self.kept)
 
 
-def plan(instructions: Sequence[Instruction], needs: Sequence[Need], limits: Limits) -> Plan:
+def plan(instructions: Sequence[Instruction], needs: Sequence[Need], limits: Limits, misses: Misses) -> Plan:
     """Find launches that leave each storage as `needs` asks, with the values that program order gives."""
-    fuser = Fuser(instructions, needs, limits)
+    fuser = Fuser(instructions, needs, limits, misses)
     fuser.run()
     groups = join_siblings(fuser.groups, limits)
     steps = tuple(lower(group, instructions) for group in groups)

@@ -29,10 +29,3 @@ cpdef Layout layout_of(tuple shape, tuple strides, dtype, bint writeable, bint i
 
 @cython.locals(strides=list, step=object)
 cpdef tuple dense_strides(tuple shape, order)
-
-@cython.locals(axis=Py_ssize_t, period=cython.longlong, start=cython.longlong, width=cython.longlong,
-               other_width=cython.longlong)
-cpdef bint are_disjoint(Layout one, Layout other, long long gap) except -1
-
-@cython.locals(axis=Py_ssize_t, reach=cython.longlong, n=cython.longlong, stride=cython.longlong)
-cdef long long _reach(Layout layout, long long period, int way)

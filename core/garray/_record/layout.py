@@ -128,36 +128,6 @@ def layout_of(shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: b
     return layout
 
 
-def are_disjoint(one: Layout, other: Layout, gap: int) -> bool:
-    """Whether two views, the second `gap` elements further on, plainly share no element.
-
-    Either one ends before the other begins, or that is so of the remainders of their places by one of the strides.
-    """
-    if one.dtype is not other.dtype:
-        return False
-    for axis in range(-1, len(one.shape)):
-        period = 0 if axis < 0 else abs(one.strides[axis])
-        start = gap + _reach(other, period, -1) - _reach(one, period, -1)
-        width = _reach(one, period, 1) - _reach(one, period, -1)
-        other_width = _reach(other, period, 1) - _reach(other, period, -1)
-        if period == 0:
-            if start > width or start + other_width < 0:
-                return True
-        elif width < start % period < period - other_width:
-            return True
-    return False
-
-
-def _reach(layout: Layout, period: int, way: int) -> int:
-    """How far a view goes up or down from its offset, along the axes whose strides are no multiples of `period`."""
-    reach = 0
-    for axis in range(len(layout.shape)):
-        n, stride = layout.shape[axis], layout.strides[axis]
-        if n > 1 and stride * way > 0 and (period == 0 or stride % period != 0):
-            reach += (n - 1) * stride
-    return reach
-
-
 def new_layout(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None, scalar: bool = False) -> Layout:
     """The layout of a new array. With `scalar`, a 0-d one stands for a NumPy scalar."""
     strides = dense_strides(shape, range(len(shape)) if order is None else order)

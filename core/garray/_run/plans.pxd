@@ -1,13 +1,14 @@
 cimport cython
 
 from garray._plan.families cimport Family
+from garray._run.disjoint cimport Question
 from garray._run.entries cimport Block, Operation
 from garray._run.stages cimport Bound, Run, Staged
 
 cdef class _Planned:
     cdef readonly Family family
     cdef readonly dict bound
-    cdef readonly list needs, numbered
+    cdef readonly list needs, numbered, questions
     cdef public object spent
 
 @cython.final
@@ -26,7 +27,7 @@ cdef class Plans:
     @cython.locals(referenced=list)
     cdef _Planned _find(self, Run run, goal, also_referenced)
 
-    @cython.locals(entry=tuple, operation=Operation, bound=Bound, found=tuple, sizes=list)
+    @cython.locals(entry=tuple, operation=Operation, bound=Bound, found=tuple, sizes=list, question=Question)
     cdef Run _bound(self, Run run, _Planned planned, bint surely)
 
 @cython.locals(entry=tuple, run=Run, blocks=list, offsets=list, scalars=list, operands=tuple, starts=tuple,

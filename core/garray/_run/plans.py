@@ -12,6 +12,7 @@ from typing import Any
 from garray._plan.families import Family
 from garray._plan.form import Instruction, Limits, Need
 from garray._plan.planner import Plan, plan
+from garray._run.disjoint import Question, questions
 from garray._run.entries import Block, Entry
 from garray._run.keys import Goal, Keys
 from garray._run.select import select
@@ -28,10 +29,10 @@ _LAUNCH_COST, _PLANNING_COST = 8_000, 400_000
 class _Planned:
     """The plans for one list of patterns, with one way of sharing blocks and one goal."""
 
-    def __init__(self, run: Run, goal: Goal, referenced: Collection[Block]) -> None:
+    def __init__(self, run: Run, goal: Goal, referenced: Collection[Block], disjoint_views: bool) -> None:
         self.family = Family()
         self.bound: dict[tuple[int, ...], Bound] = {}
-        """The latest, by their entries' sizes."""
+        """The latest, by their entries' sizes, after which come the answers to the `questions`."""
         self.spent = 0
         """What running the entries one by one has cost since their last plan."""
         blocks = [*map(dict[Block, int]().setdefault, run.blocks, count())]
@@ -46,10 +47,14 @@ class _Planned:
             end = operand + len(operands)
             self.numbered.append((operation.pattern, tuple(blocks[operand:end]), tuple(views[operand:end]), scalar))
             operand, scalar = end, scalar + len(scalars)
+        counts = [len(entry[0].numbers) for entry in run.entries]
+        self.questions: list[Question] = questions(self.numbered, counts) if disjoint_views else []
 
     def plan(self, sizes: list[Any], limits: Limits) -> Plan:
         numbers = iter(sizes)
-        return plan([Instruction(pattern.form(numbers), *rest) for pattern, *rest in self.numbered], self.needs, limits)
+        instructions = [Instruction(pattern.form(numbers), *rest) for pattern, *rest in self.numbered]
+        answered = zip(self.questions, numbers, strict=True)
+        return plan(instructions, self.needs, limits, {q.write: q.feeders for q, answer in answered if answer == 1})
 
 
 class Plans:
@@ -126,7 +131,7 @@ class Plans:
         key = self._key(run, goal, also_referenced, referenced)
         planned = self.planned.get(key)
         if planned is None:
-            planned = self.planned[key] = _Planned(run, goal, set(referenced))
+            planned = self.planned[key] = _Planned(run, goal, set(referenced), self.limits.disjoint_views)
         return planned
 
     def _bound(self, run: Run, planned: _Planned, surely: bool) -> Run:
@@ -135,6 +140,8 @@ class Plans:
             operation = entry[0]
             for n in operation.numbers:
                 sizes.append(n)
+        for question in planned.questions:
+            sizes.append(1 if question.answer(sizes, run.offsets) else 0)
         key = tuple(sizes)
         bound = planned.bound.get(key)
         self.met_new_sizes = bound is None and len(planned.bound) > 0

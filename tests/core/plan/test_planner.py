@@ -73,7 +73,7 @@ class Script:
         for need, views in ((Need.REFERENCED, referenced), (Need.WANTED, wanted)):
             for view in views:
                 needs[view.storage] = need
-        return plan(self.instructions, needs, Limits(**limits))
+        return plan(self.instructions, needs, Limits(**limits), {})
 
 
 @pytest.fixture

@@ -415,8 +415,10 @@ class _Generator:
         for _ in range(self.rng.randint(1, 4) if isinstance(x, np.ndarray) and x.ndim else 0):
             axis, thickness = self.rng.randrange(x.ndim), self.rng.choice((1, 1, 2))
             lengths = [min(n, thickness) if other == axis else n for other, n in enumerate(x.shape)]
-            target, source = (f"{name}[{', '.join(map(self.span, x.shape, lengths))}]" for _ in range(2))
-            yield f"{target} {self.rng.choice(('=', '=', '+=', '-='))} {source}"
+            target, one, other = (f"{name}[{', '.join(map(self.span, x.shape, lengths))}]" for _ in range(3))
+            folded = f"xp.max({other}, axis={self.rng.randrange(x.ndim)}, keepdims=True)"
+            value = self.rng.choice((one, one, f"{one} * {self.number()}", f"{one} - {other}", f"{one} + {folded}"))
+            yield f"{target} {self.rng.choice(('=', '=', '+=', '-='))} {value}"
 
     def value_for(self, x: Any, shape: Shape, name: str | None = None) -> str:
         """Something that can be written into `x` with a cast that is defined."""
