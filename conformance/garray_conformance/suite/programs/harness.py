@@ -75,7 +75,7 @@ def conditions(
     with contextlib.ExitStack() as stack:
         if limits:
             stack.callback(tape.backlog.plans.set_limits, usual)
-            tighter = {name: min(value, getattr(usual, name)) for name, value in limits.items()}
+            tighter: dict[str, Any] = {name: min(value, getattr(usual, name)) for name, value in limits.items()}
             tape.backlog.plans.set_limits(dataclasses.replace(usual, **tighter))
         if earned is not None and (earning := sys.modules.get("garray_cpu._earning")) and tape.name == "cpu":
             stack.enter_context(mock.patch.object(earning, "EARNED", earned))
