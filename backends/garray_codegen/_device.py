@@ -152,12 +152,16 @@ class CompiledDevice(Device):
 
     def _begin_compiling(self, source: str) -> None:
         """Start on a source in another thread, unless it is at hand."""
-        if not self.compiles_in_threads or source in self._handles or source in self._compiling:
+        if not self.compiles_in_threads or source in self._compiling:
             return
-        if self._from_disk(source) is None and len(self._compiling) < _MAX_LOADED:
+        if not self._is_at_hand(source) and len(self._compiling) < _MAX_LOADED:
             with contextlib.suppress(RuntimeError):  # Python is shutting down, and starts no thread
                 self._compiling[source] = os.getpid(), _compilers(os.getpid()).submit(self._compiled, source)
                 self.compilations += 1
+
+    def _is_at_hand(self, source: str) -> bool:
+        """Whether it is loaded, or can now be with no compiler."""
+        return source in self._handles or self._from_disk(source) is not None
 
     def _is_compiling(self, source: str) -> bool:
         process, future = self._compiling.get(source, (None, None))

@@ -18,6 +18,8 @@ from garray_cpu._mathematics import FUNCTIONS
 
 EARNED = 20_000_000
 """The nanoseconds that a kernel is reckoned to have lost in NumPy before it is compiled, which takes about 60 ms."""
+_LOADING = 40
+"""One that is cached on disk earns its place this many times sooner."""
 _WORTH_WAITING_FOR = 3
 """A launch that would earn it this many times over waits for the compiler."""
 _NANOSECONDS_A_CALL = 1000
@@ -72,6 +74,9 @@ class Accounts:
                 nonlocal fast
                 if fast is None:
                     spent[0] += numbers[count]
+                    due = spent[0] - numbers[count] < EARNED // _LOADING <= spent[0]
+                    if due and all(map(device._is_at_hand, sources)):
+                        spent[0] += EARNED
                     if spent[0] >= EARNED and begin:
                         begin()
                     # Another launch of as much work again would cost more than the wait.

@@ -30,3 +30,17 @@ def test_short_work_compiles_nothing_and_has_the_compiled_bits(cold_device, dtyp
 def test_what_rounds_by_its_code_has_the_same_bits_early_and_late(cold_device, function):
     x = ga.asarray(abs(HOST))
     same(compilations(lambda: function(x), 10**9)[0], compilations(lambda: function(x), 0)[0])
+
+
+def test_kernel_on_disk_is_taken_up_long_before_it_would_be_compiled(cold_device):
+    x = ga.asarray(HOST)
+    device = x._tape.device
+    compilations(lambda: x * 3 + 1, 0)
+    device._handles.clear()
+    device._accounts._spent.clear()
+    before, loaded = ga.stats().compilations, []
+    with conditions(earned=10**7):
+        for _ in range(50):
+            same((x * 3 + 1).get(), HOST * 3 + 1)
+            loaded.append(len(device._handles))
+    assert (loaded[0], loaded[-1], ga.stats().compilations) == (0, 1, before)
