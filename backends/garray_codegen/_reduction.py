@@ -120,17 +120,19 @@ class ReductionWriter:
                 self._variable(a, type_name(a.dtype), f"carry{a.number}", c.literal(0, a.dtype))
 
         outside = dict(out.names)
-        with self._runs(sums) as (first, end), self._turns(first, end) as live:
-            write_indices(out, "turn", range(shape.kept, shape.rank))
-            # With no branch around them, every turn's loads are in flight at once.
-            if live and not (effects and shape.held_turns):
-                out.compute(roots)
-            with out.when(live + " && active" * bool(effects and shape.parts)):
-                kind = out.kind_for(effects) if out.on_cpu else Kind.VECTOR
-                out.compute(roots, kind)
-                self._accumulate(accumulators, sums, kind)
-                out.perform(effects)
-        out.names = {n: name for n, name in out.names.items() if n in outside or n in out.declared}
+        with self._runs(sums) as (first, end):
+            for loop in self._loops(first, end):
+                with loop as live:
+                    write_indices(out, "turn", range(shape.kept, shape.rank))
+                    # With no branch around them, every turn's loads are in flight at once.
+                    if live and not (effects and shape.held_turns):
+                        out.compute(roots)
+                    with out.when(live + " && active" * bool(effects and shape.parts)):
+                        kind = out.kind_for(effects) if out.on_cpu else Kind.VECTOR
+                        out.compute(roots, kind)
+                        self._accumulate(accumulators, sums, kind)
+                        out.perform(effects)
+                out.names = {n: name for n, name in out.names.items() if n in outside or n in out.declared}
 
     @property
     def _stride(self) -> str:
@@ -164,17 +166,35 @@ class ReductionWriter:
                     n = a.number
                     out.line(f"add_compensated_{type_name(a.dtype)}(&total{n}{lane}, &carry{n}{lane}, run{n}{lane});")
 
+    def _loops(self, first: str, end: str) -> list[contextlib.AbstractContextManager[str]]:
+        """Those that between them make every turn. Each defines `turn`."""
+        if self.shape.whole_batches:
+            return [self._whole_batches(first, end), self._one_by_one("next", end)]
+        unrolled = self.shape.batch > 1 or (self.shape.group_size > 1 and self.shape.held_turns)
+        return [(self._unrolled if unrolled else self._one_by_one)(first, end)]
+
     @contextlib.contextmanager
-    def _turns(self, first: str, end: str) -> Iterator[str]:
-        """The loop that defines `turn`. If it can go past the end, and then repeats a turn, gives the test for that."""
+    def _whole_batches(self, first: str, end: str) -> Iterator[str]:
+        out, batch, stride = self.out, self.shape.batch, self._stride
+        out.line(f"idx next = {first};")
+        with (
+            out.block(f"NO_UNROLL for (; next + {batch - 1} * {stride} < {end}; next += {batch} * {stride})"),
+            out.block(f"UNROLL for (int k = 0; k < {batch}; k++)"),
+        ):
+            out.line(f"const idx turn = next + k * {stride};")
+            yield ""
+
+    @contextlib.contextmanager
+    def _unrolled(self, first: str, end: str) -> Iterator[str]:
+        """It can go past the end, and then repeats a turn. Gives the test for that."""
         out, shape, stride = self.out, self.shape, self._stride
-        if shape.group_size > 1 and shape.held_turns:
+        if shape.held_turns:
             with out.block(f"UNROLL for (int k = 0; k < {shape.held_turns}; k++)"):
                 surely = f"k < {shape.held_turns - 1} || " if shape.parts else ""
                 out.line(f"const b8 live = {surely}{first} + k * {stride} < {end};")
                 out.line(f"const idx turn = live ? {first} + k * {stride} : 0;")
                 yield "live"
-        elif shape.batch > 1:
+        else:
             with (
                 out.block(f"NO_UNROLL for (idx next = {first}; next < {end}; next += {shape.batch} * {stride})"),
                 out.block(f"UNROLL for (int k = 0; k < {shape.batch}; k++)"),
@@ -182,12 +202,14 @@ class ReductionWriter:
                 out.line(f"const b8 live = k == 0 || next + k * {stride} < {end};")
                 out.line(f"const idx turn = live ? next + k * {stride} : next;")
                 yield "live"
-        else:
-            hint = "NO_UNROLL " * (shape.group_size > 1)
-            with out.block(f"{hint}for (idx turn = {first}; turn < {end}; turn += {stride})"):
-                if out.declared:
-                    out.line("const idx k = turn;")
-                yield ""
+
+    @contextlib.contextmanager
+    def _one_by_one(self, first: str, end: str) -> Iterator[str]:
+        hint = "NO_UNROLL " * (self.shape.group_size > 1)
+        with self.out.block(f"{hint}for (idx turn = {first}; turn < {end}; turn += {self._stride})"):
+            if self.out.declared:
+                self.out.line("const idx k = turn;")
+            yield ""
 
     def _accumulate(self, accumulators: Sequence[Accumulator], sums: Sequence[Accumulator], kind: Kind) -> None:
         out, shape = self.out, self.shape

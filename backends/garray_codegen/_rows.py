@@ -43,6 +43,8 @@ def fitted(kernel: Kernel, geometry: Geometry, lanes: Lanes, dialect: Dialect) -
         parts = power_of_two_above(ceil(n, 16))
     elif parts < 8 and any(is_along_row(effect, geometry.strides, geometry.kept, ()) for effect in kernel.effects):
         parts = power_of_two_above(ceil(n, 5))  # else each of a warp's stores is spread over too many lines
+        if parts <= 2 and not dialect.warp:  # OpenCL's compilers do better with the general shape
+            return None
     parts = int(min(parts, dialect.group_size))
     share = ceil(n, parts)
     row_program = passes(kernel, geometry.strides, geometry.kept) > 1
@@ -73,7 +75,8 @@ def in_turns(
     batch = min(4 if by_rows else 8, 32 // (lanes.width * streams), 256 // (lanes.width * max(1, each)))
     batch = 1 if pairwise else 1 << max(0, batch.bit_length() - 1)
     # Fewer items will do if each has many loads in flight, and are better if each is costly to begin or to merge.
-    fewer = len(loads(kernel, geometry, along_row=False)) > _CROWDED if pairwise else batch >= 4 and not by_rows
+    crowded = pairwise and len(loads(kernel, geometry, along_row=False)) > _CROWDED
+    fewer = crowded or (batch * lanes.width >= 16 and not by_rows)
     enough = dialect.units * _ITEMS_PER_UNIT // (2 if fewer else 1)
 
     parts = power_of_two_above(ceil(enough, items))

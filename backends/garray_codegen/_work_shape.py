@@ -64,6 +64,8 @@ class WorkShape(NamedTuple):
     """If not 0, a row has so many. Each makes `held_turns` turns, of which only the last can be past the end."""
     batch: int = 1
     """How many turns of a reduction's loop load their elements at once."""
+    whole_batches: bool = False
+    """Whether a batch's turns are all live, so that none waits for a test, and a second loop makes any left over."""
     finishes: bool = False
     """Whether the last group of a split row finishes it, so that there is no second kernel."""
 
@@ -175,10 +177,13 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         if local := summed_locally(kernel, geometry, dialect):
             shape, tiles = shape._replace(summed_locally=local), min(tiles, most_groups(geometry.rows, dialect))
             numbers["sweep"] = tiles * shape.group_size
-    numbers["chunk"] = ceil(ceil(turns, rows.splits), rows.parts) * rows.parts
+    thin = large and lanes.width == 1 and not shape.by_rows  # so that only a batch puts several loads in flight
+    whole = thin and rows.batch > 1 and rows.splits > 1 and turns >= 4 * rows.batch * rows.parts * rows.splits
+    grain = rows.parts * (rows.batch if whole else 1)
+    numbers["chunk"] = ceil(ceil(turns, rows.splits), grain) * grain
     splits = ceil(turns, numbers["chunk"])
     numbers |= {"tiles": tiles, "splits": splits, **_about_parts(rows.parts, shape.group_size)}
-    shape = shape._replace(split=splits > 1, held_turns=rows.held_turns, batch=rows.batch)
+    shape = shape._replace(split=splits > 1, held_turns=rows.held_turns, batch=rows.batch, whole_batches=whole)
     if shape.split and shape.group_size > 1 and finishes_at_once(kernel, dialect, tiles, rows.parts, splits):
         shape = shape._replace(finishes=True)
         numbers["partials"] = ceil(items * splits * (1 if shape.by_rows else lanes.width), 16) * 16

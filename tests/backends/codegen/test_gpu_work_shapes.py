@@ -122,6 +122,7 @@ LARGE_PROGRAMS = {
     "rows that vectors fit": (row_program, (77, 100)),
     "rows across warps": (lambda xp, x: abs(x * 3 - x.sum(1, keepdims=True)).argmin(1), (7, 1100)),
     "odd rows across warps": (row_program, (3, 5001)),
+    "columns in whole batches": (lambda xp, x: x.sum(0), (70_001, 5)),
     "pairs": (over_pairs, (1101,)),
     "stencil": (lambda xp, x: x[2:, 1:] - x[:-2, :-1], (21, 600)),
 }

@@ -316,9 +316,12 @@ def test_large_fold_over_pairs(check, dtype, shape):
 
 
 @dtypes(["float32", "float64"])
+@pytest.mark.parametrize("shape", [(1, MANY + 4), (13, 541_001)])
 @pytest.mark.thorough
-def test_large_fold_of_one_row(check, backend, dtype):
-    check(build(backend, ("sum", "min", "argmax"), dtype, (1, MANY + 4), 1, TIGHT, with_extremes))
+def test_large_fold_of_few_rows(check, backend, dtype, shape):
+    check(
+        build(backend, ("sum", "min", "argmax"), dtype, shape, 1, TRANSPOSED if shape[0] > 1 else TIGHT, with_extremes)
+    )
 
 
 @dtypes(["float32"])
