@@ -10,6 +10,8 @@ from garray_codegen._analysis import cost, passes
 TILE_ROWS = 32
 
 _SHORT = 16
+_FEW_COLUMNS = 5
+"""Up to so many, a CPU does better to go down each column in turn than to take them abreast."""
 _HEAVY = 500
 _LONG_ROW = 1024
 _STENCIL_ROW = 512
@@ -94,7 +96,9 @@ def _lane_axis(kernel: Kernel, geometry: Geometry, on_cpu: bool) -> int:
     if not large:
         return across if geometry.rows >= 4 * _SHORT else along
     if sum(0 < abs(strides[kept - 1]) < abs(strides[along]) for strides in large) * 2 > len(large):
-        return along if on_cpu and shape[across] < _SHORT else kept - 1 if not on_cpu else across
+        if not on_cpu or _FEW_COLUMNS < shape[kept - 1] == shape[across] < _SHORT:
+            return kept - 1
+        return along if shape[across] < _SHORT else across
     return across if on_cpu and shape[along] < 2 * _SHORT and shape[across] >= _SHORT else along
 
 

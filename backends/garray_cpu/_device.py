@@ -136,7 +136,9 @@ class CpuDevice(HostMemory, CompiledDevice):
         if routine.name in ("scan", "procedure"):
             return super().routine_job(routine, aligned)
         terms = math.prod(routine.outputs[0].shape) * routine.inputs[0].shape[-1]
-        has_threads = routine.name.startswith("linalg") or (routine.name == "matmul" and terms >= _BLAS_THREADS)
+        has_threads = routine.name.startswith(("linalg", "convolve")) or (
+            routine.name == "matmul" and terms >= _BLAS_THREADS
+        )
         return routine_job(routine, self.admit, self._runtime.rest if has_threads else None)
 
     def prepare_routine(self, routine: Routine) -> Launch:

@@ -22,7 +22,7 @@ _LOADING = 40
 """One that is cached on disk earns its place this many times sooner."""
 _WORTH_WAITING_FOR = 3
 """A launch that would earn it this many times over waits for the compiler."""
-_NANOSECONDS_A_CALL = 1000
+_NANOSECONDS_A_CALL, _NANOSECONDS_A_LOOP = 1000, 10
 _MAX_ACCOUNTS = 4096
 
 
@@ -45,7 +45,10 @@ def nanoseconds(kernel: Kernel, geometry: Geometry) -> int:
         for part in (*kernel.nodes, *kernel.effects)
     ]
     work = math.prod(geometry.shape) * max(1, sum(costs))
-    return (len(costs) + 4) * _NANOSECONDS_A_CALL + (work if sum(map(bool, costs)) > 1 else work // 4)
+    inner = next((strides.index(1) for strides in geometry.strides if 1 in strides), 0)
+    loops = math.prod(n for axis, n in enumerate(geometry.shape) if axis != inner)
+    overhead = (len(costs) + 4) * _NANOSECONDS_A_CALL + loops * _NANOSECONDS_A_LOOP
+    return overhead + (work if sum(map(bool, costs)) > 1 else work // 4)
 
 
 _COSTS = {Fold: 1, Gather: 4, Scatter: 8, Search: 50}

@@ -72,7 +72,7 @@ class Runner:
         for place in range(len(stages)):
             stage = stages[place]
             offsets = _offsets(run, stage)
-            if stage.moves and offsets == [0, 0] and self._hand_over(run, stage):
+            if stage.copies and offsets == [0, 0] and self._hand_over(run, stage):
                 continue
             launch = self._launch(bound, place, offsets)
             code = launch.code
@@ -122,7 +122,7 @@ class Runner:
         blank = target.buffer is None and target.initial is None and target.error is None
         if allocation is None or source.span is not None or not blank:
             return False
-        if not source.nbytes <= target.nbytes <= allocation.nbytes:
+        if not (source.nbytes <= target.nbytes <= allocation.nbytes and stage.blocks[0] in stage.releases):
             if 0 < GROWTH * (target.nbytes - source.nbytes) <= source.nbytes and self.memory.limit is None:
                 with contextlib.suppress(MemoryError):
                     target.take(self.memory.allocate(target.nbytes + allocation.grown * source.nbytes // GROWTH))

@@ -1,6 +1,6 @@
 cdef class Stage:
     cdef public Py_ssize_t start, stop
-    cdef public bint displaced, checks, repeatable, moves
+    cdef public bint displaced, checks, repeatable, copies
     cdef public tuple outline, blocks, views, scalars, renews, releases, writes
     cdef public object jobs, latest, step
 

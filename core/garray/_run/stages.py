@@ -36,8 +36,8 @@ class Stage:
         self.releases, self.writes = releases, tuple(step.writes)
         self.checks = FAULT_FLAG in step.storages
         self.repeatable = step.repeatable
-        self.moves = _is_plain_copy(op, geometry) and not self.displaced and step.storages[0] in releases
-        """Whether it only copies a run of one block, which then dies, to another: `blocks` are those two."""
+        self.copies = _is_plain_copy(op, geometry) and not self.displaced
+        """Whether it only copies a run of one block to another: `blocks` are those two."""
 
     def sized(self, numbers: Sequence[Any]) -> tuple[Kernel | Routine, Geometry | None]:
         """The op and its geometry, with these sizes."""

@@ -192,7 +192,7 @@ def test_matmul_in_any_layout(routines, op, dtype):
 
 @pytest.mark.parametrize(("op", "dtype"), [param("convolve", name) for name in INEXACT], indirect=["dtype"])
 def test_convolve(routines, op, dtype):
-    for n, m in [(1, 1), (9, 2), (50, 50), (2304, 49), (2500, 1100), (2**18 + 7, 10)]:
+    for n, m in [(1, 1), (9, 2), (50, 50), (2304, 49), (2500, 1100), (33_001, 70), (2**18 + 7, 10)]:
         x, taps = ordinary(dtype, n, 1), ordinary(dtype, m, 2)
         for mode in ("full", "same", "valid"):
             truth, size = np.convolve(widened(x), widened(taps), mode), np.convolve(abs(x), abs(taps), mode)
