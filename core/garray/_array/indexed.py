@@ -46,12 +46,12 @@ class Selection(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        return _Space(*self._key()).shape
+        return _space(*self._key()).shape
 
     @property
     def picked(self) -> Shape:
         """The shape that the indices broadcast to."""
-        return _Space(*self._key()).picked
+        return _space(*self._key()).picked
 
     def _key(self) -> tuple[Any, ...]:
         return self.array._layout, self.axes, tuple([x._layout for x in self.indices]), self.place, bool(self.operation)
@@ -112,6 +112,9 @@ class _Space:
         if self.checked:
             program.check(valid)
         return jump, valid
+
+
+_space = functools.lru_cache(maxsize=256)(_Space)
 
 
 def gather(selection: Selection) -> garray:
@@ -205,7 +208,7 @@ def _scatter(op: ScatterOp, spread: bool, extras: tuple[Layout, ...], array: Lay
 
 def varies_with_indices(selection: Selection, values: garray) -> bool:
     """Whether two indices could carry different values."""
-    space = _Space(*selection._key())
+    space = _space(*selection._key())
     strides = stretch(values._layout, space.shape)[len(space.before) :]
     return any(strides[: len(space.picked)])
 

@@ -37,8 +37,8 @@ def get_advanced(x: garray, items: tuple[Any, ...]) -> garray:
     if len(items) == 1 and isinstance(items[0], garray) and _is_mask(items[0]):
         if (selected := masks.select(x, items[0])) is not None:
             return selected
-    elif len(items) == 1 and type(items[0]) is garray and items[0].ndim and x.ndim:  # the commonest, with no parsing
-        return pick(Selection(x, (0,), items, 0, "indexing"))
+    elif 0 < len(items) <= x.ndim and all(map(_is_array_of_integers, items)):  # the commonest, with no parsing
+        return pick(Selection(x, tuple(range(len(items))), items, 0, "indexing"))
     elif any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
         items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
     view = basic_view(x, items)
@@ -118,6 +118,10 @@ def _normalized(item: Any) -> Any:
 
 def _is_mask(item: Any) -> bool:
     return isinstance(item, garray | np.ndarray) and item.dtype.kind == "b"
+
+
+def _is_array_of_integers(item: Any) -> bool:
+    return type(item) is garray and item.ndim > 0 and item.dtype.kind != "b"
 
 
 def _stands_for_integer(item: Any) -> bool:

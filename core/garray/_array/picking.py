@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -70,7 +71,7 @@ class _Sources:
         if number is None:
             return view
         recipe, storages, offsets, scalars = self._entries[number]
-        form = recipe.pattern.form(iter(recipe.numbers))
+        form = _form_of(recipe)
         if not (form.is_map and form.whole) or _SPARSEST * form.size <= math.prod(self._shape):
             return view
         alike = form.shape == self._shape and (offsets[0], form.accesses[0]) == (offset, access)
@@ -80,6 +81,11 @@ class _Sources:
         operands = [*map(self.of, storages[1:], offsets[1:], form.accesses[1:])]
         known = [operand for operand in operands if operand is not None]
         return _Map(recipe.pattern, known, scalars) if len(known) == len(operands) else None
+
+
+@functools.lru_cache(maxsize=256)
+def _form_of(recipe: Recipe) -> Form:
+    return recipe.pattern.form(iter(recipe.numbers))
 
 
 def _is_pointwise(form: Form) -> bool:
