@@ -11,7 +11,7 @@ from garray_codegen._calls import Calls, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._fixed import FixedKernel, ceil_div
 from garray_codegen._generated import add_simple
-from garray_codegen._library import read
+from garray_codegen._library import read, type_name
 from garray_codegen._scan import add_scan
 
 ROUTINES = ("sort", "argsort", "partition", "argpartition")
@@ -51,7 +51,7 @@ def selects(routine: Routine) -> bool:
     return bool(wanted) and wanted[0].shape[0] <= _MOST_PIVOTS and keys.dtype.itemsize > 1 and keys.shape[1] < 2**32
 
 
-def _kernel(dialect: Dialect, name: str, dtype: np.dtype[Any], buffers: int, **macros: int) -> FixedKernel:
+def _kernel(dialect: Dialect, name: str, dtype: np.dtype[Any], buffers: int, **macros: object) -> FixedKernel:
     macros = {"PIVOTS": 0, **macros, "FLOATING": int(dtype.kind == "f"), "SIGNED": int(dtype.kind == "i")}
     return FixedKernel(read("sort_key.c") + read(name), dtype, macros, buffers, dialect.group_size)
 
@@ -70,18 +70,20 @@ class _Split:
     def __init__(self, calls: Calls, dialect: Dialect, keys: Tensor, places: bool, pivots: int = 0) -> None:
         self.calls, self.dialect, (self.rows, self.n), dtype = calls, dialect, keys.shape, keys.dtype
         per_item = (min(_MOST_PER_ITEM, _BYTES_PER_ITEM // (dtype.itemsize + 2 * places)) - 1) | 1
-        self.count = _kernel(dialect, "sort_count.c", dtype, 3, PER_ITEM=per_item, PIVOTS=pivots)
-        self.move = _kernel(dialect, "sort_radix.c", dtype, 5, PER_ITEM=per_item, PIVOTS=pivots, PLACES=int(places))
+        self.count_dtype = np.dtype(np.int32) if self.n < 2**31 else _INT64
+        macros = {"PER_ITEM": per_item, "PIVOTS": pivots, "COUNT": type_name(self.count_dtype)}
+        self.count = _kernel(dialect, "sort_count.c", dtype, 3, **macros)
+        self.move = _kernel(dialect, "sort_radix.c", dtype, 5, **macros, PLACES=int(places))
         self.tiles = ceil_div(self.n, per_item * dialect.group_size)
         self.width = (2 * pivots + 2 if pivots else _DIGITS) * self.tiles
-        self.counts, self.ends = (calls.scratch(self.rows * self.width, _INT64) for _ in range(2))
+        self.counts, self.ends = (calls.scratch(self.rows * self.width, self.count_dtype) for _ in range(2))
 
     def add(self, to: tuple[int, int], source: tuple[int, int], turn: int, keeps_elements: bool) -> None:
         """Each side is a buffer of elements and one of their order. The first turn reads pivots in place of order."""
         calls, dialect, groups = self.calls, self.dialect, self.rows * self.tiles
         numbers = {"n": self.n, "tiles": self.tiles, "from": 0 if turn else Offset(1), "shift": 8 * turn}
         self.count.add(calls, dialect, groups, (self.counts, *source), numbers)
-        add_scan(calls, dialect, "sum", _INT64, (self.rows, self.width, 1), (self.ends, 0), (self.counts, 0))
+        add_scan(calls, dialect, "sum", self.count_dtype, (self.rows, self.width, 1), (self.ends, 0), (self.counts, 0))
         numbers["keeps_elements"] = int(keeps_elements)
         self.move.add(calls, dialect, groups, (*to, *source, self.ends), numbers)
 

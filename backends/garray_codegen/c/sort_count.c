@@ -16,5 +16,5 @@ UNROLL for (int k = 0; k < PER_ITEM; k++) {
 }
 BARRIER();
 for (int digit = item; digit < DIGITS; digit += GROUP) {
-  ((GLOBAL i64*)buffer0)[(row * DIGITS + digit) * a.tiles + number] = counts[digit];
+  ((GLOBAL COUNT*)buffer0)[(row * DIGITS + digit) * a.tiles + number] = counts[digit];
 }

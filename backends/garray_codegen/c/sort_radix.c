@@ -22,7 +22,7 @@ READ_PIVOTS(buffer3);
 U elements[PER_ITEM];
 UNROLL for (int k = 0; k < PER_ITEM; k++) elements[k] = k * GROUP + item < count ? x[k * GROUP + item] : FILLER;
 for (int digit = item; digit < DIGITS; digit += GROUP) {
-  moves[digit] = row * a.n + ((GLOBAL const i64*)buffer4)[(row * DIGITS + digit) * a.tiles + number];
+  moves[digit] = row * a.n + ((GLOBAL const COUNT*)buffer4)[(row * DIGITS + digit) * a.tiles + number];
 }
 UNROLL for (int k = 0; k < PER_ITEM; k++) tile[k * GROUP + item] = elements[k];
 BARRIER();
