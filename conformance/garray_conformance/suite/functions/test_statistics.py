@@ -266,3 +266,13 @@ def test_errors(error, call):
     for xp in (np, ga):
         with pytest.raises(error):
             call(xp, xp.array(X))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_many_equal_bins_have_numpys_edges_to_the_last_bit(dtype):
+    x = np.linspace(-0.3, 7.1, 778).astype(dtype)
+    for _ in range(3):  # by the third time, the call is replayed
+        agree(
+            lambda xp, x: (xp.histogram(x, 777, (-0.3, 7.1)), xp.histogram(x, 70, (0, 3)), xp.histogram(x, 70, (1, 1))),
+            x,
+        )

@@ -15,7 +15,8 @@ from garray._array.dtypes import DType, default_float, narrowed, promote
 from garray._array.instructions import counter, emit, recipe_for
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
-from garray._functions.arguments import BOOL, cast, guard, operand
+from garray._functions.arguments import BOOL, DOUBLE, cast, guard, operand
+from garray._functions.creation.ranges import linspace
 from garray._functions.folding import accumulator
 from garray._functions.logic.truth import isfinite
 from garray._functions.manipulation.joining import stack
@@ -25,9 +26,11 @@ from garray._functions.mathematical.floating import ceil, floor
 from garray._functions.sorting import searchsorted
 from garray._functions.statistics.totals import totals_of
 from garray._plan.form import Shape
+from garray._record.host import MOST_KNOWN
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes
+from garray.backend import settings
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogramdd", "histogram_bin_edges"]
 
@@ -183,7 +186,14 @@ def _edges(x: garray, bins: Any, range: Any, weights: Any = None) -> Any:
             return _spanning(x, count)
         ends = stack([reductions.min(x), reductions.max(x)]).get()  # only float64 can place edges among large integers
     edges = np.histogram_bin_edges(ends, count, range)
-    return asarray(edges, narrowed(edges.dtype, [x.dtype]), device=x.device) if x.dtype.kind == "f" else edges
+    if x.dtype.kind != "f":
+        return edges
+    dtype, device = narrowed(edges.dtype, [x.dtype]), x.device
+    plain = range is not None and all(type(end) in (int, float) for end in range) and range[0] < range[1]
+    if plain and count >= MOST_KNOWN and DOUBLE in device.info.dtypes and not settings().fast_math:
+        # The very same numbers. With no upload, a repeated call can be replayed.
+        return cast(linspace(range[0], range[1], count + 1, dtype=DOUBLE, device=device), dtype)
+    return asarray(edges, dtype, device=device)
 
 
 def _on_device(edges: Any, given: Any, x: garray) -> garray:
