@@ -63,7 +63,7 @@ def _fit(
     power: Any = 1 if w is None else w
     for row in reversed(range(order)):
         powers[row] = power
-        power = power * x
+        power = power * x if row else None
     lengths = sqrt(reductions.sum(powers * powers, 1))
     powers /= lengths[:, None]
     rcond = len(x) * float(np.finfo(np.float64).eps) if rcond is None else rcond

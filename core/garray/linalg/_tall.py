@@ -42,6 +42,7 @@ def squared_off(a: garray, b: garray) -> tuple[garray, garray, garray]:
         shares = where(length_squared <= _NEGLIGIBLE, 0, products / length_squared)
         r[k, k:] = shares * sqrt(length_squared)
         first, columns = copy_as(columns[0]), columns[1:]
+        first._tape.realize(first._storage)  # or the product would read it where it was, and so have to be stored
         columns -= shares[1:, None] * first
     r *= scales
     return r[:, :n], r[:, n:], reductions.sum(square(abs(columns) * scales[n:, None]), 1)
