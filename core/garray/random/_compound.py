@@ -28,12 +28,11 @@ from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
 from garray.random import _continuous as continuous, _discrete as discrete
 from garray.random._orders import orders
-from garray.random._sampler import Sampler, Size, float_among, shape_of, tape_of_parameters
+from garray.random._sampler import PLAIN, Sampler, Size, float_among, shape_of, tape_of_parameters
 from garray.random._stream import Stream
 
 _HUGE = 2.0**32
 _NEAR_ONE = 1 - 2.0**-14
-_PLAIN = int, float
 
 
 class Joint:
@@ -41,7 +40,7 @@ class Joint:
 
     def __init__(self, stream: Stream, size: Size, *parameters: Any) -> None:
         self.stream, self.dtype, self.tape = stream, float_among(parameters), tape_of_parameters(parameters)
-        shape = shape_of(size, *[as_parameter(x).shape for x in parameters if type(x) not in _PLAIN])
+        shape = shape_of(size, *[as_parameter(x).shape for x in parameters if type(x) not in PLAIN])
         self.size = shape if shape or size is not None else None
 
     def widened(self, needed: bool) -> Joint:
@@ -58,7 +57,7 @@ class Joint:
         return asarray(x, dtype) if isinstance(x, garray) else from_host(np.asarray(x), dtype, self.tape)
 
     def poisson(self, lam: Any) -> garray:
-        return self._by_mean(discrete.POISSON, lam if type(lam) in _PLAIN else as_parameter(lam), lam)
+        return self._by_mean(discrete.POISSON, lam if type(lam) in PLAIN else as_parameter(lam), lam)
 
     def binomial(self, n: Any, p: Any) -> garray:
         if type(n) is int and type(p) is float:
@@ -90,7 +89,7 @@ def is_huge(mean: Any, over: Any = 1) -> bool:
 
     Wide integers on a device are read to tell. Floats there have no more digits to lose.
     """
-    if type(mean) in _PLAIN and type(over) in _PLAIN:
+    if type(mean) in PLAIN and type(over) in PLAIN:
         return mean > _HUGE * over
     if isinstance(mean, garray):
         if mean.dtype.kind not in "iu" or mean.itemsize < 8 or not mean.size:
@@ -101,7 +100,7 @@ def is_huge(mean: Any, over: Any = 1) -> bool:
 
 def is_near_one(p: Any) -> bool:
     """Whether float32 would keep fewer than three digits of `1 - p`."""
-    if type(p) in _PLAIN:
+    if type(p) in PLAIN:
         return _NEAR_ONE < p < 1
     return not isinstance(p, garray) and bool(np.any(np.greater(p, _NEAR_ONE) & np.less(p, 1)))
 

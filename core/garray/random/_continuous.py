@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from garray._functions.mathematical.special import logistic_of
 from garray._record.program import Value
 from garray.random._sampler import Rule, Sampler, Source
@@ -46,30 +48,49 @@ def _wald(source: Source, mean: Value, scale: Value) -> Value:
     return (source.uniform() * (ratio + 1) <= ratio).where(mean / ratio, mean * ratio)
 
 
+def _log_chance(t: Value, d: Value) -> Value:
+    """Of a gamma proposal, as the remainder of log1p's series: as the authors write it, it cancels for large shapes."""
+    square = t * t
+    series = square * square * (t * (t * (t * (t * (-1 / 8) + 1 / 7) - 1 / 6) + 1 / 5) - 1 / 4)
+    return d * 3 * (square < 1 / 256).where(series, t.apply("log1p") - t + square * (0.5 - t / 3))
+
+
+def _gamma_stands(source: Source, t: Value, d: Value, u: Value) -> Value:
+    """Doubles are slow, and are needed only for a near thing. In singles the chance's logarithm is out by under 1%."""
+
+    def exactly() -> Value:
+        return (t > -1) & (u.apply("log") <= _log_chance(t, d))
+
+    if source.dtype == np.float32 or not source.skips:
+        return exactly()
+    rough_t, rough_d, rough_u = (x.astype(np.float32) for x in (t, d, u))
+    bound = _log_chance(rough_t, rough_d)
+    lead = bound - rough_u.apply("log")
+    sure = (rough_t > -0.99) & (lead.apply("absolute") > 1e-6 - bound * 0.02)
+    return source.only_if(~sure, exactly, lead > 0)
+
+
 def _raised_gamma(source: Source, shape: Value) -> Value:
     """A gamma variate, with one added to a shape below 1. Marsaglia and Tsang (2000); 95% of proposals stand."""
     d = (shape < 1).where(shape + 1, shape) - 1 / 3
     t = source.normal() / (d * 9).apply("sqrt")
-    # Their test, as the remainder of log1p's series: as they write it, it cancels when the shape is large.
-    square = t * t
-    series = square * square * (t * (t * (t * (t * (-1 / 8) + 1 / 7) - 1 / 6) + 1 / 5) - 1 / 4)
-    remainder = (square < 1 / 256).where(series, t.apply("log1p") - t + square * (0.5 - t / 3))
-    source.accepted = (t > -1) & (-source.exponential() <= d * 3 * remainder)
+    source.accepted = _gamma_stands(source, t, d, source.positive())
     root = (t + 1).apply("absolute")
     return d * root * root * root
 
 
 def _gamma(source: Source, shape: Value, scale: Value | float) -> Value:
     raised = _raised_gamma(source, shape)
-    return raised * source.only_if(shape < 1, lambda: (-source.exponential() / shape).apply("exp"), 1) * scale
+    factor = source.only_if(shape < 1, lambda: (-source.exponential() / shape).apply("exp"), source.number(1))
+    return raised * factor * scale
 
 
 def _log_gamma(source: Source, shape: Value) -> Value:
     raised = _raised_gamma(source, shape)
-    return raised.apply("log") + source.only_if(shape < 1, lambda: -source.exponential() / shape, 0)
+    return raised.apply("log") + source.only_if(shape < 1, lambda: -source.exponential() / shape, source.number(0))
 
 
-def _beta(source: Source, b: Value, log_a: Value) -> Value:
+def _beta(source: Source, log_a: Value, b: Value) -> Value:
     return logistic_of(log_a - _log_gamma(source, b))
 
 
@@ -121,8 +142,8 @@ VONMISES = Sampler("vonmises", _vonmises, [not_negative("kappa", 1)], attempts=2
 GAMMA = Sampler("gamma", _gamma, [not_negative("shape", 0), *_SCALE], attempts=8)
 CHISQUARE = Sampler("chisquare", lambda source, df: _gamma(source, df * 0.5, 2), [positive("df", 0)], 8)
 # Ratios of gamma variates are taken from their logarithms, since small shapes underflow.
-BETA_PART = Sampler("beta", _log_gamma, [positive("a or b", 0)], attempts=8)
-BETA = Sampler("beta", _beta, BETA_PART.rules, attempts=8, uses_up_last=True)
+_BETA_PART = Sampler("beta", _log_gamma, [positive("a or b", 0)], attempts=8)
+BETA = Sampler("beta", _beta, [*_BETA_PART.rules, positive("a or b", 1)], attempts=8, earlier=_BETA_PART)
 DIRICHLET_PART = Sampler("dirichlet", _log_gamma, [not_negative("alpha", 0)], attempts=8)
 NONCENTRAL_PART = Sampler(
     "noncentral_chisquare", lambda source, df, count: _gamma(source, df * 0.5 + count, 2), [positive("df", 0)], 8

@@ -123,8 +123,7 @@ class Distributions:
 
     def beta(self, a: Any, b: Any, size: Size = None) -> garray:
         """Beta, with mean `a / (a + b)`."""
-        joint = Joint(self._stream, size, a, b)
-        return joint.draw(continuous.BETA, b, joint.draw(continuous.BETA_PART, a))
+        return continuous.BETA.draw(self._stream, size, a, b)
 
     def standard_t(self, df: Any, size: Size = None) -> garray:
         """Student's t, with `df` degrees of freedom."""

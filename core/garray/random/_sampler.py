@@ -6,10 +6,11 @@ keys that follow the stream's, so a draw uses one counter an element whatever it
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ import numpy as np
 from garray._array.array import garray, unwrapped
 from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType, default_float, promote, scalar_kind
-from garray._array.instructions import broadcast_shapes, emit, emit_into, launch_value, recipe_for
+from garray._array.instructions import broadcast_shapes, common_tape, emit, emit_into, launch_value, recipe_for
 from garray._functions.conventions import is_gpu
 from garray._functions.steps import Steps, bad_index
 from garray._plan.form import Shape
@@ -25,11 +26,14 @@ from garray._record.layout import Layout, dense_strides, layout_of, new_layout
 from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes
 from garray._record.tape import Tape
+from garray._record.tapes import tape_of
+from garray._runtime.site import user_line
 from garray.random._stream import Stream
 
 Size = int | Sequence[int] | None
 
 _INT32, _SINGLE = np.dtype(np.int32), np.dtype(np.float32)
+PLAIN = int, float
 _ARRAYS = garray, np.ndarray
 _ANY_SIZE = frozenset([(), (1,)])
 _KEYS_AN_ATTEMPT = 16
@@ -74,15 +78,23 @@ class Source:
         """By the Box-Muller transform."""
         return (self.exponential() * 2).apply("sqrt") * ((self.uniform() - 0.5) * math.tau).apply("cos")
 
-    def only_if(self, needed: Value, draw: Callable[[], Value], otherwise: float) -> Value:
-        """An element's last draw, which a procedure skips where it is not needed."""
+    @property
+    def skips(self) -> bool:
+        """Whether `only_if` saves any work."""
+        return isinstance(self._counter.program, Steps)
+
+    def only_if(self, needed: Value, compute: Callable[[], Value], otherwise: Value) -> Value:
+        """A procedure skips it where it is not needed. So it may make only an element's last draw."""
         steps = needed.program
         if not isinstance(steps, Steps):
-            return needed.where(draw(), otherwise)
-        value = steps.variable(steps.constant(otherwise, self.dtype))
+            return needed.where(compute(), otherwise)
+        value = steps.variable(otherwise)
         with steps.when(needed):
-            steps.set(value, draw())
+            steps.set(value, compute())
         return value
+
+    def number(self, value: float) -> Value:
+        return self._counter.program.constant(value, self.dtype)
 
     def _word(self) -> Value:
         """As many bits as the float has."""
@@ -120,43 +132,118 @@ class Sampler:
     rules: Sequence[Rule] = ()
     attempts: int = 1
     dtypes: Sequence[DType] = ()
-    uses_up_last: bool = False
-    """Whether the last parameter is an earlier draw like this one, which may be overwritten."""
+    earlier: Sampler | None = None
+    """Draws first, from the first parameter, for which its variate then stands. The first rule is its own."""
 
     def draw(
         self, stream: Stream, size: Size, *parameters: Any, dtype: DType | None = None, tape: Tape | None = None
     ) -> garray:
-        """A broken rule raises now if its parameters are on the host, and else at the next read."""
-        parameters = tuple([unwrapped(x) for x in parameters])
-        tape = tape or tape_of_parameters(parameters)
-        late = tuple([rule for rule in self.rules if not checked_on_host(self.name, rule, parameters)])
-        dtype = dtype or float_among(parameters)
-        arrays: list[garray] = []
-        numbers: list[Any] = []
-        layouts: list[Layout | None] = []
-        for parameter, wanted in zip(parameters, self._dtypes(len(parameters), dtype)):
-            if type(parameter) is not garray and is_number(parameter):
-                numbers.append(launch_value(parameter, wanted))
-                layouts.append(None)
-            else:
-                arrays.append(parameter if isinstance(parameter, garray) else from_host(parameter, wanted, tape))
-                layouts.append(arrays[-1]._layout)
-        shape = shape_of(size, *[x.shape for x in arrays])
-        count, key = math.prod(shape), (self, Sizes(shape), dtype, tuple(layouts))
-        scalars = (*stream.take(count), *numbers)
-        codes = [tape.faults.code(ValueError, f"{self.name}: {rule.message}") for rule in late]
-        loops = bool(self.attempts > 1 and shape and count and tape.device.runs_procedures)
-        if loops and is_gpu(tape):
-            spare = arrays[-1] if self.uses_up_last else None
-            return _loop(tape, (*key, late, False), spare, arrays, (*scalars, *codes))
-        retries = loops and count >= _WORTH_A_LOOP
-        if self.attempts > 1 and not retries:
-            arrays = [emit(tape, recipe_for(tape, _first_accepted, *key), arrays, scalars), *arrays]
-        drawn = emit(tape, recipe_for(tape, _sample, *key, late, size is None, retries), arrays, (*scalars, *codes))
-        return _loop(tape, (*key, (), True), drawn, arrays, scalars) if retries else drawn
+        """A broken rule raises now if its parameters are on the host, and else at the next read.
+
+        Loops draw a few numbers at a time, so this trades elegance for microseconds.
+        """
+        given, arrays, layouts, on_host = list(parameters), list[garray](), list[Layout | None](), False
+        for place, x in enumerate(parameters):
+            if type(x) not in PLAIN:
+                x = given[place] = unwrapped(x)
+                if isinstance(x, garray):
+                    arrays.append(x)
+                    layouts.append(x._layout)
+                    continue
+                on_host = on_host or not is_number(x)
+            layouts.append(None)
+        if size is not None and type(size) is not int:
+            size = shape_of(size)
+        if on_host:
+            return self._draw_from_host(stream, size, given, dtype or float_among(given), tape or tape_among(given))
+        tape = tape or (common_tape(arrays) if arrays else tape_of(None))
+        key = self, size, dtype, *layouts, _sharing(arrays)
+        way = tape.recipes.calls.get(key)
+        if way is None:
+            way = tape.recipes.keep(key, _Way(self, tape, size, dtype or float_among(given), given, given))
+        for rule in way.early:
+            checked_on_host(self.name, rule, given)
+        return way.record(stream, tape, given, arrays)
+
+    def _draw_from_host(self, stream: Stream, size: Size, given: list[Any], dtype: DType, tape: Tape) -> garray:
+        for rule in self.rules:
+            checked_on_host(self.name, rule, given)
+        uploaded = [
+            x if isinstance(x, garray) or is_number(x) else from_host(x, wanted, tape)
+            for x, wanted in zip(given, self._dtypes(len(given), dtype))
+        ]
+        way = _Way(self, tape, size, dtype, given, uploaded)
+        return way.record(stream, tape, uploaded, [x for x in uploaded if isinstance(x, garray)])
+
+    @functools.cached_property
+    def later(self) -> Sampler:
+        """What is left once `earlier` has drawn."""
+        return replace(self, rules=self.rules[1:], earlier=None)
 
     def _dtypes(self, count: int, dtype: DType) -> list[DType]:
         return [*self.dtypes, *[dtype] * (count - len(self.dtypes))]
+
+
+class _Way:
+    """What draws with one size, and parameters of the same layouts, have in common."""
+
+    def __init__(
+        self, sampler: Sampler, tape: Tape, size: Size, dtype: DType, given: list[Any], uploaded: list[Any]
+    ) -> None:
+        arrays = [x for x in uploaded if isinstance(x, garray)]
+        layouts = tuple([x._layout if isinstance(x, garray) else None for x in uploaded])
+        late = tuple([rule for rule in sampler.rules if any(isinstance(given[k], garray) for k in rule.places)])
+        shape = shape_of(size, *[x.shape for x in arrays])
+        self.sampler, self.dtype, self.size = sampler, dtype, shape if shape or size is not None else None
+        self.early = [rule for rule in sampler.rules if rule not in late]
+        self.messages = [f"{sampler.name}: {rule.message}" for rule in late]
+        self.numbers = [(k, kind) for k, kind in enumerate(sampler._dtypes(len(given), dtype)) if layouts[k] is None]
+        self.count = count = math.prod(shape)
+        self.choice: Recipe | None = None
+        self.kernel: Recipe | None = None
+        self.loop: Recipe | None = None
+        key = sampler, Sizes(shape), dtype, layouts
+        loops = bool(sampler.attempts > 1 and shape and count and tape.device.runs_procedures)
+        alone = loops and is_gpu(tape)
+        if sampler.earlier and not alone:
+            return
+        if alone or (loops and count >= _WORTH_A_LOOP):
+            indices = -(-count // min(_LONGEST_RUN, -(-count // _ENOUGH_INDICES))) if alone else count
+            space, buffers = Sizes((indices,)), (0, *[1 + first for first in _sharing(arrays)])
+            self.loop = recipe_for(tape, _until_accepted, *key, late if alone else (), not alone, space, buffers)
+            self.leading = bad_index(tape), indices
+        elif sampler.attempts > 1:
+            self.choice = recipe_for(tape, _first_accepted, *key)
+        if not alone:
+            self.kernel = recipe_for(tape, _sample, *key, late, size is None, self.loop is not None)
+
+    def record(self, stream: Stream, tape: Tape, parameters: list[Any], arrays: list[garray]) -> garray:
+        sampler = self.sampler
+        if sampler.earlier and self.loop is None:
+            first = sampler.earlier.draw(stream, self.size, parameters[0], dtype=self.dtype, tape=tape)
+            return sampler.later.draw(stream, self.size, first, *parameters[1:], dtype=self.dtype, tape=tape)
+        numbers = [launch_value(parameters[place], kind) for place, kind in self.numbers] if self.numbers else ()
+        scalars = checked = (*stream.take(2 * self.count if sampler.earlier else self.count), *numbers)
+        if self.messages:
+            line = user_line()
+            for message in self.messages:
+                checked += (tape.faults.code(ValueError, message, line),)
+        if self.kernel is None:
+            assert self.loop
+            return emit(tape, self.loop, arrays, self.leading + checked)
+        chosen = [] if self.choice is None else [emit(tape, self.choice, arrays, scalars)]
+        drawn = emit(tape, self.kernel, chosen + arrays, checked)
+        if self.loop is not None:
+            emit_into(drawn, self.loop, arrays, self.leading + scalars)
+        return drawn
+
+
+def _sharing(arrays: list[garray]) -> tuple[int, ...]:
+    """For each array, the first with the same storage."""
+    if len(arrays) < 2:
+        return (0,) * len(arrays)
+    storages = [x._storage for x in arrays]
+    return tuple(map(storages.index, storages))
 
 
 def checked_on_host(name: str, rule: Rule, parameters: Sequence[Any]) -> bool:
@@ -184,7 +271,8 @@ def float_among(parameters: Sequence[Any]) -> DType:
 
 
 def tape_of_parameters(parameters: Sequence[Any]) -> Tape:
-    return tape_among([x for x in parameters if type(x) is not float and type(x) is not int])
+    others = [x for x in parameters if type(x) not in PLAIN]
+    return tape_among(others) if others else tape_of(None)
 
 
 def shape_of(size: Size, *shapes: Shape) -> Shape:
@@ -193,8 +281,8 @@ def shape_of(size: Size, *shapes: Shape) -> Shape:
         return (size,)
     if size is None:
         return broadcast_shapes(*shapes)
-    shape = tuple(map(operator.index, size)) if np.iterable(size) else (operator.index(size),)
-    if min(shape, default=0) < 0:
+    shape = tuple(map(operator.index, size)) if type(size) is tuple or np.iterable(size) else (operator.index(size),)
+    if shape and min(shape) < 0:
         raise ValueError("negative dimensions are not allowed")
     if shapes and broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"size {shape} is not compatible with parameters of shape {broadcast_shapes(*shapes)}")
@@ -202,7 +290,7 @@ def shape_of(size: Size, *shapes: Shape) -> Shape:
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in (float, int) or scalar_kind(value) is not None
+    return type(value) in PLAIN or scalar_kind(value) is not None
 
 
 def _begin(
@@ -259,19 +347,6 @@ def _mark(dtype: DType) -> float:
     return float(np.finfo(dtype).min) if dtype.kind == "f" else -1
 
 
-def _loop(tape: Tape, key: tuple[Any, ...], out: garray | None, arrays: list[garray], scalars: Any) -> garray:
-    """Record `_until_accepted`, into `out` if there is one."""
-    storages = [None if out is None else out._storage, *[x._storage for x in arrays]]
-    count, marked = math.prod(key[1]), key[-1]
-    indices = count if marked else -(-count // min(_LONGEST_RUN, -(-count // _ENOUGH_INDICES)))
-    recipe = recipe_for(tape, _until_accepted, *key, Sizes((indices,)), tuple(map(storages.index, storages)))
-    scalars = (bad_index(tape), indices, *scalars)
-    if out is None:
-        return emit(tape, recipe, arrays, scalars)
-    emit_into(out, recipe, arrays, scalars)
-    return out
-
-
 def _until_accepted(
     sampler: Sampler,
     shape: Shape,
@@ -291,23 +366,32 @@ def _until_accepted(
     wanted = sampler._dtypes(len(layouts), dtype)
     given = [steps.scalar(kind) if x is None else next(numbers) for x, kind in zip(layouts, wanted)]
     given = [steps.read(x, []) if isinstance(x, int) and not arrays[x].shape else x for x in given]
-    place, attempt = steps.variable(steps.index()), steps.variable(steps.constant(int(marked), np.uint64))
-    with steps.loop():
-        steps.leave_if(place >= steps.length(0, 0))
-        if marked:
-            steps.leave_if(steps.read(0, [place]).apply("not_equal", _mark(result.dtype)))
-        elements = [steps.element(x, place) if isinstance(x, int) else x for x in given]
-        parameters = [x.astype(kind) for x, kind in zip(elements, wanted)]
-        for rule in rules:
-            steps.check(rule.holds(*(parameters[number] for number in rule.places)))
-        source = Source(start + place.astype(np.uint64), key + attempt * _KEYS_AN_ATTEMPT, dtype)
-        value = sampler.compute(source, *parameters)
-        assert source.accepted is not None
-        settled = source.accepted | (attempt >= sampler.attempts - 1)
-        with steps.when(settled):
-            steps.write(value, [place])
-            steps.set(place, place + indices)
-        steps.set(attempt, settled.where(0, attempt + 1))
+
+    def draw_all(part: Sampler, start: Value, rules: tuple[Rule, ...]) -> None:
+        place, attempt = steps.variable(steps.index()), steps.variable(steps.constant(int(marked), np.uint64))
+        with steps.loop():
+            steps.leave_if(place >= steps.length(0, 0))
+            if marked:
+                steps.leave_if(steps.read(0, [place]).apply("not_equal", _mark(result.dtype)))
+            elements = [steps.element(x, place) if isinstance(x, int) else x for x in given]
+            parameters = [x.astype(kind) for x, kind in zip(elements, wanted)]
+            for rule in rules:
+                steps.check(rule.holds(*(parameters[number] for number in rule.places)))
+            if part.earlier:
+                parameters[0] = steps.read(0, [place])
+            source = Source(start + place.astype(np.uint64), key + attempt * _KEYS_AN_ATTEMPT, dtype)
+            value = part.compute(source, *(parameters if part is sampler else parameters[:1]))
+            assert source.accepted is not None
+            settled = source.accepted | (attempt >= part.attempts - 1)
+            with steps.when(settled):
+                steps.write(value, [place])
+                steps.set(place, place + indices)
+            steps.set(attempt, settled.where(0, attempt + 1))
+
+    if sampler.earlier:
+        draw_all(sampler.earlier, start, rules)
+        start, rules = start + steps.length(0, 0).astype(np.uint64), ()
+    draw_all(sampler, start, rules)
     return steps.recipe(buffers, result)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import garray as ga
+from garray._record.tapes import tape_of
 from garray.backend import SCALAR_OPS, settings
 from garray_conformance.oracle import require
 
@@ -27,6 +28,15 @@ def same_law(actual, expected):
 
 def generators():
     return ga.random.default_rng(7), np.random.default_rng(7)
+
+
+@pytest.fixture
+def forget():
+    """Makes the device work out anew how to draw: now, when it is called, and after the test."""
+    clear = tape_of(None).recipes.calls.clear
+    clear()
+    yield clear
+    clear()
 
 
 def wider(*cases):
@@ -192,6 +202,7 @@ def test_a_bad_parameter_on_the_device_raises_at_the_next_read():
     [
         ("gamma", (np.float32([[0.3], [1], [40]]), 2.0)),
         ("poisson", (np.float32([[0.5], [10], [300]]),)),
+        ("beta", (np.float64([[0.3], [1], [40]]), 2.0)),
         *wider(
             ("beta", (0.5, 2.0)),
             ("vonmises", (1.0, np.linspace(0, 9, 2000, dtype=np.float32))),
@@ -200,12 +211,14 @@ def test_a_bad_parameter_on_the_device_raises_at_the_next_read():
         ),
     ],
 )
-def test_rejection_gives_the_same_values_in_a_loop_as_side_by_side(name, parameters, monkeypatch):
+def test_rejection_gives_the_same_values_in_a_loop_as_side_by_side(name, parameters, monkeypatch, forget):
     def draw(worth_a_loop, as_a_gpu):
+        forget()
         monkeypatch.setattr("garray.random._sampler.is_gpu", lambda tape: as_a_gpu)
         monkeypatch.setattr("garray.random._sampler._WORTH_A_LOOP", worth_a_loop)
         return getattr(ga.random.default_rng(7), name)(*parameters, (3, 2000)).get()
 
+    require(*[x.dtype for x in parameters if isinstance(x, np.ndarray)])
     monkeypatch.setattr("garray.random._sampler._ENOUGH_INDICES", 900)  # runs of 7, the last of them short
     side_by_side = draw(math.inf, False)
     for as_a_gpu in (False, True):
@@ -213,19 +226,32 @@ def test_rejection_gives_the_same_values_in_a_loop_as_side_by_side(name, paramet
 
 
 @pytest.mark.parametrize("size", [5, 5000])
-def test_bad_parameter_on_the_device_raises_from_a_loop(size, monkeypatch):
+def test_bad_parameter_on_the_device_raises_from_a_loop(size, monkeypatch, forget):
     monkeypatch.setattr("garray.random._sampler.is_gpu", lambda tape: True)
     shapes = ga.asarray(np.r_[np.ones(size - 1), -1].astype(np.float32))
-    drawn = ga.random.default_rng(7).gamma(shapes)
-    with pytest.raises(ValueError, match="shape < 0"):
-        drawn.get()
+    rng, _ = generators()
+    for draw in (rng.gamma, lambda x: rng.beta(x, 2), lambda x: rng.beta(abs(x), x)):
+        drawn = draw(shapes)
+        with pytest.raises(ValueError, match=r"shape < 0|a or b"):
+            drawn.get()
 
 
-@pytest.mark.parametrize("place_bits", [10, 58])
-def test_long_permutation_is_the_order_of_the_streams_keys(place_bits, monkeypatch):
+def test_each_of_several_alike_draws_has_its_own_parameters():
+    rng, _ = generators()
+    x, y = (ga.asarray(np.full(70, value, np.float32)) for value in (1, 2))
+    drawn = [rng.uniform(low, high, 70) for low, high in ((x, x), (y, y), (x, y), (3, 3), (4.0, 4.0))]
+    assert [ga.unique(ga.floor(one)).tolist() for one in drawn] == [[1], [2], [1], [3], [4]]
+    rng.normal(0, 1, 70)
+    with pytest.raises(ValueError, match="scale < 0"):
+        rng.normal(0, -1, 70)
+
+
+@pytest.mark.parametrize(("as_a_gpu", "low_bits"), [(False, 10), (False, 58), (True, 32), (True, 58)])
+def test_long_permutation_is_the_order_of_the_streams_keys(as_a_gpu, low_bits, monkeypatch):
     """With few bits left for the keys, most of them tie."""
     monkeypatch.setattr("garray.random._orders._LONG", 1000)
-    monkeypatch.setattr("garray.random._orders._place_bits", lambda n: place_bits)
+    monkeypatch.setattr("garray.random._orders._low_bits", lambda n, rides: low_bits)
+    monkeypatch.setattr("garray.random._orders.is_gpu", lambda tape: as_a_gpu)
     key, start = np.random.SeedSequence(7).generate_state(2, np.uint64)[:, None]
     keys = SCALAR_OPS["philox"].meaning(start + np.arange(2000, dtype=np.uint64), key).reshape(2, 1000)
     rng, _ = generators()
