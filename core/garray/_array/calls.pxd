@@ -7,7 +7,7 @@ from garray._record.recipes cimport Recipe
 from garray._record.tape cimport Storage, Tape, new_storage
 from garray._record.tapes cimport tape_of
 
-cdef object _garray, _NAMED, _TUPLE, _LIST, _SLICE
+cdef object _garray, _NAMED, _TUPLE, _LIST, _SLICE, _AGAIN
 cdef frozenset _CONSTANTS, _REALS
 cdef Py_ssize_t _LONGEST_SEQUENCE, _PATIENCE, _REST
 
@@ -36,7 +36,7 @@ cdef class Transcribed:
     @cython.locals(parts=list, arrays=list, given=Py_ssize_t, place=Py_ssize_t, tape=Tape, transcript=_Transcript)
     cdef _looked_up(self, tuple args, dict options)
 
-@cython.locals(x=Fields)
+@cython.locals(x=Fields, place=Py_ssize_t)
 cdef bint _describe(value, list parts, list arrays) except -1
 
 @cython.locals(x=Fields, place=Py_ssize_t)

@@ -25,7 +25,7 @@ _garray = garray  # a C variable, once compiled
 _CONSTANTS = frozenset([str, type(None), type(...), *map(type, DTYPES)])
 _NAMES_OF_DTYPES = frozenset([bool, int, float, complex, *[dtype.type for dtype in DTYPES]])
 _REALS = frozenset([bool, float, np.int64, np.float32, np.float64])
-_NAMED, _TUPLE, _LIST, _SLICE = object(), object(), object(), object()
+_NAMED, _TUPLE, _LIST, _SLICE, _AGAIN = object(), object(), object(), object(), object()
 _LONGEST_SEQUENCE, _LONGEST_TRANSCRIPT = 16, 64
 _ATTEMPTS = 3
 """A call can be spoiled by chance, as when the tape is cut in the middle of it."""
@@ -111,6 +111,10 @@ def _describe(value: Any, parts: list[Any], arrays: list[garray]) -> bool:
     kind = type(value)
     if kind is _garray:
         x = value
+        for place in range(len(arrays)):
+            if arrays[place] is x:
+                parts += (_AGAIN, place)
+                return True
         parts.append(x._raw_layout)
         arrays.append(x)
         return x._selected is None and x._raw_storage.known is None
