@@ -147,3 +147,10 @@ def test_replayed_check_names_its_own_line():
     x[bad], line = x + 1, sys._getframe().f_lineno
     with pytest.raises(IndexError, match=rf"assignment.*test_calls.py:{line}\)"):
         x.get()
+
+
+def test_call_with_one_array_twice_is_replayed_apart_from_one_with_two():
+    a, b = ga.asarray(np.arange(200.0)), ga.asarray(-np.arange(200.0))
+    counts = [len(python_calls(lambda: ga.vstack([a, a]))) for _ in range(3)]
+    assert (counts[0] > 0, counts[2]) == (True, 0)
+    np.testing.assert_array_equal(ga.vstack([a, b]).get(), [a.get(), b.get()])
