@@ -59,12 +59,20 @@ def fitted(kernel: Kernel, geometry: Geometry, lanes: Lanes, dialect: Dialect) -
 
 
 def in_turns(
-    kernel: Kernel, geometry: Geometry, lanes: Lanes, items: int, turns: int, dialect: Dialect, large: bool, last: bool
+    kernel: Kernel,
+    geometry: Geometry,
+    lanes: Lanes,
+    items: int,
+    turns: int,
+    dialect: Dialect,
+    small: bool,
+    large: bool,
+    last: bool,
 ) -> Rows:
     """Enough items to fill the device, while each still has a few turns to make. `last` is for partial results."""
     by_rows, group = lanes.axis >= geometry.kept, dialect.group_size
     row_program = passes(kernel, geometry.strides, geometry.kept) > 1
-    if row_program and by_rows:
+    if row_program and by_rows and not small:
         held = _turns_to_hold(turns, bool(lanes.packed), group)
         if turns <= held * group and held * lanes.width * cost(kernel) <= _UNROLLED_COST:
             return Rows(power_of_two_above(ceil(turns, held)), held_turns=held)

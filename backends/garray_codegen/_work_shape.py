@@ -25,6 +25,8 @@ VARIES = 2
 """The class of a stride that is neither 0 nor 1."""
 LARGE = 2**22
 """From so many elements, a GPU's kernel is worth compiling for a narrower class of sizes."""
+SMALL = 2**18
+"""Under so many, a GPU's kernel takes no longer than its launch, so one source serves all lengths and alignments."""
 
 _GROUPS_PER_CORE = 8
 _GRAIN = 2**15
@@ -133,10 +135,11 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
     alone = bool(combining) and not atomic
     on_cpu = dialect.group_size == 1
     large = not (on_cpu or alone) and may_split and len(geometry.shape) > 1 and math.prod(geometry.shape) >= LARGE
+    small = not on_cpu and math.prod(geometry.shape) < SMALL
     if on_cpu:
         lanes = on_a_cpu(kernel, geometry, finishing=not may_split)
     else:
-        lanes = on_a_gpu(kernel, geometry, dialect.packs and aligned, large)
+        lanes = on_a_gpu(kernel, geometry, dialect.packs and aligned and not small, large)
     fit = fitted(kernel, geometry, lanes, dialect) if large else None
     lanes, rows = fit or (lanes, Rows())
     shape = WorkShape(
@@ -172,7 +175,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         tiles = ceil(items, numbers["stretch"])
     else:
         if geometry.reduced and not fit:
-            rows = in_turns(kernel, geometry, lanes, items, turns, dialect, large, last=not may_split)
+            rows = in_turns(kernel, geometry, lanes, items, turns, dialect, small, large, last=not may_split)
         tiles = ceil(items, shape.group_size // rows.parts)
         if local := summed_locally(kernel, geometry, dialect):
             shape, tiles = shape._replace(summed_locally=local), min(tiles, most_groups(geometry.rows, dialect))

@@ -243,7 +243,7 @@ def test_nvrtc_stores_vectors_whole():
     """Stored a member at a time, a softmax takes twice as long."""
     f32, dialect, compiler = np.dtype(np.float32), cuda_dialect(100), Compiler(90)
     kernel = Kernel((Operand(0, f32), Operand(1, f32)), (Load(f32, 1), Apply(f32, "negative", (0,))), (Store(0, (1,)),))
-    shape = share_out(kernel, Geometry((64, 64), ((128, 1), (64, 1))), dialect, aligned=True).shape
+    shape = share_out(kernel, Geometry((2**13, 64), ((128, 1), (64, 1))), dialect, aligned=True).shape
     compiler.options, compiler._native = ("-arch=compute_90", *compiler.options[1:]), False
     ptx = compiler.compile(generate(kernel, shape, dialect, frozenset()).text)
     assert re.findall(rb"st\.global\.\w+", ptx) == [b"st.global.v4"]

@@ -133,14 +133,24 @@ def small_numbers(shape):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_program_agrees_with_numpy(gpu, name):
+def test_program_agrees_with_numpy(gpu, monkeypatch, name):
+    monkeypatch.setattr(_work_shape, "SMALL", 0)
     program, shape = PROGRAMS[name]
     agree(program, small_numbers(shape))
+
+
+def test_small_rows_of_any_length_share_a_kernel(gpu):
+    def compilations(n):
+        agree(lambda xp, x: x - x.min(1, keepdims=True), small_numbers((5, n)))
+        return ga.stats().compilations
+
+    assert len({compilations(n) for n in (17, 32, 33, 70, 301, 1000, 4096)}) == 1
 
 
 @pytest.mark.parametrize("name", LARGE_PROGRAMS)
 def test_program_in_the_shapes_of_large_arrays_agrees_with_numpy(gpu, monkeypatch, name):
     monkeypatch.setattr(_work_shape, "LARGE", LARGE)
+    monkeypatch.setattr(_work_shape, "SMALL", 0)
     program, shape = LARGE_PROGRAMS[name]
     agree(program, small_numbers(shape))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Hashable, Iterator
 
 import numpy as np
@@ -52,6 +53,13 @@ class Checker:
                 self._note(("suspicion", finding.suspicion))
             if finding.problem:
                 pytest.fail(finding.problem, pytrace=False)
+
+
+@pytest.fixture(autouse=True)
+def _as_for_large_arrays(backend: Device, monkeypatch: pytest.MonkeyPatch) -> None:
+    """The C generator gives small arrays its plainest work shapes. The other levels meet those, and this the rest."""
+    if shapes := sys.modules.get("garray_codegen._work_shape"):
+        monkeypatch.setattr(shapes, "SMALL", 0)
 
 
 @pytest.fixture

@@ -68,7 +68,7 @@ def conditions(
     """Run on the current device with bounds tighter than its own, so that small programs reach them.
 
     `earned` is the work after which the backend `cpu` compiles a kernel. From `fewest` elements, indexing picks from
-    what a pending result is made of, and a product by a vector is a fold.
+    what a pending result is made of, a product by a vector is a fold, and a GPU loads vectors.
     """
     tape = tape_of(None)
     usual = tape.backlog.plans.limits
@@ -85,6 +85,10 @@ def conditions(
             info = dataclasses.replace(tape.device.info, folded_products=fewest)
             stack.enter_context(mock.patch.multiple(picking, _FEWEST=fewest, _SPARSEST=fewest))
             stack.enter_context(mock.patch.object(tape.device, "info", info))
+        if fewest and hasattr(tape.device, "dialect"):
+            stack.enter_context(mock.patch("garray_codegen._work_shape.SMALL", fewest))
+            stack.callback(forget_jobs, tape)
+            forget_jobs(tape)
         if tape_bound:
             stack.enter_context(mock.patch.object(tapes, "SOFT_BOUND", tape_bound))
             tape.drain()  # which starts the count again
