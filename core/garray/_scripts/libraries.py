@@ -76,11 +76,19 @@ def _adapted(owner: Any, name: str, package: str) -> Iterator[Change]:
 
     @functools.wraps(function)
     def given_numpys(*args: Any, **options: Any) -> Any:
-        return function(*convert(args), **(convert(options) if options else options))
+        if any(map(_may_need_converting, map(type, (*args, *options.values()) if options else args))):
+            return function(*convert(args), **(convert(options) if options else options))
+        return function(*args, **options)
 
     if not isinstance(owner, type):
         given_numpys.__module__ = owner.__name__  # where a pickle will find it
     yield owner, name, given_numpys if found is function else type(found)(given_numpys)
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_need_converting(kind: type) -> bool:
+    """A library calls its own methods thousands of times for each call of the script's, mostly with none of these."""
+    return issubclass(kind, (*_OURS, list, tuple, dict, FunctionType))
 
 
 def _on_host(value: Any) -> Any:

@@ -51,6 +51,19 @@ SCIPYS = """
     print({f is garray.scipy.special.erf for f in (erf, *(m.erf for m in modules))}, type(expit(np.ones(2))).__name__)
 """
 
+SEARCHES = """
+    from unittest import mock
+    import matplotlib.figure, numpy as np
+    from garray._scripts import libraries
+
+    axes = matplotlib.figure.Figure().subplots()
+    with mock.patch.object(libraries, "replaced", wraps=libraries.replaced) as search:
+        axes.set_zorder(level=2.0), axes.set_label("text"), axes.set_gid(axes)
+        print(search.call_count)
+        axes.set_gid(gid=np.ones(2).sum())
+        print(search.called, type(axes.get_gid()).__name__)
+"""
+
 
 def test_pandas_matplotlib_scipy_and_scikit_learn_print_the_same(folder):
     folder.write("main.py", PROGRAM)
@@ -60,3 +73,8 @@ def test_pandas_matplotlib_scipy_and_scikit_learn_print_the_same(folder):
 def test_scipy_is_garrays_in_every_form_of_import(folder):
     folder.write("main.py", SCIPYS)
     assert folder.output("main.py") == "{True} garray\n"
+
+
+def test_a_call_with_nothing_of_ours_is_not_searched(folder):
+    folder.write("main.py", SEARCHES)
+    assert folder.output("main.py").split() == ["0", "True", "float64"]
