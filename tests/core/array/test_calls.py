@@ -1,5 +1,6 @@
 """A call that is replayed from its transcript gives what the function would."""
 
+import operator
 import sys
 import warnings
 
@@ -25,6 +26,14 @@ def python_calls(function):
     return [code.co_name for code in names if "_functions" in code.co_filename and "front" not in code.co_filename]
 
 
+def start_afresh(function):
+    """Outlast any rest that earlier calls have earned what `function` calls, and drop the transcripts."""
+    for _ in range(1024):
+        function()
+    ga.flush()
+    tape_of(None).recipes.calls.clear()
+
+
 def shifted(host, by):
     """The array on the device, some way into a larger storage."""
     return ga.asarray(np.concatenate([np.zeros(by, host.dtype), host.ravel()]))[by:].reshape(host.shape)
@@ -32,9 +41,20 @@ def shifted(host, by):
 
 def test_third_call_runs_none_of_the_function():
     x = ga.asarray(np.arange(700.0).reshape(7, 100))
+    start_afresh(lambda: ga.std(x, axis=1))
     counts = [len(python_calls(lambda: ga.std(x, axis=1))) for _ in range(4)]
     assert min(counts[:2]) > 0
     assert counts[2:] == [0, 0]
+
+
+def test_function_given_ever_new_arguments_is_not_looked_up_for_a_while():
+    x = ga.asarray(np.arange(700.0))
+    start_afresh(lambda: ga.std(x))
+    for n in range(100, 140):
+        ga.std(x[:n])
+    counts = [len(python_calls(lambda: ga.std(x))) for _ in range(1024)]
+    assert min(counts[:900]) > 0
+    assert counts[-1] == 0
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -109,6 +129,8 @@ def test_what_is_picked_from_a_pending_array_is_not_taken_down():
     [lambda i: i, lambda i: (i, -1 - i), lambda i: (slice(1, None, 2), i), lambda i: (..., i, None), lambda i: (3, i)],
 )
 def test_indexing_is_replayed_on_other_contents_and_offsets(key, monkeypatch):
+    x, index = ga.asarray(np.zeros(100)), ga.asarray(np.arange(100))
+    start_afresh(lambda: operator.setitem(x, index, x[index]))
     for seed in range(5):
         random = np.random.default_rng(seed)
         host, places = random.random((20, 20)), random.integers(-20, 20, 70)
@@ -151,6 +173,7 @@ def test_replayed_check_names_its_own_line():
 
 def test_call_with_one_array_twice_is_replayed_apart_from_one_with_two():
     a, b = ga.asarray(np.arange(200.0)), ga.asarray(-np.arange(200.0))
+    start_afresh(lambda: ga.vstack([a, a]))
     counts = [len(python_calls(lambda: ga.vstack([a, a]))) for _ in range(3)]
     assert (counts[0] > 0, counts[2]) == (True, 0)
     np.testing.assert_array_equal(ga.vstack([a, b]).get(), [a.get(), b.get()])
