@@ -12,6 +12,7 @@ from collections import OrderedDict
 import pytest
 
 import garray as ga
+from garray._array import transfer
 from garray._record.tapes import tape_of
 from garray._runtime.trial import fault_of
 from garray_codegen._cache import DiskCache
@@ -58,6 +59,12 @@ def pytest_terminal_summary(terminalreporter):
     reasons = {report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}
     for reason in sorted(reason for reason in reasons if "OpenCL does not work here" in reason)[:1]:
         terminalreporter.write_line(reason, yellow=True)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_warnings():
+    """A trip through the host is warned of once, and no test should depend on which came before it."""
+    transfer._warned.clear()
 
 
 @pytest.fixture(params=DEVICES)

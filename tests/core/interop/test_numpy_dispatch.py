@@ -8,12 +8,9 @@ import scipy.special
 
 import garray as ga
 
+pytestmark = pytest.mark.usefixtures("simulation")
+
 HOST = np.arange(1, 13, dtype=np.float32).reshape(3, 4)
-
-
-@pytest.fixture(autouse=True)
-def _fresh_warnings(simulation, monkeypatch):
-    monkeypatch.setattr(ga._array.transfer, "_warned", set())
 
 
 @pytest.mark.parametrize(
