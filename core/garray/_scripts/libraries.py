@@ -13,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from garray import garray
-from garray._functions.rule.host import downloaded, replaced
+from garray._functions.rule.host import CONTAINERS, downloaded, replaced
 from garray.scipy._host import Twin
 
 _ENTRANCES: dict[str, tuple[str, ...] | None] = {
@@ -88,7 +88,7 @@ def _adapted(owner: Any, name: str, package: str) -> Iterator[Change]:
 @functools.lru_cache(maxsize=1024)
 def _may_need_converting(kind: type) -> bool:
     """A library calls its own methods thousands of times for each call of the script's, mostly with none of these."""
-    return issubclass(kind, (*_OURS, list, tuple, dict, FunctionType))
+    return issubclass(kind, (*_OURS, *CONTAINERS, FunctionType))
 
 
 def _on_host(value: Any) -> Any:

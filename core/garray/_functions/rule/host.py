@@ -12,7 +12,7 @@ from garray._array.array import garray
 from garray._array.transfer import count_fallback, download, upload
 
 _PYTHONS_OWN = frozenset((bool, int, float, complex, str))
-_CONTAINERS = list, tuple, dict
+CONTAINERS = list, tuple, dict
 _DEEPEST = 66  # an array's 64 dimensions, inside a call's arguments
 
 
@@ -20,7 +20,7 @@ def replaced(value: Any, kind: Any, replace: Callable[[Any], Any], depth: int = 
     """`value`, with each instance of `kind` replaced, in lists, tuples and dictionaries. The rest is not copied."""
     if isinstance(value, kind):
         return replace(value)
-    if not isinstance(value, _CONTAINERS):
+    if not isinstance(value, CONTAINERS):
         return value
     if depth > _DEEPEST:
         raise ValueError("the data is nested deeper than an array can be")
