@@ -5,7 +5,7 @@ from __future__ import annotations
 from garray._array.array import garray, new_array
 from garray._array.dtypes import DType
 from garray._array.instructions import copy_as
-from garray._array.transfer import download, upload
+from garray._array.transfer import announce, download, upload
 from garray._record.layout import layout_of
 from garray._record.tape import Tape
 from garray._runtime import devices
@@ -19,6 +19,7 @@ def moved(x: garray, target: Tape, dtype: DType | None) -> garray:
     ):
         host = download(x)
         return upload(host if dtype is None else host.astype(dtype, copy=False), target)
+    announce(x)
     target.require([x.dtype])
     x = x if x._layout.dense else copy_as(x)
     result = new_array(target, layout_of(x.shape, x._layout.strides, x.dtype, True, False))

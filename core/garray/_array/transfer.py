@@ -17,6 +17,8 @@ from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
 
 _warned: set[tuple[str, str]] = set()
+observers: list[Any] = []
+"""The gradients that are being recorded, which must know of values that leave the tape."""
 
 
 class HostFallbackWarning(RuntimeWarning):
@@ -41,7 +43,15 @@ def upload(host: NDArray[Any], tape: Tape) -> garray:
     return array
 
 
+def announce(array: garray) -> None:
+    """Say that the array's values are about to be seen by the host, another device or another library."""
+    for observer in observers:
+        observer.leaving(array)
+
+
 def download(array: garray) -> NDArray[Any]:
+    if observers:
+        announce(array)
     return host_copy(array if array._layout.dense or array._storage.known is not None else copy_as(array))
 
 
@@ -67,11 +77,12 @@ def count_fallback(tape: Tape, name: str) -> None:
         warnings.warn(message, HostFallbackWarning, stacklevel=user_stacklevel())
 
 
-def through_host(name: str, function: Callable[..., Any], *arrays: garray) -> Any:
+def through_host(name: str, function: Callable[..., Any], *arrays: garray, options: tuple[Any, ...] = ()) -> Any:
     """Run `function` on host copies and upload the array or tuple that it returns. Counted, and warned of."""
     tape = arrays[0]._storage.tape
     count_fallback(tape, name)
     result = function(*map(download, arrays))
-    if isinstance(result, tuple):
-        return tuple(upload(np.asarray(part), tape) for part in result)
-    return upload(np.asarray(result), tape)
+    parts = tuple(upload(np.asarray(part), tape) for part in (result if isinstance(result, tuple) else (result,)))
+    for observer in observers:
+        observer.returned(name, options, arrays, parts)
+    return parts if isinstance(result, tuple) else parts[0]

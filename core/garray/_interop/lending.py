@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from garray._array.array import garray
 from garray._array.instructions import copy_as
 from garray._array.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
-from garray._array.transfer import download
+from garray._array.transfer import announce, download
 from garray._interop.capsules import marked_as_copy
 from garray.backend import Buffer, Tensor
 
@@ -86,6 +86,7 @@ def _as_array(x: garray) -> garray:
 
 def _lend(x: garray, for_good: bool = False) -> tuple[int, object]:
     """The address of the first element, and what the borrower must hold."""
+    announce(x)
     storage = x._storage
     tape = storage.tape
     with tape.lock:

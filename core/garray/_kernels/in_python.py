@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from garray._array.array import garray
 from garray._array.instructions import assign
-from garray._array.transfer import count_fallback, upload
+from garray._array.transfer import announce, count_fallback, upload
 from garray._kernels.translate import Translation
 from garray._plan.form import Shape
 from garray._record.tape import Tape
@@ -50,6 +50,8 @@ def run_in_python(
 ) -> None:
     """It runs now, on copies, so that the arrays are as they were if it is interrupted."""
     source, procedure = translation.source, translation.procedure
+    for array in arrays:
+        announce(array)
     if not tape.device.info.simulated:
         count_fallback(tape, f"kernel {source.name}")
     code, helpers = _rebuilt(translation)

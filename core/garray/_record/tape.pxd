@@ -28,7 +28,7 @@ cdef class Tape:
     cdef readonly Backlog backlog
     cdef readonly Runner runner
     cdef readonly Recipes recipes
-    cdef readonly list entries, postponed, upload_watchers, watchers
+    cdef readonly list entries, postponed, recorders, upload_watchers, watchers
     cdef public object host_fallbacks, precision, before_running, run_shared
     cdef public long long sights
     cdef set _cut_sites, _passed

@@ -94,6 +94,8 @@ class Tape:
         self.upload_watchers: list[Callable[[Any], None]] = []
         """Each is called with every array that is given contents from the host."""
         self.watchers: list[Callable[[Tape, Entry], None]] = []
+        self.recorders: list[Callable[[Entry], None]] = []
+        """While there are watchers, each is called with every entry before it is recorded."""
         self.run_shared: Callable[[Entry], None] | None = None
         """Called with each entry that is recorded on memory that another library can see."""
         self.precision: int | None = None
@@ -166,6 +168,8 @@ class Tape:
         return True
 
     def _append(self, entry: Entry) -> None:
+        for recorder in self.recorders:
+            recorder(entry)
         recipe, storages = entry[0], entry[1]
         for storage in storages:
             if storage.known is not None:

@@ -148,7 +148,7 @@ def _transform(a: Any, s: _Ints, axes: _Ints, norm: str | None, out: _Out, kind:
         for routine, n, axis in steps:
             x = _along_axis(x, routine, n, axis, inverse)
     else:
-        x = through_host("fft", lambda host: _on_host(host, steps, inverse), x)
+        x = through_host("fft", lambda host: _on_host(host, steps, inverse), x, options=(steps, inverse))
     if norm == "ortho":
         x = _scaled(x, points**-0.5)
     elif inverse != (norm == "forward"):

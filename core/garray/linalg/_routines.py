@@ -63,7 +63,7 @@ def run(name: str, inputs: Sequence[garray], outputs: Sequence[tuple[Shape, DTyp
                 parts = _ON_HOST[name](*arrays, *options)
             return tuple(np.ascontiguousarray(part, dtype) for part, (_, dtype) in zip(parts, outputs, strict=True))
 
-        results = through_host(routine, on_host, *stacks)
+        results = through_host(routine, on_host, *stacks, options=options)
     shaped = [reshaped(x, batch + shape) for x, (shape, _) in zip(results, outputs)]
     return [x if x.ndim else copy_as(x, scalar=True) for x in shaped]
 
