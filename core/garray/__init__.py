@@ -101,6 +101,12 @@ if _typing.TYPE_CHECKING:
 
     from garray import random as random
     from garray._debug.profile import Profile as Profile, profile as profile
+    from garray._gradients.controls import (
+        checkpoint as checkpoint,
+        custom_vjp as custom_vjp,
+        stop_gradient as stop_gradient,
+    )
+    from garray._gradients.transforms import grad as grad, value_and_grad as value_and_grad, vjp as vjp
     from garray._kernels.call import kernel as kernel
     from garray._kernels.translate import atomic_add as atomic_add
     from garray_run._decorator import accelerate as accelerate

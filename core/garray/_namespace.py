@@ -18,6 +18,8 @@ AT_FIRST_USE = {
     "random": "garray.random",
     "kernel": "garray._kernels.call",
     "atomic_add": "garray._kernels.translate",
+    **dict.fromkeys(("grad", "value_and_grad", "vjp"), "garray._gradients.transforms"),
+    **dict.fromkeys(("stop_gradient", "custom_vjp", "checkpoint"), "garray._gradients.controls"),
     **dict.fromkeys(("profile", "Profile"), "garray._debug.profile"),
 }
 """Names whose modules are slow to import, and that many programs never use."""

@@ -1,0 +1,169 @@
+"""Adding up the adjoint of a storage from the shares of those who read it, through any views."""
+
+from __future__ import annotations
+
+import functools
+
+import garray as ga
+from garray._gradients import engine, stencils
+from garray._gradients.engine import DType, Layout
+from garray._gradients.slopes import adjoint_dtype
+
+Array = ga.garray
+Place = tuple[Layout, int]
+"""A view's layout, with an adjoint's dtype, and its offset."""
+
+_MOST_WAITING = 12
+
+
+class Variable:
+    """The contents of a storage that depend on the arguments, until all of it is written again."""
+
+    __slots__ = ("dtype", "nbytes", "part")
+
+    def __init__(self, dtype: DType, nbytes: int) -> None:
+        self.part = dtype.char.lower()
+        """The code of its floats, or of the parts of its complex numbers."""
+        self.dtype = adjoint_dtype(dtype)
+        self.nbytes = nbytes * self.dtype.itemsize // dtype.itemsize
+        """Those of the adjoint, whose elements lie as the storage's do."""
+
+
+class Adjoint:
+    """The sum of a `total`, a `memory` and some `waiting` shares, any of which may be missing.
+
+    Shares of the whole storage are added as new arrays, which fuse. Only a share of a part needs memory to be added to.
+    """
+
+    __slots__ = ("_cover", "_memory", "_taken", "_total", "_waiting", "device", "variable")
+
+    def __init__(self, variable: Variable, device: ga.Device) -> None:
+        self.variable, self.device = variable, device
+        self._total: Array | None = None
+        self._cover: Layout
+        """The view that `_total` is the adjoint of."""
+        self._memory: Array | None = None
+        self._waiting: dict[Place, Array] = {}
+        self._taken: tuple[Place, Array] | None = None
+        """A part of the memory that counts as zero, and what it still holds."""
+
+    def add(self, layout: Layout, offset: int, share: Array) -> None:
+        """The share has the view's shape. It is never written, so it may be any view of anything."""
+        if self._covers(layout):
+            if self._total is None:
+                self._total, self._cover = share, layout
+                return
+            if layout.dtype is self._cover.dtype:
+                self._total = self._total + rearranged(share, layout, self._cover)
+                return
+        earlier = self._waiting.get((layout, offset))
+        self._waiting[layout, offset] = share if earlier is None else earlier + share
+        if len(self._waiting) > _MOST_WAITING:
+            self.memory(layout.dtype)
+
+    def read(self, layout: Layout, offset: int) -> Array:
+        """The adjoint of a view, when nothing more will be added."""
+        if self._memory is None and self._total is not None and not self._waiting:
+            if layout is self._cover:
+                return self._total
+            if self._covers(layout) and layout.dtype is self._cover.dtype:
+                return rearranged(self._total, self._cover, layout)
+        return self._view(self.memory(layout.dtype), (layout, offset))
+
+    def take(self, layout: Layout, offset: int) -> Array:
+        """The adjoint of a view that was written. What was there before had no effect, so that part becomes zero."""
+        taken = self._view(self.memory(layout.dtype), (layout, offset)).copy("K")
+        self._taken = (layout, offset), taken
+        return taken
+
+    def memory(self, dtype: DType) -> Array:
+        """The whole adjoint as a vector, which the caller may change."""
+        waiting, self._waiting = self._waiting, {}
+        if self._taken is not None:
+            assert self._memory is not None
+            (place, held), self._taken = self._taken, None
+            share = waiting.pop(place, 0)
+            if share is not held:  # as it is after `u[1:-1] += v`
+                self._view(self._memory, place)[...] = share
+        if self._total is not None:
+            waiting[self._cover, 0], self._total = self._total, None
+        waiting = stencils.merged(waiting, self.variable.nbytes)
+        if self._memory is None:
+            size, own = self.variable.nbytes // self.variable.dtype.itemsize, self.variable.dtype
+            first = next((place for place in waiting if self._covers(place[0])), None)
+            self._memory = (ga.zeros if first is None else ga.empty)(size, own, device=self.device)
+            if first is not None:
+                self._view(self._memory, first)[...] = waiting.pop(first)
+        for place, share in waiting.items():
+            part = self._view(self._memory, place)
+            part += share
+        return self._memory if dtype is self._memory.dtype else engine.flat(engine.locate(self._memory)[0], dtype)
+
+    def _covers(self, layout: Layout) -> bool:
+        return layout.dense and layout.nbytes == self.variable.nbytes
+
+    @staticmethod
+    def _view(memory: Array, place: Place) -> Array:
+        return engine.view(engine.locate(memory)[0], *place)
+
+
+class Adjoints(dict[Variable, Adjoint]):
+    """Those of one backward pass. A variable that is missing has had no effect on the result."""
+
+    def of(self, variable: Variable, share: Array) -> Adjoint:
+        adjoint = self.get(variable)
+        if adjoint is None:
+            adjoint = self[variable] = Adjoint(variable, share.device)
+        return adjoint
+
+    def add(self, variable: Variable, layout: Layout, offset: int, share: Array) -> None:
+        """Add a share to the adjoint of any view, even one that meets an element more than once."""
+        if not layout.size:
+            return
+        layout, repeats, overlaps = distinct_part(layout)
+        if repeats:
+            share = engine.fold("sum", share, repeats, True)
+        if overlaps:
+            places = ga.asarray(offset, device=share.device)
+            for n, stride in zip(layout.shape, layout.strides):
+                places = places[..., None] + ga.arange(n, device=share.device) * stride
+            engine.combine_at("add", self.of(variable, share).memory(layout.dtype), places, share)
+        else:
+            self.of(variable, share).add(layout, offset, share)
+
+
+@functools.lru_cache(4096)
+def distinct_part(layout: Layout) -> tuple[Layout, tuple[int, ...], bool]:
+    """A view with an adjoint's dtype and without its broadcasts; the axes of those; and whether it may still overlap."""
+    repeats = tuple(axis for axis, (n, stride) in enumerate(zip(layout.shape, layout.strides)) if n > 1 and not stride)
+    shape = tuple(1 if axis in repeats else n for axis, n in enumerate(layout.shape))
+    strides = tuple(stride if n > 1 else 0 for n, stride in zip(shape, layout.strides))
+    reach, overlaps = 0, False
+    for step, n in sorted((abs(stride), n) for n, stride in zip(shape, strides) if n > 1):
+        overlaps |= step <= reach
+        reach += step * (n - 1)
+    return engine.layout(shape, strides, adjoint_dtype(layout.dtype)), repeats, overlaps
+
+
+def rearranged(x: Array, source: Layout, target: Layout) -> Array:
+    """From the values of one dense view of a storage, those of another that covers the same elements."""
+    if source is target:
+        return x
+    storage, layout, offset = engine.locate(x)
+    found = _rearranged(layout, source, target)
+    if found is None:
+        order = engine.memory_order(source.shape, [source.strides])
+        return engine.view(engine.locate(x.transpose(order).copy())[0], target, 0)
+    return engine.view(storage, found, offset)
+
+
+@functools.lru_cache(4096)
+def _rearranged(layout: Layout, source: Layout, target: Layout) -> Layout | None:
+    given, wanted = (sorted(range(len(x.shape)), key=lambda axis: -x.strides[axis]) for x in (source, target))  # noqa: B023
+    in_order = engine.layout(
+        tuple([layout.shape[axis] for axis in given]), tuple([layout.strides[axis] for axis in given]), layout.dtype
+    )
+    found = engine.reshaped(in_order, tuple([target.shape[axis] for axis in wanted]))
+    if found is None:
+        return None
+    return engine.layout(target.shape, tuple([found.strides[wanted.index(k)] for k in range(len(wanted))]), found.dtype)

@@ -1,0 +1,260 @@
+"""All that this package takes from beneath garray's public names."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from garray._array import transfer
+from garray._array.array import array_on, garray
+from garray._array.dtypes import DType as DType
+from garray._array.elementwise import Elementwise as Elementwise
+from garray._array.folds import fold as fold
+from garray._array.indexed import ScatterOp as ScatterOp, Selection, gather
+from garray._array.instructions import cached, emit
+from garray._array.scattering import scatter
+from garray._array.views import broadcast, reshaped_layout
+from garray._debug import numbers
+from garray._functions.io import printing
+from garray._plan.form import Access, Form as Form, Shape as Shape, Strides as Strides
+from garray._record.layout import Layout as Layout, layout_of, memory_order as memory_order, new_layout
+from garray._record.program import Program, Value as Value
+from garray._record.recipes import Recipe as Recipe, Sizes, recipe_of
+from garray._record.tape import Entry, Storage as Storage, Tape, new_storage
+from garray._runtime.blocks import block_variable as block_variable
+from garray._runtime.site import INTERNAL, user_frame as user_frame
+from garray.backend import Gather, Node, Store
+
+# Arrays and their storages
+
+
+def layout(shape: Shape, strides: Strides, dtype: DType) -> Layout:
+    return layout_of(shape, strides, dtype, True, False)
+
+
+def view(storage: Storage, layout: Layout, offset: int) -> garray:
+    """An array on the storage, which keeps its contents from being dropped. Nothing checks its bounds."""
+    return array_on(storage, layout, offset, None)
+
+
+def locate(x: garray) -> tuple[Storage, Layout, int]:
+    return x._storage, x._layout, x._offset
+
+
+def flat(storage: Storage, dtype: DType) -> garray:
+    """All of a storage as a vector; of bytes, if that is not a whole number of elements."""
+    dtype = np.dtype(np.uint8) if storage.nbytes % dtype.itemsize else dtype
+    return array_on(storage, layout_of((storage.nbytes // dtype.itemsize,), (1,), dtype, True, False), 0, None)
+
+
+def reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """None if that would take a copy."""
+    return reshaped_layout(layout, shape)
+
+
+def stretched(x: garray, shape: Shape) -> garray:
+    return broadcast(x, shape)
+
+
+def is_shared(storage: Storage) -> bool:
+    """Whether another library can read and write it."""
+    return storage.is_lent()
+
+
+def is_blank(storage: Storage) -> bool:
+    """Whether nothing has been written to it."""
+    return not (storage.writes or storage.has_contents)
+
+
+def write_count(x: garray) -> int:
+    return x._storage.writes
+
+
+def pick(table: garray, places: garray) -> garray:
+    """A vector's elements at these places, and zero for any that are past its end."""
+    return gather(Selection(table, (0,), [places], 0))
+
+
+def combine_at(op: ScatterOp, table: garray, places: garray, values: garray, operation: str | None = None) -> None:
+    """`ufunc.at` on a vector. A write repeats a place only with equal values.
+
+    A place that is past the end is skipped. If `operation` is given, it also raises when the vector is read.
+    """
+    scatter(op, Selection(table, (0,), [places], 0, operation), values, distinct=True)
+
+
+# Entries
+
+
+def form_of(recipe: Recipe) -> Form:
+    return recipe.pattern.form(iter(recipe.numbers))
+
+
+def outline_of(recipe: Recipe) -> Form:
+    """The form without its sizes, which is one object for all of them."""
+    return recipe.pattern.blank
+
+
+def record_again(
+    recipe: Recipe, operands: Sequence[garray], offsets: tuple[int, ...], scalars: tuple[Any, ...]
+) -> None:
+    """Record an earlier entry on the storages of these arrays."""
+    form, tape = recipe.pattern.blank, operands[0]._tape
+    for check in form.effects[1:]:
+        place = form.nodes[check.args[1]].number  # type: ignore[union-attr]
+        scalars = (*scalars[:place], tape.faults.again(scalars[place]), *scalars[place + 1 :])
+    tape.append((recipe, tuple([x._storage for x in operands]), offsets, scalars))
+
+
+def blank_like(storage: Storage) -> Callable[[], garray]:
+    """A function that makes an unset vector with the storage's device and size. It does not keep the storage alive."""
+    tape, nbytes = storage.tape, storage.nbytes
+    return lambda: flat(new_storage(tape, nbytes), np.dtype(np.uint8))
+
+
+class Builder(Program):
+    """Adds nodes to a list, with the operators of `Value`."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        super().__init__("a gradient", ())
+        self.nodes = list(nodes)
+
+    def add(self, node: Node) -> Value:
+        self.nodes.append(node)
+        return self.value(len(self.nodes) - 1)
+
+    def value(self, number: int) -> Value:
+        return Value(self, number, self.nodes[number].dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A scalar program whose result is its last node. Its operands are numbered from 1: arrays, and then counters."""
+
+    name: str
+    nodes: tuple[Node, ...]
+
+
+def evaluate(
+    formula: Formula,
+    like: garray,
+    shape: Shape,
+    order: tuple[int, ...],
+    arrays: Sequence[garray],
+    counters: Sequence[Strides],
+    scalars: tuple[Any, ...],
+) -> garray:
+    """The formula at each index of `shape`, as a new array on the device of `like` with its axes in `order`."""
+    tape = like._tape
+    key = (_map, formula, order, Sizes(shape), *[x._layout for x in arrays], *map(Sizes, counters))
+    return emit(tape, cached(tape, key), arrays, scalars)
+
+
+def _map(formula: Formula, order: tuple[int, ...], shape: Shape, *operands: Any) -> Recipe:
+    result = new_layout(shape, formula.nodes[-1].dtype, order)
+    gathered = {node.operand for node in formula.nodes if isinstance(node, Gather)}
+    accesses = tuple(
+        Access(x.dtype, x.strides_in(shape), number in gathered)
+        if isinstance(x, Layout)
+        else Access(np.dtype(np.int64), tuple(x))
+        for number, x in enumerate((result, *operands))
+    )
+    arrays = 1 + sum(isinstance(x, Layout) for x in operands)
+    store = Store(0, (len(formula.nodes) - 1,))
+    return recipe_of(Form(formula.name, tuple(shape), accesses, arrays, formula.nodes, (store,)), result)
+
+
+# Watching
+
+
+class Observer(Protocol):
+    def entering(
+        self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
+    ) -> None:
+        """An entry is about to be recorded."""
+
+    def leaving(self, x: garray) -> None:
+        """The host, another device or another library is about to get an array's values."""
+
+    def returned(
+        self, name: str, options: tuple[Any, ...], inputs: Sequence[garray], outputs: Sequence[garray]
+    ) -> None:
+        """A routine has run on the host, and its results have been uploaded."""
+
+
+def watch(observer: Observer, arrays: Sequence[garray]) -> Callable[[], None]:
+    """Show the observer what happens on the devices of these arrays, until the returned function is called.
+
+    A tape that has a watcher takes no shortcut: it computes nothing on the host, and replays no trace.
+    """
+    _announce_conversions()
+    tapes = {x._tape for x in arrays}
+
+    def recorder(entry: Entry) -> None:
+        observer.entering(*entry)
+
+    def stop() -> None:
+        transfer.observers.remove(observer)
+        for tape in tapes:
+            with tape.lock:
+                tape.recorders.remove(recorder)
+                tape.unwatch(_no_shortcuts)
+
+    transfer.observers.append(observer)
+    for tape in tapes:
+        with tape.lock:
+            tape.watch(_no_shortcuts)
+            tape.recorders.append(recorder)
+    return stop
+
+
+def _no_shortcuts(tape: Tape, entry: Entry) -> None:
+    pass
+
+
+def atomically(x: garray, function: Callable[..., Any], *args: Any) -> Any:
+    """Call a function while no other thread can record on the array's device."""
+    return x._tape.atomically(function, *args)
+
+
+def observers() -> list[Any]:
+    """Those of every thread, oldest first."""
+    return transfer.observers
+
+
+@functools.cache
+def _announce_conversions() -> None:
+    """`float` and `complex` read by a quicker way than the rest, so they announce it only in a program that needs it."""
+
+    def announcing(convert: Callable[[garray], Any]) -> Callable[[garray], Any]:
+        @functools.wraps(convert)
+        def method(self: garray) -> Any:
+            if transfer.observers:
+                transfer.announce(self)
+            return convert(self)
+
+        return method
+
+    for name in ("__float__", "__complex__"):
+        setattr(garray, name, announcing(getattr(garray, name)))
+
+
+_ONLY_LOOK = frozenset(("__format__", "__round__", "__floor__", "__ceil__", "is_integer"))
+
+
+def is_harmless_read() -> bool:
+    """Whether the read in hand cannot cut a gradient off: it prints, checks or rounds, or `returned` will follow it."""
+    frame: Any = sys._getframe(1)
+    while frame and frame.f_code.co_filename.startswith(INTERNAL):
+        code = frame.f_code
+        if code.co_filename in (printing.__file__, numbers.__file__) or code.co_name in _ONLY_LOOK:
+            return True
+        if code is transfer.download.__code__ and frame.f_back.f_code is transfer.through_host.__code__:
+            return True
+        frame = frame.f_back
+    return False

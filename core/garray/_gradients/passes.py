@@ -1,0 +1,68 @@
+"""One forward pass over arrays, and backward passes from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import garray as ga
+from garray._gradients import engine
+from garray._gradients.adjoints import Adjoints, distinct_part
+from garray._gradients.recording import Recording
+
+Array = ga.garray
+
+
+def copied(x: Array) -> Array:
+    """A new array on the tape, which stands for a scalar if `x` does."""
+    return ga.asarray(x)[()] if ga.isscalar(x) else x.copy("K")
+
+
+def flipped(g: Array) -> Array:
+    """JAX's cotangent of a complex number is the conjugate of our adjoint."""
+    return g.conj() if g.dtype.kind == "c" else g
+
+
+class Pass:
+    """`function` takes a list of arrays, and returns a list of results and anything else."""
+
+    def __init__(
+        self, function: Callable[[list[Array]], tuple[list[Array], Any]], arrays: Sequence[Array], lasting: bool
+    ) -> None:
+        """A `lasting` pass can be taken backward many times, whatever is written meanwhile."""
+        recording = Recording()
+        with recording.watching(arrays):
+            # A copy tells a use of the argument from a use of the same array as a constant.
+            copies = [*map(copied, arrays)]
+            for copy, x in zip(copies, arrays):
+                if not (ga.isscalar(x) or x.flags.writeable):
+                    copy.flags.writeable = False
+            self._inputs = [(recording.differentiate_by(x), *engine.locate(x)[1:], x.device) for x in copies]
+            counts = [*map(engine.write_count, copies)]
+            self.results, self.other = function(copies)
+            self._outputs = [(recording.variable_of(x), *engine.locate(x)[1:]) for x in self.results]
+            self.written = {k: x for k, (x, n) in enumerate(zip(copies, counts)) if engine.write_count(x) != n}
+            """The arguments that the function wrote to, as it left them."""
+        if lasting:
+            recording.store.copy_all()
+        self._steps, self._lasting = recording.steps, lasting
+
+    def backward(self, cotangents: Sequence[Array | None]) -> list[Array]:
+        adjoints, steps = Adjoints(), self._steps[:] if self._lasting else self._steps
+        for (variable, layout, offset), g in zip(self._outputs, cotangents):
+            if variable is not None and g is not None:
+                adjoints.add(variable, layout, offset, flipped(g).astype(distinct_part(layout)[0].dtype))
+        while steps:  # each step's residuals are freed as it is done
+            steps.pop()(adjoints)
+        gradients, seen = [], set()
+        for variable, layout, offset, device in self._inputs:
+            if variable not in adjoints:
+                g = ga.zeros(layout.shape, layout.dtype, device=device)
+            else:
+                g = flipped(adjoints.pop(variable).read(distinct_part(layout)[0], offset))
+                storage, found, _ = engine.locate(g)
+                is_own = found.dense and found.writeable and g.nbytes == storage.nbytes and storage not in seen
+                seen.add(storage)
+                g = g if is_own and g.ndim and g.dtype == layout.dtype else g.astype(layout.dtype)
+            gradients.append(g if g.ndim else g[()])
+        return gradients

@@ -1,0 +1,2 @@
+def merged(waiting, nbytes):
+    return waiting
