@@ -13,7 +13,9 @@ from garray.backend import Command, hookimpl
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
-GROUPS = ("idioms", "fused", "small", "single", "variants", "host", "growth", "libraries", "scipy", "sweep")
+GROUPS = (
+    "idioms", "fused", "small", "single", "variants", "host", "growth", "libraries", "scipy", "gradients", "sweep",
+)  # fmt: skip
 PEERS = ("numpy", "cupy", "torch", "torch.compile", "jax.jit")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from garray_conformance.bench.gradient_tasks import GRADIENT_TASKS
 from garray_conformance.bench.idioms import IDIOMS
 from garray_conformance.bench.library_tasks import LIBRARY_TASKS
 from garray_conformance.bench.scipy_tasks import TASKS
@@ -161,5 +162,6 @@ CATALOGUE: dict[str, Workload] = {
     "new_sizes": _prefixes(5000),
     **LIBRARY_TASKS,
     **(TASKS if find_spec("scipy") else {}),
+    **GRADIENT_TASKS,
     **SWEEP,
 }

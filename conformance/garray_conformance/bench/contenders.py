@@ -25,7 +25,8 @@ _EAGER_GROUPS = ("fused", "small", "single", "variants", "host")
 _PEER_GROUPS = {
     **dict.fromkeys(("numpy", "cupy"), (*_EAGER_GROUPS, "idioms", "libraries", "scipy", "sweep")),
     "torch.compile": ("fused", "variants"),
-    "jax.jit": ("fused", "single", "variants"),
+    "torch": (*_EAGER_GROUPS, "gradients"),
+    "jax.jit": ("fused", "single", "variants", "gradients"),
 }
 
 

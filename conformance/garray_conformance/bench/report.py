@@ -132,6 +132,19 @@ def costs_on_cpu(results: Results) -> list[str]:
     return lines
 
 
+def costs_of_gradients(results: Results) -> list[str]:
+    """For each gradient: its time over that of the value alone, and its memory beside PyTorch's."""
+    lines = []
+    for row in results["rows"]:
+        for column, cell in row["cells"].items():
+            if "forward_seconds" in cell:
+                facts = [f"{cell['seconds'] / cell['forward_seconds']:.1f}x its forward pass"]
+                if theirs := row["cells"].get("torch", {}).get("peak_bytes"):
+                    facts.append(f"peak {cell['peak_bytes'] / 1e6:,.1f} MB to PyTorch's {theirs / 1e6:,.1f}")
+                lines.append(f"{row['name']}, {column}: {'; '.join(facts)}.")
+    return lines
+
+
 def sweep_means(results: Results) -> list[str]:
     """For each of garray's columns: how the sweep's rows of each size compare with the best peer."""
     ours, peers = split_columns(results)
@@ -175,7 +188,7 @@ def summary(results: Results) -> str:
     lines += first_calls(results)
     for column, ratios in results["growth"].items():
         lines += [f"{column}: ten times the {what} takes {x:.1f} times as long." for what, x in ratios.items()]
-    lines += costs_on_cpu(results) + sweep_means(results) + cliffs(results)
+    lines += costs_on_cpu(results) + costs_of_gradients(results) + sweep_means(results) + cliffs(results)
     for row in results["rows"]:
         for column, cell in row["cells"].items():
             notes = [cell[kind][:500] for kind in ("error", "wrong", "skipped") if kind in cell]

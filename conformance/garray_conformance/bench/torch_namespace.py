@@ -28,6 +28,15 @@ def sort(x: Any) -> Any:
     return torch.sort(x).values
 
 
+def value_and_grad(f: Any, argnums: tuple[int, ...]) -> Any:
+    def both(*args: Any) -> Any:
+        given = [x.detach().requires_grad_() if place in argnums else x for place, x in enumerate(args)]
+        value = f(*given)
+        return value.detach(), torch.autograd.grad(value, [given[place] for place in argnums])
+
+    return both
+
+
 def _add_at(out: Any, indices: Any, values: Any) -> None:
     out.index_add_(0, indices.reshape(-1), values.reshape(-1, *out.shape[1:]))
 

@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ def measure(library: Library, case: Case, checks: bool, times: bool) -> dict[str
         cell["peak_bytes"] = library.peak_bytes(lambda: library.wait(call()))
     if times:
         cell["seconds"] = _seconds_per_call(library, call, workload.sample_seconds) / workload.operations
+    if times and workload.forward and isinstance(library, Garray):
+        forward = _bind(library, replace(workload, run=workload.forward), upload(library, tuple(case.inputs)))
+        cell["forward_seconds"] = _seconds_per_call(library, forward, workload.sample_seconds)
     return cell
 
 

@@ -31,6 +31,7 @@ class Workload:
     sample_seconds: float = 0.02  # how long each of the timed samples lasts
     checked_apart: bool = False  # one of many, which are checked side by side before any is timed
     digest: Callable[[Array], Array] | None = None  # where many results are right: what they have in common
+    forward: Callable[..., Arrays] | None = None  # for a value with its gradient: the value alone
 
 
 def normal(rng: np.random.Generator, *shape: float) -> Array:

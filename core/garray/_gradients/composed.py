@@ -47,10 +47,11 @@ def _digamma(x: Value) -> Value:
 
 
 def _rgamma(y: Value, x: Value) -> Value:
-    """At its zeros, the slope is a signed factorial."""
-    factorial = _exp((1 - x).apply("lgamma"))
-    at_zero = equal(x.apply("remainder", 2), 0).where(factorial, -factorial)
-    return ((x <= 0) & equal(x, x.apply("floor"))).where(at_zero, -y * _digamma(x))
+    """By reflection on the side where it has zeros, since `psi` has poles there."""
+    whole, psi = x.apply("rint"), _digamma((x < 0.5).where(1 - x, x))
+    turn = (x - whole) * math.pi
+    reflected = _exp((1 - x).apply("lgamma")) * (turn.apply("cos") - turn.apply("sin") * psi * (1 / math.pi))
+    return (x < 0.5).where(equal(whole.apply("remainder", 2), 0).where(reflected, -reflected), -y * psi)
 
 
 def _ratio(a: Value, b: Value) -> Value:

@@ -28,7 +28,7 @@ from garray._record.recipes import Recipe as Recipe, Sizes, recipe_of
 from garray._record.tape import Entry, Storage as Storage, Tape, new_storage
 from garray._runtime.blocks import block_variable as block_variable
 from garray._runtime.site import INTERNAL, user_frame as user_frame
-from garray.backend import Gather, Node, Store
+from garray.backend import Gather, Node, Search, Store
 
 # Arrays and their storages
 
@@ -157,7 +157,7 @@ def evaluate(
 
 def _map(formula: Formula, order: tuple[int, ...], shape: Shape, *operands: Any) -> Recipe:
     result = new_layout(shape, formula.nodes[-1].dtype, order)
-    gathered = {node.operand for node in formula.nodes if isinstance(node, Gather)}
+    gathered = {node.operand for node in formula.nodes if isinstance(node, Gather | Search)}
     accesses = tuple(
         Access(x.dtype, x.strides_in(shape), number in gathered)
         if isinstance(x, Layout)
@@ -209,7 +209,7 @@ def watch(observer: Observer, arrays: Sequence[garray]) -> Callable[[], None]:
     for tape in tapes:
         with tape.lock:
             tape.watch(_no_shortcuts)
-            tape.recorders.append(recorder)
+            tape.recorders.insert(0, recorder)  # so that an outer one sees this one's copies before the write
     return stop
 
 

@@ -53,14 +53,19 @@ def _edges(form: Form) -> dict[int, Edges]:
         operands = tuple(number for number, node in enumerate(form.nodes) if isinstance(node, Load | Scalar))
         pullbacks = zip(operands, composed.RULES[form.name], strict=True)
         return {root_of(form): [(arg, _in_one_dtype(one, k), operands) for k, (arg, one) in enumerate(pullbacks) if one]}
-    edges: dict[int, Edges] = {}
-    for number, node in enumerate(form.nodes):
-        if isinstance(node, Apply):
-            edges[number] = [(arg, one, node.args) for arg, one in zip(node.args, pullbacks_of(node)) if one]
-            test = form.nodes[node.args[0]]
-            if form.name in composed.PATCHED and node.op == "where" and getattr(test, "op", None) == "equal":
-                edges[number] = [(node.args[2], lambda g, *values: g, ())]
-    return edges
+    return {
+        number: [(arg, one, node.args) for arg, one in zip(node.args, pullbacks_of(node)) if one]
+        for number, node in enumerate(_unpatched(form))
+        if isinstance(node, Apply)
+    }
+
+
+def _unpatched(form: Form) -> list[Node]:
+    nodes = list(form.nodes)
+    for number, node in enumerate(nodes if form.name in composed.PATCHED else ()):
+        if isinstance(node, Apply) and node.op == "where" and getattr(nodes[node.args[0]], "op", None) == "equal":
+            nodes[number] = Apply(node.dtype, "cast", node.args[2:])
+    return nodes
 
 
 def _in_one_dtype(pullback: Pullback, place: int) -> Pullback:
@@ -91,7 +96,7 @@ def sources_of(form: Form) -> tuple[int, ...]:
 @functools.lru_cache(_CACHED)
 def share_of(form: Form, source: int, ordinary_scalars: bool) -> Derived:
     """What one of `sources_of` gets of the adjoint, at each index. The scalars may be known to be finite and not zero."""
-    edges, root, program = _edges(form), root_of(form), Derivation(form.nodes)
+    edges, root, program = _edges(form), root_of(form), Derivation(_unpatched(form))
     program.is_composed = form.name not in composed.KINKED
     program.ordinary = {n for n, node in enumerate(form.nodes) if ordinary_scalars and isinstance(node, Scalar)}
     moving = {source}

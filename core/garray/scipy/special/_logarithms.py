@@ -91,11 +91,12 @@ def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, r
     x, *weights = ga.broadcast_arrays(*(ga.atleast_1d(ga.asarray(x, dtype)) for x in operands))
     axes = axes_of(axis, x.ndim)
     if x.size:
-        x = ga.where(weights[0] == 0, -math.inf, x) if weights else x
-        shift = _finite_peak(x, axes)
+        counted = ga.where(weights[0] == 0, -math.inf, x) if weights else x
+        shift = _finite_peak(counted, axes)
         # The largest terms are added apart from the rest, which would be lost beside them.
-        terms, largest = ga.exp(x - shift), x == shift
-        terms = terms * weights[0] if weights else terms
+        terms, largest = ga.exp(x - shift), counted == shift
+        if weights:  # a term of no weight stays if it can, since the result has a slope by that weight
+            terms = ga.where((weights[0] == 0) & ~ga.isfinite(terms), 0, terms) * weights[0]
         head, tail = (ga.where(part, terms, 0).sum(axes, keepdims=True) for part in (largest, ~largest))
         sign = ga.sign(head + tail)
         value = ga.where(abs(tail) < abs(head), ga.log(abs(head)) + ga.log1p(tail / head), ga.log(abs(head + tail)))
