@@ -8,10 +8,9 @@ import garray as ga
 from garray._gradients import engine, stencils
 from garray._gradients.engine import DType, Layout
 from garray._gradients.slopes import adjoint_dtype
+from garray._gradients.stencils import Place
 
 Array = ga.garray
-Place = tuple[Layout, int]
-"""A view's layout, with an adjoint's dtype, and its offset."""
 
 _MOST_WAITING = 12
 
@@ -44,8 +43,8 @@ class Adjoint:
         """The view that `_total` is the adjoint of."""
         self._memory: Array | None = None
         self._waiting: dict[Place, Array] = {}
-        self._taken: tuple[Place, Array] | None = None
-        """A part of the memory that counts as zero, and what it still holds."""
+        self._taken: Place | None = None
+        """A part of the memory that counts as zero, though that has not been written yet."""
 
     def add(self, layout: Layout, offset: int, share: Array) -> None:
         """The share has the view's shape. It is never written, so it may be any view of anything."""
@@ -61,33 +60,45 @@ class Adjoint:
         if len(self._waiting) > _MOST_WAITING:
             self.memory(layout.dtype)
 
-    def read(self, layout: Layout, offset: int) -> Array:
-        """The adjoint of a view, when nothing more will be added."""
-        if self._memory is None and self._total is not None and not self._waiting:
-            if layout is self._cover:
-                return self._total
-            if self._covers(layout) and layout.dtype is self._cover.dtype:
-                return rearranged(self._total, self._cover, layout)
-        return self._view(self.memory(layout.dtype), (layout, offset))
+    def read(self, layout: Layout, offset: int, is_last: bool = True) -> Array:
+        """The adjoint of a view. Unless this `is_last`, it does not change with what is added later."""
+        if len(self._waiting) > 1:
+            self._sum_stencil()
+        total = self._total
+        if total is None or self._memory is not None or self._waiting or layout.dtype is not total.dtype:
+            part = self._view(self.memory(layout.dtype), (layout, offset))
+            return part if is_last else part.copy("K")
+        if layout is self._cover or self._covers(layout):
+            return rearranged(total, self._cover, layout)
+        total = self._total = laid_out(total, self._cover)
+        storage, _, start = engine.locate(total)
+        return engine.view(storage, layout, start + offset)
 
     def take(self, layout: Layout, offset: int) -> Array:
         """The adjoint of a view that was written. What was there before had no effect, so that part becomes zero."""
-        taken = self._view(self.memory(layout.dtype), (layout, offset)).copy("K")
-        self._taken = (layout, offset), taken
+        taken = self.read(layout, offset, is_last=False)
+        self.memory(layout.dtype)
+        self._taken = layout, offset
         return taken
+
+    def _sum_stencil(self) -> None:
+        shares = {place: share for place, share in self._waiting.items() if place != self._taken}
+        if stencils.is_stencil(shares, self.variable.nbytes):
+            self._waiting = {place: share for place, share in self._waiting.items() if place not in shares}
+            for layout, term in stencils.terms(shares, self.variable.nbytes):
+                self.add(layout, 0, term)
 
     def memory(self, dtype: DType) -> Array:
         """The whole adjoint as a vector, which the caller may change."""
+        if len(self._waiting) > 1:
+            self._sum_stencil()
         waiting, self._waiting = self._waiting, {}
         if self._taken is not None:
             assert self._memory is not None
-            (place, held), self._taken = self._taken, None
-            share = waiting.pop(place, 0)
-            if share is not held:  # as it is after `u[1:-1] += v`
-                self._view(self._memory, place)[...] = share
+            self._view(self._memory, self._taken)[...] = waiting.pop(self._taken, 0)
+            self._taken = None
         if self._total is not None:
             waiting[self._cover, 0], self._total = self._total, None
-        waiting = stencils.merged(waiting, self.variable.nbytes)
         if self._memory is None:
             size, own = self.variable.nbytes // self.variable.dtype.itemsize, self.variable.dtype
             first = next((place for place in waiting if self._covers(place[0])), None)
@@ -152,9 +163,16 @@ def rearranged(x: Array, source: Layout, target: Layout) -> Array:
     storage, layout, offset = engine.locate(x)
     found = _rearranged(layout, source, target)
     if found is None:
-        order = engine.memory_order(source.shape, [source.strides])
-        return engine.view(engine.locate(x.transpose(order).copy())[0], target, 0)
-    return engine.view(storage, found, offset)
+        storage, _, offset = engine.locate(laid_out(x, source))
+    return engine.view(storage, found or target, offset)
+
+
+def laid_out(x: Array, layout: Layout) -> Array:
+    """The array, or a copy, with the strides of a dense layout of its shape."""
+    if distinct_part(engine.locate(x)[1])[0].strides == distinct_part(layout)[0].strides:
+        return x
+    in_order = x.transpose(engine.memory_order(layout.shape, [layout.strides])).copy()
+    return engine.view(engine.locate(in_order)[0], engine.layout(layout.shape, layout.strides, x.dtype), 0)
 
 
 @functools.lru_cache(4096)

@@ -16,7 +16,7 @@ from garray._array.dtypes import DType as DType
 from garray._array.elementwise import Elementwise as Elementwise
 from garray._array.folds import fold as fold
 from garray._array.indexed import ScatterOp as ScatterOp, Selection, gather
-from garray._array.instructions import cached, emit
+from garray._array.instructions import cached, emit, filled
 from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped_layout
 from garray._debug import numbers
@@ -50,6 +50,10 @@ def flat(storage: Storage, dtype: DType) -> garray:
     """All of a storage as a vector; of bytes, if that is not a whole number of elements."""
     dtype = np.dtype(np.uint8) if storage.nbytes % dtype.itemsize else dtype
     return array_on(storage, layout_of((storage.nbytes // dtype.itemsize,), (1,), dtype, True, False), 0, None)
+
+
+def zeros_beside(x: garray, size: int, dtype: DType) -> garray:
+    return filled(x._tape, layout_of((size,), (1,), dtype, True, False), 0.0)
 
 
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:

@@ -17,7 +17,7 @@ from garray.backend import Apply, Fold, Gather, Index, Load, Node, Scalar, Scatt
 ADJOINT = -1
 """Among a formula's arrays, the adjoint of the form's value. The others have the numbers of the form's operands."""
 OFFSET = -1
-"""Among a formula's scalars, an operand's offset."""
+"""Among a formula's scalars, an operand's offset, which comes after the form's own."""
 NOWHERE = 2**62
 """The place of an element that is not touched."""
 

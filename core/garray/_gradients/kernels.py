@@ -32,7 +32,8 @@ class _Source(NamedTuple):
     """None for a view that meets no element twice, but for its broadcasts."""
     layout: Layout
     repeats: tuple[int, ...]
-    order: tuple[int, ...]
+    is_carried: bool
+    """Whether it has the result's layout and takes its adjoint unchanged, as `u` does in `u += v`."""
 
 
 class Rule:
@@ -45,7 +46,7 @@ class Rule:
         self.op = last.op if isinstance(last, Scatter | Fold) else None
         self.views = [_view_of(form, operand) for operand in range(form.arrays)]
         self.result = distinct_part(self.views[0])[0]
-        self.order = self._order_like(0)
+        self.order = tuple(engine.memory_order(form.shape, [access.strides for access in form.accesses[: form.arrays]]))
         numbers = [n for n in formulas.sources_of(outline) if moving[outline.nodes[n].operand]]  # type: ignore[union-attr]
         self.sources = [self._source(n, ordinary_scalars) for n in numbers]
         self.refusal = _refusal(form) if self.sources else None
@@ -66,13 +67,9 @@ class Rule:
         access = self.form.accesses[node.operand]
         layout, repeats, overlaps = distinct_part(engine.layout(self.form.shape, access.strides, access.dtype))
         places = formulas.places_of(self.outline, number) if overlaps or access.scattered else None
-        order = self.order if repeats or places else self._order_like(node.operand)
         share = formulas.share_of(self.outline, number, ordinary_scalars)
-        return _Source(node.operand, share, places, layout, repeats, order)
-
-    def _order_like(self, operand: int) -> tuple[int, ...]:
-        walks = self.form.accesses[1 : self.form.arrays] if self.op and not operand else [self.form.accesses[operand]]
-        return tuple(engine.memory_order(self.form.shape, [access.strides for access in walks]))
+        is_carried = len(share.nodes) == 1 and self.op is None and access == self.form.accesses[0]
+        return _Source(node.operand, share, places, layout, repeats, is_carried)
 
 
 def _view_of(form: Form, operand: int) -> Layout:
@@ -108,40 +105,52 @@ class Step:
         adjoint = adjoints.pop(result, None) if self.is_new else adjoints.get(result)
         if adjoint is None:
             return
-        if rule.op is None or not rule.form.scatters:
-            g = (adjoint.read if self.is_new else adjoint.take)(rule.result, self.offsets[0])
+        sources, offsets = rule.sources, self.offsets
+        if not rule.form.scatters:
+            if self.is_new:
+                g = adjoint.read(rule.result, offsets[0])
+            elif carried := next(filter(self._carries, sources), None):
+                g = adjoint.read(rule.result, offsets[0], is_last=False)
+                sources = [source for source in sources if source is not carried]
+            else:
+                g = adjoint.take(rule.result, offsets[0])
             if rule.op is not None:
                 g = self._unfolded(g)
-        elif rule.sources or rule.op != "add":
+        elif sources or rule.op != "add":
             g = self._unscattered(adjoint)
-        for source in rule.sources:
+        for source in sources:
             variable: Variable = self.variables[source.operand]
-            offset = self.offsets[source.operand]
-            share = self._evaluate(source.share, g, source.order)
+            share = self._evaluate(source.share, g)
             if source.places is not None:
                 memory = adjoints.of(variable, share).memory(share.dtype)
-                checked = "the gradient of indexing" if rule.form.effects[1:] and not rule.form.scatters else None
-                engine.combine_at("add", memory, self._evaluate(source.places, g, rule.order, offset), share, checked)
+                places = self._evaluate(source.places, g, offsets[source.operand])
+                is_checked = rule.form.effects[1:] and not rule.form.scatters
+                engine.combine_at("add", memory, places, share, "the gradient of indexing" if is_checked else None)
                 continue
             if source.repeats:
                 share = engine.fold("sum", share, source.repeats, True)
-            adjoints.of(variable, share).add(source.layout, offset, share)
+            adjoints.of(variable, share).add(source.layout, offsets[source.operand], share)
 
-    def _evaluate(self, formula: Derived, g: Array, order: tuple[int, ...], offset: int = 0) -> Array:
+    def _carries(self, source: _Source) -> bool:
+        k = source.operand
+        return source.is_carried and self.variables[k] is self.variables[0] and self.offsets[k] == self.offsets[0]
+
+    def _evaluate(self, formula: Derived, g: Array, offset: int = 0) -> Array:
         form = self.rule.form
+        if len(formula.nodes) == 1 and formula.arrays:
+            x = g if formula.arrays[0] == ADJOINT else self.kept[formula.arrays[0]].array
+            return x if x.shape == form.shape else engine.stretched(x, form.shape)
         arrays = [g if operand == ADJOINT else self.kept[operand].array for operand in formula.arrays]
-        if len(formula.nodes) == 1 and arrays:
-            return arrays[0] if arrays[0].shape == form.shape else engine.stretched(arrays[0], form.shape)
-        counters = [form.accesses[operand].strides for operand in formula.counters]
-        scalars = tuple([offset if k == formulas.OFFSET else self.scalars[k] for k in formula.scalars])
-        return engine.evaluate(formula, g, form.shape, order, arrays, counters, scalars)
+        counters = formula.counters and [form.accesses[operand].strides for operand in formula.counters]
+        scalars = formula.scalars and tuple([(*self.scalars, offset)[k] for k in formula.scalars])
+        return engine.evaluate(formula, g, form.shape, self.rule.order, arrays, counters, scalars)
 
     def _unfolded(self, g: Array) -> Array:
         """The adjoint of each term of a reduction."""
         rule = self.rule
         if rule.op == "sum":
             return g
-        terms, axes = self._evaluate(formulas.value_of(rule.outline), g, rule.order), rule.form.reduced
+        terms, axes = self._evaluate(formulas.value_of(rule.outline), g), rule.form.reduced
         if rule.op == "prod":
             return product(g, others(terms, lambda op, x: getattr(ga, op).reduce(x, axes, keepdims=True)).conj())
         is_extreme = terms == self.kept[0].array
@@ -151,7 +160,7 @@ class Step:
         """The adjoint of each value that was scattered. That of the target becomes what it was before."""
         rule = self.rule
         memory = adjoint.memory(rule.result.dtype)
-        places = self._evaluate(formulas.places_of(rule.outline, None), memory, rule.order, self.offsets[0])
+        places = self._evaluate(formulas.places_of(rule.outline, None), memory, self.offsets[0])
         g = engine.pick(memory, places)
         if rule.op == "add":
             return g
@@ -167,7 +176,7 @@ class Step:
             if not rule.sources:
                 return g
             return g / ga.maximum(total("add", ga.ones((), "int32", device=g.device)), 1).astype(g.dtype)
-        terms = self._evaluate(formulas.value_of(rule.outline), g, rule.order)
+        terms = self._evaluate(formulas.value_of(rule.outline), g)
         before = engine.pick(self.kept[BEFORE].array, places).astype(g.dtype)
         if rule.op == "multiply":
             engine.combine_at("write", memory, places, product(g, total("multiply", terms).conj()))

@@ -7,7 +7,7 @@ from typing import Any
 
 import garray as ga
 from garray._gradients import engine
-from garray._gradients.adjoints import Adjoints, distinct_part
+from garray._gradients.adjoints import Adjoints, distinct_part, laid_out
 from garray._gradients.recording import Recording
 
 Array = ga.garray
@@ -37,7 +37,7 @@ class Pass:
             for copy, x in zip(copies, arrays):
                 if not (ga.isscalar(x) or x.flags.writeable):
                     copy.flags.writeable = False
-            self._inputs = [(recording.differentiate_by(x), *engine.locate(x)[1:], x.device) for x in copies]
+            self._inputs = [(recording.differentiate_by(x), engine.locate(x)[1], x.device) for x in copies]
             counts = [*map(engine.write_count, copies)]
             self.results, self.other = function(copies)
             self._outputs = [(recording.variable_of(x), *engine.locate(x)[1:]) for x in self.results]
@@ -55,14 +55,16 @@ class Pass:
         while steps:  # each step's residuals are freed as it is done
             steps.pop()(adjoints)
         gradients, seen = [], set()
-        for variable, layout, offset, device in self._inputs:
-            if variable not in adjoints:
-                g = ga.zeros(layout.shape, layout.dtype, device=device)
-            else:
-                g = flipped(adjoints.pop(variable).read(distinct_part(layout)[0], offset))
-                storage, found, _ = engine.locate(g)
-                is_own = found.dense and found.writeable and g.nbytes == storage.nbytes and storage not in seen
+        for variable, layout, device in self._inputs:
+            if variable in adjoints:
+                g = laid_out(flipped(adjoints.pop(variable).read(distinct_part(layout)[0], 0)), layout)
+                storage, _, offset = engine.locate(g)
+                if storage in seen or g.nbytes != storage.nbytes or g.dtype != layout.dtype or not g.ndim:
+                    g = g.astype(layout.dtype)
+                else:  # nobody else has it
+                    g = engine.view(storage, engine.layout(layout.shape, layout.strides, layout.dtype), offset)
                 seen.add(storage)
-                g = g if is_own and g.ndim and g.dtype == layout.dtype else g.astype(layout.dtype)
+            else:
+                g = ga.zeros(layout.shape, layout.dtype, device=device)
             gradients.append(g if g.ndim else g[()])
         return gradients
