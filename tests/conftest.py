@@ -7,7 +7,6 @@ tests that need it are skipped, with the reason. They have `opencl` in their id,
 import functools
 import os
 import signal
-from collections import OrderedDict
 
 import pytest
 
@@ -15,7 +14,7 @@ import garray as ga
 from garray._array import transfer
 from garray._record.tapes import tape_of
 from garray._runtime.trial import fault_of
-from garray.backend._cache import DiskCache
+from garray.backend import DiskCache, LruCache
 from garray_codegen._background import Background
 from garray_conformance.suite.programs.harness import conditions, forget_jobs
 
@@ -83,8 +82,8 @@ def cold_device(request, tmp_path, monkeypatch):
         tape = tape_of(chosen)
         for name, empty in {
             "_disk": DiskCache(tmp_path / "kernels"),
-            "_handles": OrderedDict(),
-            "_compiling": Background(tape.device._start_compiler, tape.device._save),
+            "_handles": LruCache(1024),
+            "_compiling": Background(tape.device.start_compiler, tape.device._save),
         }.items():
             monkeypatch.setattr(tape.device, name, empty)
         forget_jobs(tape)

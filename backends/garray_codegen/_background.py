@@ -1,4 +1,4 @@
-"""Compilations that go on while the program does. None holds up its exit, and no thread of theirs meets a `fork`."""
+"""Compilations in the background. They are given up at exit, and a `fork` first waits for those in threads."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
-from garray.backend import CompilationError
+from garray.backend import CompilationError, LruCache
 
 _MOST_AT_ONCE = min(8, os.cpu_count() or 1)
 _MOST_KEPT = 1024
@@ -17,13 +17,13 @@ _SECONDS_BETWEEN_LOOKS = 0.002
 
 
 class Compilation(Protocol):
-    """One that has begun."""
+    """A compilation that has begun."""
 
     def wait(self, seconds: float | None) -> bool:
         """Whether it has ended within this time."""
 
     def result(self) -> bytes:
-        """The binary of one that has ended. Raises if it failed."""
+        """The binary, once the compilation has ended. Raises `CompilationError` if it failed."""
 
     def cancel(self) -> None:
         """End it as soon as is safe, and leave nothing behind."""
@@ -67,13 +67,13 @@ class Background:
         self._start, self._save = start, save
         self._queued: dict[str, None] = {}
         self._running: dict[str, Compilation] = {}
-        self._binaries: dict[str, bytes] = {}
+        self._binaries: LruCache[str, bytes] = LruCache(_MOST_KEPT)
 
     def __contains__(self, source: str) -> bool:
         return source in self._binaries or source in self._running or source in self._queued
 
     def begin(self, source: str) -> bool:
-        """Returns whether there was room for it."""
+        """Queue a source, and return whether there was room for it."""
         if len(self._queued) >= _MOST_KEPT:
             return False
         self._queued[source] = None
@@ -91,7 +91,7 @@ class Background:
         while self.is_under_way(source):
             awaited = self._running.get(source) or next(iter(self._running.values()))
             awaited.wait(_SECONDS_BETWEEN_LOOKS if self._queued else None)
-        return self._binaries.pop(source, None)
+        return self._binaries.pop(source)
 
     def _advance(self) -> None:
         self._collect()
@@ -107,10 +107,7 @@ class Background:
     def _collect(self) -> None:
         for source in [source for source, compilation in self._running.items() if compilation.wait(0)]:
             with contextlib.suppress(CompilationError):
-                self._binaries[source] = binary = self._running.pop(source).result()
-                self._save(source, binary)
-            if len(self._binaries) > _MOST_KEPT:
-                del self._binaries[next(iter(self._binaries))]
+                self._save(source, self._binaries.put(source, self._running.pop(source).result()))
 
 
 _busy: set[Background] = set()
@@ -124,7 +121,7 @@ def _before_fork() -> None:
 
 
 def _in_child() -> None:
-    """What is under way is the parent's."""
+    """The compilations that were under way at the fork belong to the parent."""
     while _busy:
         background = _busy.pop()
         background._queued.clear()

@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import struct
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from garray.backend import Buffer, Job, Start
+from garray.backend import Buffer, Job, Launch
 
-GridLauncher = Callable[[int, Sequence[Buffer], bytes], None]
-"""`launcher(groups, buffers, args)` queues one run of a loaded kernel, as `Launcher` does, in any number of groups."""
+Launcher = Callable[[int, Sequence[Buffer], bytes], None]
+"""`launcher(groups, buffers, args)` queues one run of a loaded kernel. `args` is the bytes of its `Args` struct."""
 Function = Callable[[Sequence[Buffer], Sequence[int]], None]
 
 _CODES = dict(zip(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"), "?bhiqBHIQefd"))
@@ -31,18 +32,30 @@ class Offset(NamedTuple):
     operand: int
 
 
+Place = tuple[int, int | Offset]
+"""The number of one of a job's buffers, and an offset in it, in elements."""
+
+
+@dataclass(frozen=True, slots=True)
+class CompiledJob(Job):
+    """What `CompiledDevice.prepare` returns. Its launch reads `numbers` from the end, so others may go before them."""
+
+    sources: tuple[str, ...] = ()
+    """Of all the kernels that `load` needs."""
+
+
 class Compiles(Protocol):
     def _begin_compiling(self, source: str) -> None: ...
 
-    def _launcher_for(self, source: str, group_size: int, buffers: int, args_bytes: int) -> GridLauncher: ...
+    def _launcher_for(self, source: str, group_size: int, buffers: int, args_bytes: int) -> Launcher: ...
 
 
 class _Call(NamedTuple):
     buffers: tuple[int, ...]
     arguments: tuple[int | Offset, ...]
-    """Places among the job's numbers, and offsets. A kernel's first is its number of groups."""
+    """Each is an index into the job's numbers, or an operand's offset. A kernel's first is its number of groups."""
     function: Function | None
-    """A library's; or else the rest describe a kernel."""
+    """A library's function. If it is None, the fields below describe a kernel."""
     source: str = ""
     group_size: int = 1
     codes: str = ""
@@ -50,20 +63,24 @@ class _Call(NamedTuple):
 
 
 class Calls:
-    """Buffers are named by their places: the job's own, and then its scratch. Numbers may be traced sizes."""
+    """The kernels and library functions that one job calls, in order.
 
-    def __init__(self, buffers: int, operands: int) -> None:
-        self._buffers, self._operands = buffers, operands
+    Buffers are named by number: first the job's own, of which there are `buffers`, and then its scratch. A call's
+    integer arguments may be symbolic sizes; the call gets their values for each launch.
+    """
+
+    def __init__(self, buffers: int) -> None:
+        self._buffers = buffers
         self._calls: list[_Call] = []
         self._numbers: list[int] = []
         self._scratch: list[int] = []
-        self.packed: set[int] = set()
-        self.alignment = 1
+        self._packed: set[int] = set()
+        self._alignment = 1
         self.scalars: tuple[Any, ...] = ()
-        """What the kernels of a routine, which is given no scalars, take for theirs."""
+        """If set, the values of the `Scalar` nodes in its kernels. A routine's launch brings none."""
 
     def scratch(self, count: int, dtype: np.dtype[Any]) -> int:
-        """A new buffer, which lasts as long as the launch."""
+        """Return the number of a new buffer of so many elements, which lasts as long as the launch."""
         self._scratch.append(count * dtype.itemsize)
         return self._buffers + len(self._scratch) - 1
 
@@ -76,25 +93,21 @@ class Calls:
         arguments: Sequence[int | Offset],
         scalars: tuple[np.dtype[Any] | None, ...] = (),
     ) -> None:
-        """`grid` is how many groups, and their size. `Args` has the arguments, in `struct`'s codes, then scalars."""
+        """Call a source. `grid` is the number of groups and their size.
+
+        Its `Args` holds the arguments, whose types `codes` gives in `struct`'s notation, and then the scalars.
+        """
         places = self._placed((grid[0], *arguments))
         self._calls.append(_Call(tuple(buffers), places, None, source, int(grid[1]), codes, scalars))
 
     def library(self, function: Function, buffers: Sequence[int], arguments: Sequence[int | Offset]) -> None:
-        """A call of `function(buffers, arguments)`."""
+        """Call `function(buffers, arguments)`, with the buffers themselves and with plain integers."""
         self._calls.append(_Call(tuple(buffers), self._placed(arguments), function))
 
-    def whole(self, job: Job, around: Callable[[Sequence[Buffer]], Any] | None = None) -> None:
-        """Another job on the same operands, with no scratch or scalars. The context `around` gives its buffers."""
-        start, operands = job.load(), self._operands
-
-        def run(buffers: Sequence[Buffer], arguments: Sequence[int]) -> None:
-            if around is None:
-                return start(buffers, arguments[:operands], (), arguments[operands:])
-            with around(buffers) as seen:
-                return start(seen, arguments[:operands], (), arguments[operands:])
-
-        self.library(run, range(self._buffers), [*map(Offset, range(operands)), *job.numbers])
+    def require_alignment(self, operand: int, elements: int) -> None:
+        """Ask that an operand's offset be a multiple of this power of two. Only an `aligned` job may."""
+        self._packed.add(operand)
+        self._alignment = max(self._alignment, elements)
 
     def _placed(self, arguments: Sequence[int | Offset]) -> tuple[int | Offset, ...]:
         places: list[int | Offset] = []
@@ -108,16 +121,15 @@ class Calls:
         """Each source, with its size of group."""
         return {call.source: call.group_size for call in self._calls if call.function is None}
 
-    def job(self, device: Compiles) -> Job:
-        """Its launch counts numbers from the end, so others may be put before them."""
-        calls, sources, count = self._calls, list(self.kernels), len(self._numbers)
+    def job(self, device: Compiles) -> CompiledJob:
+        calls, sources, count = self._calls, tuple(self.kernels), len(self._numbers)
         every_buffer, own = tuple(range(self._buffers + len(self._scratch))), self.scalars
 
         def begin() -> None:
             for source in sources:
                 device._begin_compiling(source)
 
-        def load() -> Start:
+        def load() -> Launch:
             if len(sources) > 1:
                 begin()
             steps = [_loaded(call, device, count, every_buffer) for call in calls]
@@ -130,10 +142,10 @@ class Calls:
 
             return start
 
-        return Job(load, self._numbers, self._scratch, begin, tuple(self.packed), self.alignment)
+        return CompiledJob(load, self._numbers, self._scratch, begin, tuple(self._packed), self._alignment, sources)
 
 
-def _loaded(call: _Call, device: Compiles, numbers: int, every_buffer: tuple[int, ...]) -> Start:
+def _loaded(call: _Call, device: Compiles, numbers: int, every_buffer: tuple[int, ...]) -> Launch:
     """This is on the path of every launch, so the picking of its arguments is written out as source."""
     places = [place - numbers for place in call.arguments if not isinstance(place, Offset)]
     first, end = (places[0], places[-1] + 1 or None) if places else (0, 0)
@@ -154,7 +166,7 @@ def _loaded(call: _Call, device: Compiles, numbers: int, every_buffer: tuple[int
 
 
 @functools.lru_cache(maxsize=1024)
-def _written(unpacking: str, arguments: str) -> Callable[..., Start]:
+def _written(unpacking: str, arguments: str) -> Callable[..., Launch]:
     scope: dict[str, Any] = {}
     exec(_START.format(unpacking, arguments), scope)
     return scope["make"]

@@ -4,37 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
 from abc import abstractmethod
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from garray.backend import (
-    Buffer,
-    CompilationError,
-    Device,
-    DiskCache,
-    Geometry,
-    Job,
-    Kernel,
-    Launch,
-    Routine,
-    Start,
-    settings,
-)
+from garray.backend import CompilationError, Device, DiskCache, Geometry, Job, Kernel, LruCache, Routine, settings
+from garray_codegen import _routines
 from garray_codegen._background import Background, Compilation, InThread
-from garray_codegen._calls import Calls, GridLauncher, Offset
+from garray_codegen._calls import Calls, CompiledJob, Launcher, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._generated import add_source, kernel_calls
-from garray_codegen._scan import add_scan
 from garray_codegen._user_kernel import buffers_of, user_kernel
-
-Launcher = Callable[[Sequence[Buffer], bytes], None]
-"""`launcher(buffers, args)` queues one run of a loaded kernel. `args` is the `Args` struct, laid out as C does."""
 
 _MAX_LOADED = 1024
 
@@ -57,41 +40,54 @@ class CompiledDevice(Device):
     def load(self, binary: bytes) -> Any:
         """Return a handle to the binary's `run`."""
 
-    def launcher(self, handle: Any, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
-        """Return a function that launches a handle in this shape. A subclass has this, or else `grid_launcher`."""
-        raise NotImplementedError(f"{type(self).__name__} has neither launcher nor grid_launcher")
-
-    def grid_launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
-        """As `launcher`, but the function takes the number of groups first, so that one serves every size."""
-        sized = functools.lru_cache(64)(lambda groups: self.launcher(handle, groups, group_size, buffers, args_bytes))
-        return lambda groups, memory, args: sized(groups)(memory, args)
+    @abstractmethod
+    def launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+        """Return a function that launches a handle, in groups of this size, with so many buffers and such `Args`."""
 
     def largest_group(self, handle: Any) -> int | None:
         """The most work items in a group of this kernel, if its registers or local memory can set a limit."""
         return None
 
+    def start_compiler(self, source: str) -> Compilation:
+        """Begin compiling without waiting, if `compiles_in_threads`. By default this calls `compile` in a thread."""
+        return InThread(self.compile, source)
+
     # Jobs
 
-    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+    def prepare(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> CompiledJob:
         return self._job(lambda: kernel_calls(self.composed(kernel), geometry, self.dialect, aligned))
 
-    def routine_job(self, routine: Routine, aligned: bool) -> Job:
+    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        return _routines.has_routine(self.dialect, name, dtype)
+
+    def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
         return self._job(lambda: self._routine_calls(routine, aligned))
 
-    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        return name == "scan" and dtype != np.float16
+    def suits_library(self, routine: Routine) -> bool:
+        """Whether a vendor's library is likely to beat the generator's kernels at this routine.
+
+        It is not for a thin product or one whose sizes pass 32 bits, a sort of short rows, a partition at few places,
+        a solver's small matrices, a scan, a convolution or a procedure.
+        """
+        return _routines.suits_library(self.dialect, routine, self._has_doubles)
+
+    def add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        """Add the calls that do a routine. Override this to use a library, and pass on what that does not do."""
+        if routine.name == "procedure":
+            self._add_procedure(calls, routine)
+        else:
+            _routines.add_routine(calls, self.dialect, routine, aligned, self._has_doubles)
+
+    @property
+    def _has_doubles(self) -> bool:
+        return np.dtype(np.float64) in self.info.dtypes
 
     def _routine_calls(self, routine: Routine, aligned: bool) -> Calls:
-        operands = len(routine.outputs) + len(routine.inputs)
-        calls = Calls(operands + (routine.name == "procedure"), operands)
-        self._add_routine(calls, routine, aligned)
+        calls = Calls(len(routine.outputs) + len(routine.inputs) + (routine.name == "procedure"))
+        self.add_routine(calls, routine, aligned)
         return calls
 
-    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
-        if routine.name == "scan":
-            (x,), (op,) = routine.inputs, routine.options
-            add_scan(calls, self.dialect, op, x.dtype, x.shape, (0, Offset(0)), (1, Offset(1)))
-            return
+    def _add_procedure(self, calls: Calls, routine: Routine) -> None:
         procedure, space = routine.options
         source, work = user_kernel(
             dataclasses.replace(routine, options=(self.composed(procedure), space)), self.dialect
@@ -100,7 +96,7 @@ class CompiledDevice(Device):
         buffers = [place % (operands + 1) for place in buffers_of(procedure)]
         add_source(calls, source, work, buffers, [*map(Offset, range(operands))])
 
-    def _job(self, describe: Callable[[], Calls]) -> Job:
+    def _job(self, describe: Callable[[], Calls]) -> CompiledJob:
         """The work is described again whenever a kernel shows that the dialect's groups have to shrink."""
         while True:
             calls = describe()
@@ -118,30 +114,6 @@ class CompiledDevice(Device):
         self.dialect = dataclasses.replace(self.dialect, group_size=1 << (largest.bit_length() - 1))
         return False
 
-    # The same work for one set of sizes
-
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        return self._launch_of(functools.partial(CompiledDevice.kernel_job, self, kernel, geometry))
-
-    def prepare_routine(self, routine: Routine) -> Launch:
-        return self._launch_of(functools.partial(CompiledDevice.routine_job, self, routine))
-
-    def prepare_procedure(self, routine: Routine) -> Launch:
-        return self._launch_of(functools.partial(CompiledDevice.routine_job, self, routine))
-
-    def _launch_of(self, describe: Callable[[bool], Job]) -> Launch:
-        jobs = {True: describe(True)}
-        starts: dict[bool, Start] = {}
-
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-            aligned = not any(offsets[operand] % jobs[True].alignment for operand in jobs[True].packed)
-            if aligned not in starts:
-                starts[aligned] = jobs.setdefault(aligned, jobs.get(aligned) or describe(aligned)).load()
-            scratch = [self.allocate(-(-nbytes // 16) * 16) for nbytes in jobs[aligned].scratch]
-            starts[aligned]([*buffers, *scratch], offsets, scalars, jobs[aligned].numbers)
-
-        return launch
-
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
         return "\n".join(kernel_calls(self.composed(kernel), geometry, self.dialect, True).kernels)
 
@@ -150,28 +122,24 @@ class CompiledDevice(Device):
 
     # Compiling
 
-    def _launcher_for(self, source: str, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
-        return self.grid_launcher(self._loaded(source), group_size, buffers, args_bytes)
+    def _launcher_for(self, source: str, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+        return self.launcher(self._loaded(source), group_size, buffers, args_bytes)
 
     def _begin_compiling(self, source: str) -> None:
-        """Start on a source in the background, unless it is at hand."""
-        if self.compiles_in_threads and source not in self._compiling and not self._is_at_hand(source):
+        if self.compiles_in_threads and source not in self._compiling and not self.is_cached(source):
             self.compilations += self._compiling.begin(source)
 
-    def _start_compiler(self, source: str) -> Compilation:
-        return InThread(self.compile, source)
-
-    def _is_at_hand(self, source: str) -> bool:
-        """Whether it is loaded, or can now be with no compiler."""
+    def is_cached(self, source: str) -> bool:
+        """Whether a source can be used with no compiler. If its binary is only on disk, this loads it."""
         return source in self._handles or self._from_disk(source) is not None
 
-    def _is_compiling(self, source: str) -> bool:
+    def is_compiling(self, source: str) -> bool:
+        """Whether a job's `begin` has started on a source, and the compiler has not finished."""
         return self._compiling.is_under_way(source)
 
     def _loaded(self, source: str) -> Any:
-        if source in self._handles:
-            self._handles.move_to_end(source)
-            return self._handles[source]
+        if (handle := self._handles.get(source)) is not None:
+            return handle
         binary = self._compiling.take(source)  # one that failed is made again here, which raises its error
         if binary is None:
             if (handle := self._from_disk(source)) is not None:
@@ -179,7 +147,7 @@ class CompiledDevice(Device):
             binary = self.compile(source)
             self._save(source, binary)
             self.compilations += 1
-        return self._keep(source, self.load(binary))
+        return self._handles.put(source, self.load(binary))
 
     def _key(self, source: str) -> str:
         return "\0".join((self.info.name, self.info.driver, self.compiler, str(settings().fast_math), source))
@@ -190,22 +158,16 @@ class CompiledDevice(Device):
     def _from_disk(self, source: str) -> Any:
         if (binary := self._disk.get(self._key(source))) is not None:
             with contextlib.suppress(Exception):  # a driver may refuse its own old binary; any real fault recurs
-                return self._keep(source, self.load(binary))
+                return self._handles.put(source, self.load(binary))
         return None
 
-    def _keep(self, source: str, handle: Any) -> Any:
-        self._handles[source] = handle
-        if len(self._handles) > _MAX_LOADED:
-            self._handles.popitem(last=False)
-        return handle
-
     @cached_property
-    def _handles(self) -> OrderedDict[str, Any]:
-        return OrderedDict()
+    def _handles(self) -> LruCache[str, Any]:
+        return LruCache(_MAX_LOADED)
 
     @cached_property
     def _compiling(self) -> Background:
-        return Background(self._start_compiler, self._save)
+        return Background(self.start_compiler, self._save)
 
     @cached_property
     def _disk(self) -> DiskCache:

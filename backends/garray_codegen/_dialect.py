@@ -5,9 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from garray.backend import SCALAR_OPS
+import numpy as np
+
+from garray.backend import DTYPES, SCALAR_OPS
 from garray_codegen._expressions import MATH
+from garray_codegen._library import has_helper
+
+ORDERED_ON_A_GPU = 32
+"""Up to so many floats are multiplied by one work item, in order. A CPU multiplies any number so."""
+LOCAL_SUM_BYTES = 2**14
+"""How much of a scatter's target a group adds up in local memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,13 +29,16 @@ class Dialect:
     prelude: str
     """Begins every source. It defines the types `i8` to `i64`, `u8` to `u64`, `f32` and `f64`, and these macros:
 
-    - `INLINE` before a helper function, and `GLOBAL` before the type that a buffer pointer points to;
-    - if the language wants it, `PRIVATE` before the type that a pointer to a work item's own variable points to;
-    - if the compiler unrolls loops unasked, `NO_UNROLL` before one that it had better leave alone;
-    - if a CPU's long launch can be abandoned, the statement `CHECKPOINT`, which returns once that has been asked for;
-    - `UNROLL` before a loop of few, fixed turns, and `LANE_LOOP` before a loop that is best vectorised;
-    - if `group_size` is above 1: `LOCAL` before an array that a group shares, `BARRIER()`, and `UNROLL_A_LITTLE`
-      before a long loop with a short body.
+    - `INLINE` before a helper function;
+    - `GLOBAL` before the type that a buffer's pointer points to, and `PRIVATE` before the type that a pointer to a
+      work item's own variable points to;
+    - `UNROLL` before a loop of few, fixed turns, and `LANE_LOOP` before a loop that is best vectorised.
+
+    If `group_size` is above 1, it defines these too:
+
+    - `LOCAL` before an array that a group shares, `BARRIER()`, and `INCREMENT_LOCAL(pointer)`, which atomically adds 1
+      to a `u32` in such an array;
+    - `UNROLL_A_LITTLE` before a long loop with a short body, and `NO_UNROLL` before one that is best left alone.
 
     `INFINITY` and `NAN` exist, and the functions that `docs/writing-a-backend.md` lists take `f32` and `f64` alike.
     """
@@ -53,6 +65,8 @@ class Dialect:
     caller's warp. A warp is so many neighbouring items, and all of them make the call."""
     vector_math: int = 0
     """If not 0, ready-made helpers call mathematical functions on OpenCL vectors of this many elements."""
+    checkpoints: bool = False
+    """Whether a CPU's prelude defines the statement `CHECKPOINT`, which returns if the launch is to be abandoned."""
     functions: str = ""
     """Helper functions that add to or replace the generator's own, written as its `c/*.c` files are.
 
@@ -65,9 +79,32 @@ class Dialect:
         """`functions`, after those that `vector_math` stands for."""
         return "".join(_on_vectors(op, self.vector_math) for op in _ON_VECTORS if self.vector_math) + self.functions
 
+    @property
+    def ordered_products(self) -> int:
+        """The value for `DeviceInfo.ordered_products`."""
+        return 2**62 if self.group_size == 1 else ORDERED_ON_A_GPU
+
+    @property
+    def serial_scatters(self) -> frozenset[tuple[str, np.dtype[Any]]]:
+        """The value for `DeviceInfo.serial_scatters`. It is empty for a CPU, where one thread beats a sort."""
+        ops = ("add", "multiply", "minimum", "maximum") if self.group_size > 1 else ()
+        return frozenset((op, dtype) for op in ops for dtype in DTYPES if not has_atomic(op, dtype, self))
+
+    @property
+    def scatter_bytes(self) -> int:
+        """The value for `DeviceInfo.scatter_bytes`."""
+        return LOCAL_SUM_BYTES if has_helper("add_locally", np.dtype(np.uint32), self.helpers) else 0
+
+
+def has_atomic(op: str, dtype: np.dtype[Any], dialect: Dialect) -> bool:
+    if dtype.kind == "c":  # the parts of a sum are independent
+        return op == "add" and dtype.itemsize // 2 <= dialect.atomic_bytes
+    in_halves = op == "add" and dtype.kind in "iu"
+    return (4 if in_halves else max(4, dtype.itemsize)) <= dialect.atomic_bytes
+
 
 _ON_VECTORS = [op for op in MATH if op not in ("sin", "cos", "tan", "power", "fmod")]
-"""Not those, where some drivers let a huge angle, a zero or a NaN spoil its neighbours in the vector."""
+"""In the five that are left out, some drivers let a huge angle, a zero or a NaN spoil its neighbours in the vector."""
 
 
 def _on_vectors(op: str, n: int) -> str:

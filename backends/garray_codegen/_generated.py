@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from garray.backend import Geometry, Kernel
-from garray_codegen._calls import Calls, Offset
+from garray_codegen._calls import Calls, Offset, Place
 from garray_codegen._dialect import Dialect
 from garray_codegen._indices import number_value
 from garray_codegen._merging import partial_bytes
@@ -15,26 +15,29 @@ from garray_codegen._source import Source, generate
 from garray_codegen._split import split_reduction
 from garray_codegen._work_shape import Work, share_out
 
-Place = tuple[int, int | Offset]
-"""One of a job's buffers, and an offset in it."""
-
 
 def kernel_calls(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: bool) -> Calls:
     buffers = 1 + max(operand.buffer or 0 for operand in kernel.operands)
-    calls = Calls(buffers, len(kernel.operands))
-    add_kernel(calls, dialect, kernel, geometry, range(buffers), [*map(Offset, range(len(kernel.operands)))], aligned)
+    calls = Calls(buffers)
+    add_generated(
+        calls, dialect, kernel, geometry, range(buffers), [*map(Offset, range(len(kernel.operands)))], aligned
+    )
     return calls
 
 
-def add_simple(
+def add_kernel(
     calls: Calls, dialect: Dialect, kernel: Kernel, geometry: Geometry, places: Sequence[Place], aligned: bool
 ) -> None:
-    """For a kernel whose operands have a buffer each, in order, and then any counters, whose buffers are -1."""
+    """Add the calls that run a kernel of your own making, as one step of a routine.
+
+    Operand `k` must use buffer `k`, and any counters must come last. `places` says where each operand lies among the
+    job's buffers, with -1 for a counter's buffer. With `aligned`, each offset must be 0 or an `Offset`.
+    """
     buffers, offsets = [buffer for buffer, _ in places if buffer >= 0], [offset for _, offset in places]
-    add_kernel(calls, dialect, kernel, geometry, buffers, offsets, aligned)
+    add_generated(calls, dialect, kernel, geometry, buffers, offsets, aligned)
 
 
-def add_kernel(
+def add_generated(
     calls: Calls,
     dialect: Dialect,
     kernel: Kernel,
@@ -45,9 +48,9 @@ def add_kernel(
 ) -> None:
     """With `aligned`, the job may ask for aligned offsets. One that is a number must then be 0."""
     work = share_out(kernel, geometry, dialect, aligned)
-    if work.shape.packed:
-        calls.packed.update(o.operand for k in work.shape.packed if isinstance(o := offsets[k], Offset))
-        calls.alignment = max(calls.alignment, work.shape.width)
+    for operand in work.shape.packed:
+        if isinstance(offset := offsets[operand], Offset):
+            calls.require_alignment(offset.operand, work.shape.width)
     if work.shape.finishes:
         buffers = [*buffers, calls.scratch(work.numbers["partials"] * partial_bytes(kernel), np.dtype(np.uint8))]
     if work.shape.finishes or not work.shape.split:

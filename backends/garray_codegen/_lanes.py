@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from garray.backend import Fold, Gather, Geometry, Kernel, Load, Scatter, Store
 from garray_codegen._analysis import cost, is_float_product, passes
+from garray_codegen._dialect import ORDERED_ON_A_GPU
 
 TILE_ROWS = 32
-ORDERED_ON_A_GPU = 32
-"""Up to so many floats are multiplied by one work item, in order. A CPU multiplies any number so."""
+
 
 _SHORT = 16
 _FEW_COLUMNS = 5

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray_codegen._calls import Calls
-from garray_codegen._dialect import Dialect
+from garray_codegen._calls import Calls, Place
+from garray_codegen._dialect import ORDERED_ON_A_GPU, Dialect
 from garray_codegen._expressions import COMBINE, identity, literal, operation
 from garray_codegen._fixed import FixedKernel, ceil_div
-from garray_codegen._generated import Place
-from garray_codegen._lanes import ORDERED_ON_A_GPU
 from garray_codegen._library import read, type_name
 
 _PER_ITEM = {1: 15, 2: 15, 4: 15, 8: 7, 16: 3}

@@ -12,7 +12,7 @@ from garray.backend import Fold, Geometry, Kernel, Load, Operand, Routine, Store
 from garray_codegen._calls import Calls, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._fixed import LOCAL_BYTES, FixedKernel, ceil_div
-from garray_codegen._generated import add_simple
+from garray_codegen._generated import add_kernel
 from garray_codegen._library import read, type_name
 
 ROUTINES = ("linalg.solve", "linalg.det", "linalg.cholesky", "linalg.qr")
@@ -54,7 +54,7 @@ class Solver(NamedTuple):
         nodes = Load(_BOOL, 1), Fold(_BOOL, "max", (0,))
         kernel = Kernel((Operand(0, _BOOL), Operand(1, _BOOL)), nodes, (Store(0, (1,)),))
         geometry = Geometry((1, count), ((0, 0), (0, 1)), 1)
-        add_simple(self.calls, self.dialect, kernel, geometry, [(failed, 0), (flags, 0)], aligned=False)
+        add_kernel(self.calls, self.dialect, kernel, geometry, [(failed, 0), (flags, 0)], aligned=False)
 
 
 def solver_for(calls: Calls, dialect: Dialect, routine: Routine, doubles: bool) -> Solver:
@@ -90,36 +90,45 @@ def small_kernel(solver: Solver, files: Sequence[str], buffers: int, **macros: i
     return solver.kernel(("small.c", *files), buffers, ROOM=_room(solver), **macros)
 
 
-def add_if_small(solver: Solver, routine: Routine) -> bool:
-    """Whether the matrices fit. If not, nothing is added."""
-    (batch, m, n), failed = routine.inputs[0].shape, len(routine.outputs) - 1
+def teams_if_small(solver: Solver, routine: Routine) -> Teams | None:
+    """How the routine's stack is shared out, or None if its matrices are too large for these kernels."""
+    batch, m, columns = routine.inputs[0].shape
+    if routine.name == "linalg.solve":
+        columns += routine.inputs[1].shape[2]
+    elif routine.name == "linalg.qr":
+        if m > min(_TALLEST, batch * _TALLEST_ALONE):
+            return None
+        columns += _q_columns(routine) + 1
+    return teams_for(solver, batch, m, columns)
+
+
+def _q_columns(routine: Routine) -> int:
+    return routine.outputs[0].shape[2] if len(routine.outputs) > 2 else 0
+
+
+def add_small(solver: Solver, routine: Routine, teams: Teams) -> None:
+    n, failed = routine.inputs[0].shape[2], len(routine.outputs) - 1
     x, last = failed + 1, failed - 1
     numbers: dict[str, int | Offset] = {"from": Offset(x)}
     if routine.name == "linalg.solve":
         sides = routine.inputs[1].shape[2]
         kernel = small_kernel(solver, ["small_lu.c"], 4, DETERMINANT=False)
-        out, others, columns = 0, [x, x + 1], n + sides
+        out, others = 0, [x, x + 1]
         numbers |= {"sides": sides, "sides_from": Offset(x + 1)}
     elif routine.name == "linalg.det":
         kernel = small_kernel(solver, ["matrix_det.c", "small_lu.c"], 4, DETERMINANT=True)
-        out, others, columns = 0, [x, last], n
+        out, others = 0, [x, last]
         numbers |= {"sides": 0, "logarithms": int(routine.options[0])}
     elif routine.name == "linalg.cholesky":
         kernel = small_kernel(solver, ["small_cholesky.c"], 3, IN_PLACE=False)
-        out, others, columns = 0, [x], n
+        out, others = 0, [x]
         numbers |= {"side": n, "corner": 0}
-    elif m > min(_TALLEST, batch * _TALLEST_ALONE):
-        return False
     else:
-        q_columns = routine.outputs[0].shape[2] if last else 0
         kernel = small_kernel(solver, ["matrix_reflector.c", "small_qr.c"], 4)
-        out, others, columns = last, [0, x], n + q_columns + 1
-        numbers |= {"columns": n, "q_columns": q_columns, "r_rows": routine.outputs[last].shape[1]}
-    if (teams := teams_for(solver, batch, m, columns)) is None:
-        return False
+        out, others = last, [0, x]
+        numbers |= {"columns": n, "q_columns": _q_columns(routine), "r_rows": routine.outputs[last].shape[1]}
     with solver.flags(teams.groups, failed) as flags:
         solver.add(kernel, teams.groups, (out, flags, *others), numbers | teams.numbers)
-    return True
 
 
 def _room(solver: Solver) -> int:

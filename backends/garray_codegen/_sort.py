@@ -10,7 +10,7 @@ from garray.backend import Geometry, Kernel, Operand, Routine, Scalar, Store, Te
 from garray_codegen._calls import Calls, Offset
 from garray_codegen._dialect import Dialect
 from garray_codegen._fixed import FixedKernel, ceil_div
-from garray_codegen._generated import add_simple
+from garray_codegen._generated import add_kernel
 from garray_codegen._library import read, type_name
 from garray_codegen._scan import add_scan
 
@@ -35,7 +35,7 @@ def add_sort(calls: Calls, dialect: Dialect, routine: Routine) -> None:
     keys, places = routine.inputs[0], routine.name.startswith("arg")
     if fits_a_group(dialect, keys):
         _by_merging(calls, dialect, keys, places)
-    elif selects(routine):
+    elif selects(dialect, routine):
         _by_selection(calls, dialect, keys, int(routine.inputs[1].shape[0]), places)
     else:
         _by_radix(calls, dialect, keys, places)
@@ -45,10 +45,15 @@ def fits_a_group(dialect: Dialect, keys: Tensor) -> bool:
     return keys.shape[1] <= _MERGED_PER_ITEM * dialect.group_size
 
 
-def selects(routine: Routine) -> bool:
-    """Whether it is a partition that is better not done by a sort. Bytes are sorted in one pass; counts are 32-bit."""
+def selects(dialect: Dialect, routine: Routine) -> bool:
+    """Whether it is a partition that a selection does sooner than a sort would.
+
+    A sort of bytes takes only one pass. A selection adds up its counts with 32-bit atomics.
+    """
     keys, *wanted = routine.inputs
-    return bool(wanted) and wanted[0].shape[0] <= _MOST_PIVOTS and keys.dtype.itemsize > 1 and keys.shape[1] < 2**32
+    if not (wanted and dialect.atomic_bytes):
+        return False
+    return wanted[0].shape[0] <= _MOST_PIVOTS and keys.dtype.itemsize > 1 and keys.shape[1] < 2**32
 
 
 def _kernel(dialect: Dialect, name: str, dtype: np.dtype[Any], buffers: int, **macros: object) -> FixedKernel:
@@ -127,5 +132,5 @@ def _zeros(calls: Calls, dialect: Dialect, count: int) -> int:
     word = np.dtype(np.uint32)
     buffer, fill = calls.scratch(count, word), Kernel((Operand(0, word),), (Scalar(word, 0),), (Store(0, (0,)),))
     calls.scalars = (0,)
-    add_simple(calls, dialect, fill, Geometry((count,), ((1,),)), [(buffer, 0)], aligned=False)
+    add_kernel(calls, dialect, fill, Geometry((count,), ((1,),)), [(buffer, 0)], aligned=False)
     return buffer

@@ -5,23 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 import textwrap
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import Kernel, Load, Scalar
+from garray.backend import Kernel, Load, Scalar, Scatter
 from garray_codegen._analysis import operand_of
-from garray_codegen._dialect import Dialect
+from garray_codegen._dialect import LOCAL_SUM_BYTES, Dialect
 from garray_codegen._indices import quotient, write_indices
 from garray_codegen._lanes import TILE_ROWS
 from garray_codegen._library import type_name, with_helpers
-from garray_codegen._local_sums import local_sums
 from garray_codegen._reduction import ReductionWriter
 from garray_codegen._work_shape import VARIES, WorkShape
 from garray_codegen._writer import Writer
-
-_OPTIONAL = ("PRIVATE", "NO_UNROLL", "CHECKPOINT")
-"""The macros that a prelude may leave out."""
 
 _MAX_TILES = 4
 """Each takes tens of kilobytes of the stack."""
@@ -39,8 +36,7 @@ class Source(NamedTuple):
 def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group_size: int) -> str:
     entry = dialect.entry(buffers, group_size, textwrap.indent(body, "  "))
     text = with_helpers(f"{declarations}\n\n{entry}", dialect.helpers)
-    defaults = "".join(f"#ifndef {name}\n#define {name}\n#endif\n" for name in _OPTIONAL if name in text)
-    return f"{dialect.prelude.strip()}\n{defaults}\n{text}\n"
+    return f"{dialect.prelude.strip()}\n\n{text}\n"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -101,7 +97,7 @@ def _write_map(out: Writer) -> list[str]:
     transposed = _transposed_loads(out)
     for number, load in transposed.items():
         out.line(f"{type_name(load.dtype)} tile{number}[{TILE_ROWS}][{out.shape.width + 16}];")
-    sums = local_sums(out, out.shape.summed_locally) if out.shape.summed_locally else contextlib.nullcontext()
+    sums = _local_sums(out, out.shape.summed_locally) if out.shape.summed_locally else contextlib.nullcontext()
     with sums, out.block(item_loop(out)), out.when(write_indices(out, "t", range(out.shape.rank))):
         out.checkpoint()
         if transposed:
@@ -109,6 +105,22 @@ def _write_map(out: Writer) -> list[str]:
         out.compute((arg for effect in out.kernel.effects for arg in effect.args), out.kind_for(out.kernel.effects))
         out.perform(out.kernel.effects)
     return []
+
+
+@contextlib.contextmanager
+def _local_sums(out: Writer, effect: Scatter) -> Iterator[None]:
+    """What goes before and after a group's work. A 64-bit sum takes two words, the low one first."""
+    dtype, step = out.kernel.operands[effect.operand].dtype, out.shape.group_size
+    out.line(f"LOCAL u32 sums[{LOCAL_SUM_BYTES // 4}];")
+    out.line(f"for (int j = item; j < {LOCAL_SUM_BYTES // 4}; j += {step}) sums[j] = 0;")
+    out.line("BARRIER();")
+    yield
+    out.line("BARRIER();")
+    with out.block(f"for (int j = item; j < {LOCAL_SUM_BYTES // dtype.itemsize}; j += {step})"):
+        total = "sums[j]" if dtype.itemsize == 4 else "sums[2 * j] | (u64)sums[2 * j + 1] << 32"
+        out.line(f"const {type_name(dtype)} total = ({type_name(dtype)})({total});")
+        with out.when("total"):  # so there is such a place
+            out.combine_atomically("add", dtype, f"x{effect.operand} + j", "total")
 
 
 def _transposed_loads(out: Writer) -> dict[int, Load]:

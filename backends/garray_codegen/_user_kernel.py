@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 
 from garray.backend import Kernel, Procedure, Routine, Statement
 from garray_codegen import _expressions as c
-from garray_codegen._dialect import Dialect
+from garray_codegen._dialect import Dialect, has_atomic
 from garray_codegen._indices import write_indices
 from garray_codegen._library import type_name
 from garray_codegen._source import Source, args_struct, assemble, item_loop, work_macro
-from garray_codegen._work_shape import Work, WorkShape, has_atomic
+from garray_codegen._work_shape import Work, WorkShape
 from garray_codegen._writer import Writer
 
 _GROUPS_PER_CORE = 16

@@ -10,14 +10,12 @@ A `WorkShape` holds only what the source depends on. All else is a number, passe
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from garray.backend import DTYPES, Geometry, Kernel, Scatter
+from garray.backend import Geometry, Kernel, Scatter
 from garray_codegen._analysis import cost, is_float_product, passes, updates_in_place
-from garray_codegen._dialect import Dialect
-from garray_codegen._lanes import ORDERED_ON_A_GPU, TILE_ROWS, on_a_cpu, on_a_gpu
+from garray_codegen._dialect import Dialect, has_atomic
+from garray_codegen._lanes import TILE_ROWS, on_a_cpu, on_a_gpu
 from garray_codegen._local_sums import most_groups, summed_locally
 from garray_codegen._rows import LANE_STEP, LANES_ONE_BY_ONE, Rows, ceil, finishes_at_once, fitted, in_turns
 
@@ -177,7 +175,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         cores = 1 if alone else dialect.units
         rows, more = _in_stretches(kernel, geometry, lanes.width, items, turns, cores, may_split)
         numbers |= more
-        if on_cpu and not updates_in_place(kernel) and _instructions(kernel, geometry) >= LONG:
+        if on_cpu and dialect.checkpoints and not updates_in_place(kernel) and _instructions(kernel, geometry) >= LONG:
             shape = shape._replace(checkpoints=True)
         tiles = ceil(items, numbers["stretch"])
     else:
@@ -221,21 +219,3 @@ def _in_stretches(
 
 def _about_parts(parts: int, group_size: int) -> dict[str, int]:
     return {"parts": parts, "part_bits": parts.bit_length() - 1, "slot_bits": (group_size // parts).bit_length() - 1}
-
-
-def ordered_products(dialect: Dialect) -> int:
-    """For `DeviceInfo`."""
-    return 2**62 if dialect.group_size == 1 else ORDERED_ON_A_GPU
-
-
-def serial_scatters(dialect: Dialect) -> frozenset[tuple[str, np.dtype[Any]]]:
-    """For `DeviceInfo`. A CPU does them all in one thread, but sooner than it could sort."""
-    ops = ("add", "multiply", "minimum", "maximum") if dialect.group_size > 1 else ()
-    return frozenset((op, dtype) for op in ops for dtype in DTYPES if not has_atomic(op, dtype, dialect))
-
-
-def has_atomic(op: str, dtype: np.dtype[Any], dialect: Dialect) -> bool:
-    if dtype.kind == "c":  # the parts of a sum are independent
-        return op == "add" and dtype.itemsize // 2 <= dialect.atomic_bytes
-    in_halves = op == "add" and dtype.kind in "iu"
-    return (4 if in_halves else max(4, dtype.itemsize)) <= dialect.atomic_bytes

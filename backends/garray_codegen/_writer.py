@@ -28,9 +28,8 @@ from garray.backend import (
 )
 from garray_codegen import _expressions as c
 from garray_codegen._analysis import ancestors, varying
-from garray_codegen._dialect import Dialect
+from garray_codegen._dialect import LOCAL_SUM_BYTES, Dialect
 from garray_codegen._library import has_helper, type_name
-from garray_codegen._local_sums import add_locally
 from garray_codegen._loops import Kind, kinds, loops
 from garray_codegen._work_shape import VARIES, WorkShape
 
@@ -386,7 +385,7 @@ class Writer:
         elif isinstance(effect, Check):
             self.line(f"if (!{args[0]}) {pointer}[0] = {args[1]};")
         elif effect == self.shape.summed_locally:
-            add_locally(self, effect)
+            self._add_locally(effect)
         elif self.on_cpu and effect.op == "write" and effect.args[2] in self.laned:
             name = type_name(self.kernel.operands[effect.operand].dtype)
             self.line(f"write_if_{name}({args[2]}, {pointer}, {place} + {args[1]}, {args[0]});")
@@ -400,6 +399,20 @@ class Writer:
                     self.line(f"*target = {c.operation(effect.op, dtype, ['target[0]', args[0]])};")
                 else:
                     self.combine_atomically(effect.op, dtype, "target", args[0])
+
+    def _add_locally(self, effect: Scatter) -> None:
+        value, jump, valid = (self.names[arg] for arg in effect.args)
+        dtype = self.kernel.operands[effect.operand].dtype
+        with self.when(f"{valid} && (u64){jump} >= {LOCAL_SUM_BYTES // dtype.itemsize}"):
+            self.combine_atomically("add", dtype, f"x{effect.operand} + {jump}", value)
+        self.lines.pop()
+        with self.block(f"}} else if ({valid})"):
+            if dtype.itemsize == 4:
+                self.line(f"add_locally_u32(sums + (int){jump}, (u32){value});")
+                return
+            self.line(f"const u32 low = (u32){value}, before = add_locally_u32(sums + 2 * (int){jump}, low);")
+            self.line(f"const u32 high = (u32)((u64){value} >> 32) + (before + low < low);")
+            self.line(f"if (high) add_locally_u32(sums + 2 * (int){jump} + 1, high);")
 
     def combine_atomically(self, op: str, dtype: c.DType, pointer: str, value: str) -> None:
         if dtype.kind == "c":  # a sum, whose parts are independent

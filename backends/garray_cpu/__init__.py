@@ -10,7 +10,7 @@ __all__: list[str] = []
 
 @hookimpl
 def garray_backend() -> Backend:
-    return Backend(name="cpu", api_version=1, devices=_devices, installed=_installed, numbered=False)
+    return Backend(name="cpu", api_version=2, devices=_devices, installed=_installed, numbered=False)
 
 
 def _installed() -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import math
 import os
 import platform
@@ -11,30 +10,23 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from garray.backend import (
     BackendUnavailableError,
     CompilationError,
     DeviceInfo,
+    DiskCache,
     Geometry,
     Job,
     Kernel,
-    Launch,
     Routine,
+    interpreted,
     settings,
 )
-from garray_codegen import CompiledDevice
-from garray_codegen._calls import GridLauncher
-from garray_codegen._generated import kernel_calls
-from garray_codegen._work_shape import ordered_products
-from garray_cpu import _earning, _loader, _processor, _runtime
+from garray_codegen import CompiledDevice, CompiledJob, Launcher
+from garray_cpu import _loader, _memory, _processor, _runtime, _tiering
 from garray_cpu._compiler import CURE, Call, Compiler, commands
 from garray_cpu._dialect import cpu_dialect
-from garray_cpu._memory import Pool
-from garray_numpy._host import HostMemory
-from garray_numpy._interpreter import interpreted
-from garray_numpy._routines import has_routine, routine_job
+from garray_numpy import HostDevice, numpy_routine
 
 _MOST_CACHED = 2**30
 _BLAS_THREADS = 2**16
@@ -43,17 +35,17 @@ _STORE_COST = 9
 """A division or a square root among other work, or any elementary function, costs more than a trip to the cache."""
 
 
-class CpuDevice(HostMemory, CompiledDevice):
+class CpuDevice(HostDevice, CompiledDevice):
     compiles_in_threads = True
 
     def __init__(self) -> None:
         self.dialect = cpu_dialect()
         self.threads = min(settings().threads or _processor.cores(), _runtime.MAX_THREADS)
         self._failures: list[str] = []
-        self._accounts = _earning.Accounts(self)
+        self._tiers = _tiering.Tiers(self)
         self._compilers = self._find_compilers()
         self._take_next_compiler()
-        self._pool = Pool(min(_MOST_CACHED, (self.info.memory or 16 * _MOST_CACHED) // 16))
+        self._pool = _memory.HostPool(min(_MOST_CACHED, (self.info.memory or 16 * _MOST_CACHED) // 16))
         self.allocate = self._pool.allocate  # type: ignore[method-assign]  # a call the fewer for every array
 
     def _find_compilers(self) -> Iterator[Compiler]:
@@ -81,7 +73,7 @@ class CpuDevice(HostMemory, CompiledDevice):
             memory=_processor.memory(),
             max_row_length=2**15,
             repeatable_scatters=True,
-            ordered_products=ordered_products(self.dialect),
+            ordered_products=self.dialect.ordered_products,
             store_cost=_STORE_COST,
             survives_fork=True,
             launch_cost=2**15,
@@ -100,12 +92,12 @@ class CpuDevice(HostMemory, CompiledDevice):
 
     def _runtime_library(self) -> Any:
         source = _runtime.source()
-        key = f"{self.compiler}\0{source}"
-        if binary := self._disk.get(key):
+        disk, key = DiskCache(settings().cache_dir / "kernels"), f"{self.compiler}\0{source}"
+        if binary := disk.get(key):
             with contextlib.suppress(CompilationError):  # any real fault recurs below
                 return _loader.load(binary)
         binary = self._compiler.start(source, plain=True).result()
-        self._disk.put(key, binary)
+        disk.put(key, binary)
         return _loader.load(binary)
 
     def cached_bytes(self) -> int:
@@ -116,37 +108,34 @@ class CpuDevice(HostMemory, CompiledDevice):
 
     def compile(self, source: str) -> bytes:
         try:
-            return self._start_compiler(source).result()
+            return self.start_compiler(source).result()
         except CompilationError as error:
             raise CompilationError(f"{error}\n\n{source}") from None
 
-    def _start_compiler(self, source: str) -> Call:
+    def start_compiler(self, source: str) -> Call:
         return self._compiler.start(source, plain="#define LANE " in source, contract=settings().fast_math)
 
     def load(self, binary: bytes) -> _runtime.Code:
         return self._runtime.load(binary)
 
-    def grid_launcher(self, handle: _runtime.Code, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+    def launcher(self, handle: _runtime.Code, group_size: int, buffers: int, args_bytes: int) -> Launcher:
         return types.MethodType(self._runtime.launch, handle)  # quicker than a partial
 
-    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
-        calls = kernel_calls(kernel, geometry, self.dialect, aligned)
-        if settings().fast_math or not _earning.same_in_numpy(kernel):
-            return calls.job(self)
+    def prepare(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> CompiledJob:
+        compiled = super().prepare(kernel, geometry, aligned)
+        if settings().fast_math or not _tiering.may_be_interpreted(kernel):
+            return compiled
         by_numpy = interpreted(kernel, geometry, self._runtime.meaning)
-        return self._accounts.job(calls.job(self), calls.kernels, by_numpy, _earning.nanoseconds(kernel, geometry))
+        return self._tiers.job(compiled, by_numpy, _tiering.nanoseconds(kernel, geometry))
 
-    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        return super().has_routine(name, dtype) if name == "scan" else has_routine(name)
+    def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
+        if _uses_blas_threads(routine):
+            return numpy_routine(routine, self.admit, before=self._runtime.rest)
+        return super().prepare_routine(routine, aligned)
 
-    def routine_job(self, routine: Routine, aligned: bool) -> Job:
-        if routine.name in ("scan", "procedure"):
-            return super().routine_job(routine, aligned)
-        terms = math.prod(routine.outputs[0].shape) * routine.inputs[0].shape[-1]
-        has_threads = routine.name.startswith(("linalg", "convolve")) or (
-            routine.name == "matmul" and terms >= _BLAS_THREADS
-        )
-        return routine_job(routine, self.admit, self._runtime.rest if has_threads else None)
 
-    def prepare_routine(self, routine: Routine) -> Launch:
-        return self._launch_of(functools.partial(CpuDevice.routine_job, self, routine))
+def _uses_blas_threads(routine: Routine) -> bool:
+    """If so, our idle threads go to sleep first, and leave their cores to it."""
+    if routine.name == "matmul":
+        return math.prod(routine.outputs[0].shape) * routine.inputs[0].shape[-1] >= _BLAS_THREADS
+    return routine.name.startswith(("linalg", "convolve"))

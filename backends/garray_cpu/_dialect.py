@@ -21,6 +21,7 @@ def cpu_dialect() -> Dialect:
         prelude=read("common.h", "prelude.h") + "".join(map(_macro, FUNCTIONS)),
         entry=_entry,
         units=_UNITS,
+        checkpoints=True,
         functions=read("functions.c") + "".join(map(_on_lanes, FUNCTIONS)),
     )
 

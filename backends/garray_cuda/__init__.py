@@ -15,7 +15,7 @@ _CURE = 'Install this package\'s "cuda13" extra, or "cuda12" if the driver is ol
 
 @hookimpl
 def garray_backend() -> Backend:
-    return Backend(name="cuda", api_version=1, devices=_devices, installed=_installed)
+    return Backend(name="cuda", api_version=2, devices=_devices, installed=_installed)
 
 
 def _installed() -> bool:

@@ -17,10 +17,7 @@ from cupy.cuda import driver, runtime
 from numpy.typing import NDArray
 
 from garray.backend import BackendUnavailableError, Buffer, Device, DeviceInfo, Foreign, Routine, Tensor
-from garray_codegen import CompiledDevice
-from garray_codegen._calls import Calls, GridLauncher
-from garray_codegen._local_sums import LOCAL_BYTES
-from garray_codegen._work_shape import ordered_products, serial_scatters
+from garray_codegen import Calls, CompiledDevice, Launcher
 from garray_cuda import _fft, _routines, _sharing
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_cuda._uploads import CudaUploads
@@ -66,9 +63,9 @@ class CudaDevice(CompiledDevice):
             max_allocation=properties["totalGlobalMem"],
             max_row_length=2**15,
             scatter_copies=1024,
-            scatter_bytes=LOCAL_BYTES,
-            ordered_products=ordered_products(self.dialect),
-            serial_scatters=serial_scatters(self.dialect),
+            scatter_bytes=self.dialect.scatter_bytes,
+            ordered_products=self.dialect.ordered_products,
+            serial_scatters=self.dialect.serial_scatters,
             folded_products=0,
             disjoint_views=True,
         )
@@ -180,7 +177,7 @@ class CudaDevice(CompiledDevice):
         self.here(module.load, binary)
         return self.here(module.get_function, "run")
 
-    def grid_launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+    def launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> Launcher:
         # CuPy's kernel objects convert each argument anew. Packing them all in one call is several times quicker.
         layout = struct.Struct(f"{buffers}P{args_bytes}s")
         values = ctypes.create_string_buffer(layout.size)
@@ -201,9 +198,9 @@ class CudaDevice(CompiledDevice):
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return _routines.has_routine(name, dtype) or super().has_routine(name, dtype)
 
-    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
-        if routine.name in ("scan", "procedure"):
-            super()._add_routine(calls, routine, aligned)
+    def add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        if not (self.suits_library(routine) and _routines.library_takes(routine)):
+            super().add_routine(calls, routine, aligned)
         elif routine.name.startswith("fft."):
             _fft.add_fft(calls, self.dialect, routine, aligned, self._plans, self.here)
         else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,10 +9,21 @@ from typing import Any
 import cupy
 import numpy as np
 
-from garray.backend import Apply, Buffer, Constant, Geometry, Index, Kernel, Load, Node, Operand, Routine, Store
-from garray_codegen import Dialect
-from garray_codegen._calls import Calls, Offset
-from garray_codegen._generated import Place, add_simple
+from garray.backend import (
+    Apply,
+    Buffer,
+    Constant,
+    Geometry,
+    Index,
+    Kernel,
+    Load,
+    LruCache,
+    Node,
+    Operand,
+    Routine,
+    Store,
+)
+from garray_codegen import Calls, Dialect, Offset, Place, add_kernel
 from garray_cuda._requirements import CUFFT_NAMES, require_names
 
 _MAX_PLANS = 16
@@ -28,24 +38,21 @@ class Plans:
 
     def __init__(self, for_cupy: Callable[[], AbstractContextManager[None]]) -> None:
         self._for_cupy = for_cupy
-        self._plans: OrderedDict[tuple[str, int, int], Any] = OrderedDict()
+        self._plans: LruCache[tuple[str, int, int], Any] = LruCache(_MAX_PLANS, before_eviction=self._wait)
 
     def plan(self, kind: str, n: int, rows: int) -> Any:
         key = kind, n, rows
-        if key not in self._plans:
-            if len(self._plans) >= _MAX_PLANS:
-                self._wait()
-                self._plans.popitem(last=False)
-            cufft = cupy.cuda.cufft
-            try:
-                with self._for_cupy():
-                    self._plans[key] = cufft.Plan1d(n, getattr(cufft, f"CUFFT_{kind}"), rows)
-            except cufft.CuFFTError as error:
-                if error.result == _ALLOC_FAILED:
-                    raise MemoryError(f"cuFFT has no room for a plan of {rows:,} x {n:,} points") from error
-                raise
-        self._plans.move_to_end(key)
-        return self._plans[key]
+        if (plan := self._plans.get(key)) is not None:
+            return plan
+        cufft = cupy.cuda.cufft
+        try:
+            with self._for_cupy():
+                plan = cufft.Plan1d(n, getattr(cufft, f"CUFFT_{kind}"), rows)
+        except cufft.CuFFTError as error:
+            if error.result == _ALLOC_FAILED:
+                raise MemoryError(f"cuFFT has no room for a plan of {rows:,} x {n:,} points") from error
+            raise
+        return self._plans.put(key, plan)
 
     def held_bytes(self) -> int:
         return sum(plan.work_area.mem.size for plan in self._plans.values())
@@ -69,15 +76,14 @@ def add_fft(
     n = out.shape[1] if routine.name == "fft.c2r" else taken
     source: Place = 1, Offset(1)
     if routine.name == "fft.r2c" and aligned:  # cuFFT wants real input aligned as a complex number is
-        calls.packed.add(1)
-        calls.alignment = 2
+        calls.require_alignment(1, 2)
     elif routine.name != "fft.c2c":  # and it overwrites the input of a transform to real
         source = calls.scratch(rows * taken, x.dtype), 0
         walks = ((taken, 1),) * 2 + ((0, 1),) * (routine.name == "fft.c2r")
         kernel = _with_real_ends(x.dtype, n % 2 == 0) if routine.name == "fft.c2r" else _copy(x.dtype)
         walks += ((0, -1),) * (len(kernel.operands) - len(walks))
         offsets: list[Place] = [source, (1, Offset(1)), *[(-1, 0), (-1, taken - 1)][: len(walks) - 2]]
-        add_simple(calls, dialect, kernel, Geometry((rows, taken), walks), offsets, aligned=False)
+        add_kernel(calls, dialect, kernel, Geometry((rows, taken), walks), offsets, aligned=False)
     execute = getattr(cupy.cuda.cufft, f"exec{kind}")
     direction = (1 if routine.options[0] else -1,) if routine.name == "fft.c2c" else ()
     out_size, in_size = out.dtype.itemsize, x.dtype.itemsize

@@ -13,14 +13,11 @@ import numpy as np
 from cupy.cuda import cublas, get_current_stream, thrust
 
 from garray.backend import Apply, Buffer, Geometry, Kernel, Load, Operand, Routine, Scalar, Store, Tensor
-from garray_codegen import Dialect, _small_matrices, _sort
-from garray_codegen._calls import Calls, Offset
-from garray_codegen._convolution import add_convolution
-from garray_codegen._generated import Place, add_simple
-from garray_codegen._products import add_summed_product, is_thin
+from garray_codegen import Calls, Dialect, Offset, Place, add_kernel
 from garray_cuda import _libraries
 
 _BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
+_SORTS = ("sort", "argsort", "partition", "argpartition")
 
 
 class Card(Protocol):
@@ -38,32 +35,24 @@ class Card(Protocol):
 
 
 def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
-    if name in _sort.ROUTINES:
-        return dtype.kind != "c"  # our kernels for several rows take only real keys
-    if name == "convolve":
-        return dtype.char in "fd"
-    return dtype.char in _BLAS_PREFIX and name in ("matmul", "fft.c2c", "fft.r2c", "fft.c2r", *_libraries.ROUTINES)
+    """Whether cuSOLVER has it. The generator has kernels for all the other routines."""
+    return name in _libraries.ROUTINES and dtype.char in _BLAS_PREFIX
+
+
+def library_takes(routine: Routine) -> bool:
+    """Thrust gets only a single row. It would merge several as one, with the row's number as a second key."""
+    return routine.name not in _SORTS or routine.inputs[0].shape[0] == 1
 
 
 def add_routine(calls: Calls, device: Card, routine: Routine, aligned: bool) -> None:
+    """Add a call of cuBLAS, Thrust or cuSOLVER."""
     if routine.name == "matmul":
         (out,), (a, b) = routine.outputs, routine.inputs
-        if _suits_cublas(out, a, b):
-            _add_gemm(calls, device, out, a, b)
-        else:
-            add_summed_product(calls, device.dialect, out, a, b, aligned)
-    elif routine.name == "convolve":
-        add_convolution(calls, device.dialect, routine, aligned)
-    elif routine.name in _small_matrices.ROUTINES:
-        solver = _small_matrices.solver_for(calls, device.dialect, routine, doubles=True)
-        if not _small_matrices.add_if_small(solver, routine):
-            _add_on_cupy_arrays(calls, device, routine)
-    elif routine.name not in _sort.ROUTINES:
-        _add_on_cupy_arrays(calls, device, routine)
-    elif _suits_thrust(device, routine):
+        _add_gemm(calls, device, out, a, b)
+    elif routine.name in _SORTS:
         _add_thrust_sort(calls, device, routine.name.replace("partition", "sort"), routine.inputs[0], aligned)
     else:
-        _sort.add_sort(calls, device.dialect, routine)
+        _add_on_cupy_arrays(calls, device, routine)
 
 
 def _add_on_cupy_arrays(calls: Calls, device: Card, routine: Routine) -> None:
@@ -86,12 +75,6 @@ def _add_on_cupy_arrays(calls: Calls, device: Card, routine: Routine) -> None:
 def _blas_handle(device: Card) -> int:
     """Our own, so that no other library's choice of TF32 or pointer mode reaches it."""
     return device.here(cublas.create)
-
-
-def _suits_cublas(out: Tensor, a: Tensor, b: Tensor) -> bool:
-    """Its sizes and leading dimensions are 32-bit."""
-    leading = (_as_blas_sees_transpose(matrix)[1] for matrix in (a, b))
-    return not is_thin(out, a) and max(*out.shape, a.shape[2], *leading) < 2**31
 
 
 def _add_gemm(calls: Calls, device: Card, out: Tensor, a: Tensor, b: Tensor) -> None:
@@ -126,19 +109,13 @@ def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
     return cublas.CUBLAS_OP_T, columns
 
 
-def _suits_thrust(device: Card, routine: Routine) -> bool:
-    """One long row to be sorted. Thrust would merge several as one, with the row's number as a second key."""
-    keys = routine.inputs[0]
-    return keys.shape[0] == 1 and not _sort.fits_a_group(device.dialect, keys) and not _sort.selects(routine)
-
-
 def _add_thrust_sort(calls: Calls, device: Card, name: str, keys: Tensor, aligned: bool) -> None:
     """One row. Thrust sorts in place."""
     (_, n), dtype = keys.shape, keys.dtype
     work: Place = (0 if name == "sort" else calls.scratch(n, dtype)), 0
     copy = _copy_of_keys(dtype), Geometry((n,), ((1,), (1,)))
     calls.scalars = (math.nan,)
-    add_simple(calls, device.dialect, *copy, [work, (1, Offset(1))], aligned)
+    add_kernel(calls, device.dialect, *copy, [work, (1, Offset(1))], aligned)
 
     def sort(buffers: Sequence[Buffer], shape: Sequence[int]) -> None:
         with device.for_cupy():

@@ -1,16 +1,18 @@
 """The simulation: runs garray's kernels with NumPy, and behaves in every other way as a device does.
 
-A plugin, reached through its entry point. Nothing in it is API.
+It is a plugin, and also lends its memory and its routines to any backend whose buffers the host can see.
 """
 
 from garray.backend import Backend, Device, hookimpl
+from garray_numpy._host import HostDevice
+from garray_numpy._routines import numpy_routine
 
-__all__: list[str] = []
+__all__ = ["HostDevice", "numpy_routine"]
 
 
 @hookimpl
 def garray_backend() -> Backend:
-    return Backend(name="numpy", api_version=1, devices=_devices, numbered=False)
+    return Backend(name="numpy", api_version=2, devices=_devices, numbered=False)
 
 
 def _devices() -> list[Device]:

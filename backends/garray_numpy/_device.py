@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from garray.backend import DeviceInfo, Geometry, Job, Kernel, Launch, Routine
-from garray_numpy._host import HostMemory
-from garray_numpy._interpreter import interpreted
-from garray_numpy._routines import has_routine, routine_job
+from garray.backend import DeviceInfo, Geometry, Job, Kernel, interpreted
+from garray_numpy._host import HostDevice
 
 
-class NumpyDevice(HostMemory):
+class NumpyDevice(HostDevice):
     info = DeviceInfo(
         name="simulation",
         driver=f"NumPy {np.__version__}",
@@ -26,22 +22,5 @@ class NumpyDevice(HostMemory):
         disjoint_views=True,
     )
 
-    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+    def prepare(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
         return interpreted(kernel, geometry)
-
-    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        return has_routine(name)
-
-    def routine_job(self, routine: Routine, aligned: bool) -> Job:
-        return routine_job(routine, self.admit)
-
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        return _launch(interpreted(kernel, geometry))
-
-    def prepare_routine(self, routine: Routine) -> Launch:
-        return _launch(routine_job(routine, self.admit))
-
-
-def _launch(job: Job) -> Launch:
-    start = job.load()
-    return lambda buffers, offsets, scalars: start(buffers, offsets, scalars, job.numbers)

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from garray.backend import Buffer, Job, Routine
+from garray.backend import Buffer, Job, Routine, quiet
 from garray_numpy import _convolution, _libraries, _sorts
-from garray_numpy._folds import COMBINE
-from garray_numpy._quiet import quiet
 
 Array = NDArray[Any]
+_COMBINE: dict[str, np.ufunc] = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
 _RUN = 64
 """How many floats are added one after another. Rounding error grows with this."""
 
@@ -22,7 +21,7 @@ _RUN = 64
 def _scan(out: Array, x: Array, op: str) -> None:
     outer, n, inner = x.shape
     if op != "sum" or x.dtype.kind not in "fc" or n <= _RUN:
-        COMBINE[op].accumulate(x, axis=1, out=out, dtype=x.dtype)
+        _COMBINE[op].accumulate(x, axis=1, out=out, dtype=x.dtype)
         return
     whole = n // _RUN * _RUN
     runs = out[:, :whole].reshape(outer, -1, _RUN, inner)
@@ -47,21 +46,21 @@ _LOUD: dict[str, Callable[..., None]] = {
     "convolve": _convolution.convolve,
     **_libraries.ROUTINES,
 }
-_ROUTINES = {name: quiet(function) for name, function in _LOUD.items()}
+ROUTINES = {name: quiet(function) for name, function in _LOUD.items()}
 _ASK_FOR_MEMORY = ("sort", "argsort", "argpartition")
 _LINALG_HALVES = 3
 """The memory that NumPy's solvers take while they work, in halves of the operands' own."""
 
 
-def has_routine(name: str) -> bool:
-    return name in _ROUTINES
+def numpy_routine(routine: Routine, admit: Callable[[int], None], before: Callable[[], None] | None = None) -> Job:
+    """A job that does any routine but `procedure` with NumPy, on buffers that are NumPy arrays of bytes.
 
-
-def routine_job(routine: Routine, admit: Callable[[int], None], before: Callable[[], None] | None = None) -> Job:
-    """`admit` is the device's. The numbers are what NumPy may allocate, and each operand's shape and byte strides."""
-    function, options, tensors = _ROUTINES[routine.name], routine.options, routine.outputs + routine.inputs
+    `admit` is the device's. `before` is called at each launch, just before NumPy is.
+    """
+    function, options, tensors = ROUTINES[routine.name], routine.options, routine.outputs + routine.inputs
     options += (admit,) if routine.name in _ASK_FOR_MEMORY else ()
     copies = _LINALG_HALVES * routine.name.startswith("linalg.")
+    # The numbers are the bytes that NumPy may allocate, and then each operand's shape and strides in bytes.
     numbers = [copies * sum(math.prod(t.shape) * t.dtype.itemsize for t in tensors) // 2]
     views = []
     for tensor in tensors:
@@ -69,7 +68,7 @@ def routine_job(routine: Routine, admit: Callable[[int], None], before: Callable
         numbers += [*tensor.shape, *(stride * tensor.dtype.itemsize for stride in tensor.strides)]
         views.append((slice(first, first + rank), slice(first + rank, len(numbers)), tensor.dtype))
 
-    def start(
+    def launch(
         buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], numbers: Sequence[int]
     ) -> None:
         if copies:
@@ -82,4 +81,4 @@ def routine_job(routine: Routine, admit: Callable[[int], None], before: Callable
         ]
         function(*arrays, *options)
 
-    return Job(lambda: start, numbers)
+    return Job(lambda: launch, numbers)

@@ -12,7 +12,7 @@ __all__: list[str] = []
 
 @hookimpl
 def garray_backend() -> Backend:
-    return Backend(name="opencl", api_version=1, devices=_devices, installed=_installed)
+    return Backend(name="opencl", api_version=2, devices=_devices, installed=_installed)
 
 
 def _installed() -> bool:

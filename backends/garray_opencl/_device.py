@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import shutil
 import sys
 import warnings
@@ -24,18 +23,12 @@ from garray.backend import (
     Tensor,
     settings,
 )
-from garray_codegen import CompiledDevice, _fft, _small_matrices, _sort
-from garray_codegen._calls import Calls, GridLauncher
-from garray_codegen._convolution import add_convolution
-from garray_codegen._large_matrices import add_large
-from garray_codegen._local_sums import LOCAL_BYTES
-from garray_codegen._work_shape import ordered_products, serial_scatters
-from garray_numpy._routines import routine_job
+from garray_codegen import Calls, CompiledDevice, Launcher
 from garray_opencl import _dlpack
 from garray_opencl._dialect import opencl_dialect, with_doubles_if_used
-from garray_opencl._matmul import add_matmul
-from garray_opencl._on_host import mapped
-from garray_opencl._pool import Pool
+from garray_opencl._matmul import add_clblast, suits_clblast
+from garray_opencl._memory import buffer_pool
+from garray_opencl._on_host import add_by_numpy, has_host_routine
 from garray_opencl._sharing import Sharing
 from garray_opencl._uploads import OpenCLUploads
 
@@ -106,9 +99,9 @@ class OpenCLDevice(CompiledDevice):
             repeatable_scatters=self.on_cpu,
             store_cost=9 if self.on_cpu else 2**62,
             scatter_copies=1 if self.on_cpu else 1024,
-            scatter_bytes=LOCAL_BYTES,
-            ordered_products=ordered_products(self.dialect),
-            serial_scatters=serial_scatters(self.dialect),
+            scatter_bytes=self.dialect.scatter_bytes,
+            ordered_products=self.dialect.ordered_products,
+            serial_scatters=self.dialect.serial_scatters,
             folded_products=2**62 if self.on_cpu else 0,
             disjoint_views=True,
             exact_division=exact,
@@ -137,7 +130,7 @@ class OpenCLDevice(CompiledDevice):
             raise BackendUnavailableError(
                 f"{self.info.name} could not be started: {error}. Check its driver."
             ) from error
-        self.pool = Pool(self.queue, cap=self.cl_device.global_mem_size // 4)
+        self.pool = buffer_pool(self.queue)
         self._uploads = OpenCLUploads(self.queue)
         self._sharing = Sharing(self.queue, self._host_memory)
 
@@ -150,7 +143,7 @@ class OpenCLDevice(CompiledDevice):
         return 1024 * int(np.ravel(self.cl_device.global_free_memory_amd)[0])  # in all, then in the largest block
 
     def cached_bytes(self) -> int:
-        return self.pool.held_bytes() + self._uploads.held_bytes()
+        return self.pool.cached_bytes() + self._uploads.held_bytes()
 
     def free_cache(self) -> None:
         self.pool.clear()
@@ -190,7 +183,7 @@ class OpenCLDevice(CompiledDevice):
     def largest_group(self, handle: Any) -> int:
         return handle.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self.cl_device)
 
-    def grid_launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> GridLauncher:
+    def launcher(self, handle: Any, group_size: int, buffers: int, args_bytes: int) -> Launcher:
         queue, local = self.queue, (group_size,)
 
         def launch(groups: int, leases: Sequence[Buffer], args: bytes) -> None:
@@ -207,33 +200,16 @@ class OpenCLDevice(CompiledDevice):
         return launch
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        if name == "convolve":
-            return self.on_cpu or dtype.char in "fd"
-        if name in _sort.ROUTINES:
-            return self.on_cpu or dtype.kind != "c"
-        if name in _fft.ROUTINES or name in _small_matrices.ROUTINES:
-            return not self.on_cpu and dtype.char in "fdFD"
-        return dtype.char in "fdFD" if name == "matmul" else super().has_routine(name, dtype)
+        return (self.on_cpu and has_host_routine(name, dtype)) or super().has_routine(name, dtype)
 
-    def _add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
-        if routine.name in ("scan", "procedure"):
-            super()._add_routine(calls, routine, aligned)
-        elif self.on_cpu:
-            calls.whole(routine_job(routine, self.admit), functools.partial(mapped, self.queue, len(routine.outputs)))
-        elif routine.name == "convolve":
-            add_convolution(calls, self.dialect, routine, aligned)
-        elif routine.name == "matmul":
-            (out,), (a, b) = routine.outputs, routine.inputs
-            add_matmul(calls, self.dialect, self.queue, out, a, b, aligned)
-        elif routine.name in _fft.ROUTINES:
-            _fft.add_fft(calls, self.dialect, routine)
-        elif routine.name in _small_matrices.ROUTINES:
-            doubles = np.dtype(np.float64) in self.info.dtypes
-            solver = _small_matrices.solver_for(calls, self.dialect, routine, doubles)
-            if not _small_matrices.add_if_small(solver, routine):
-                add_large(solver, routine)
+    def add_routine(self, calls: Calls, routine: Routine, aligned: bool) -> None:
+        tensors = routine.outputs + routine.inputs
+        if self.on_cpu and routine.name not in ("scan", "procedure"):
+            add_by_numpy(calls, self.queue, routine, self.admit)
+        elif routine.name == "matmul" and self.suits_library(routine) and suits_clblast(*tensors):
+            add_clblast(calls, self.queue, *tensors)
         else:
-            _sort.add_sort(calls, self.dialect, routine)
+            super().add_routine(calls, routine, aligned)
 
     def address(self, buffer: Buffer) -> int:
         assert self._sharing

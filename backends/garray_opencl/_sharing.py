@@ -14,7 +14,7 @@ import pyopencl as cl
 
 from garray.backend import Foreign, Tensor
 from garray_opencl._dlpack import Imported
-from garray_opencl._pool import Lease
+from garray_opencl._memory import Lease
 
 _HANDLE_SHIFT = 64
 _contexts: set[Any] = set()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from garray.backend import Buffer
 from garray_codegen import StagedUploads
-from garray_opencl._pool import new_buffer
+from garray_opencl._memory import new_buffer
 
 
 class OpenCLUploads(StagedUploads):

@@ -5,10 +5,11 @@ import random
 
 import numpy as np
 
-from garray.backend import SCALAR_OPS, Check, Load, Search
+from garray.backend import SCALAR_OPS, Check, Job, Load, Search
 from garray_conformance.planted.device import SoundDevice
 from garray_conformance.planted.faults import FLAWS, OPS, Fault, FaultyDevice, all_faults
 from garray_conformance.planted.trials import Trial, first_failures
+from garray_conformance.suite.ops.launching import Prepared
 
 OP = "ops/test_scalar.py::test_scalar_op[{}-contiguous]".format
 FOLD = "ops/test_fold.py::test_fold[{}]".format
@@ -37,12 +38,17 @@ def folding(op, function):
 
 def rewriting(change):
     """`change(kernel, geometry)` gives the kernel and geometry that the device really runs."""
-    return having(prepare=lambda self, *work: SoundDevice.prepare(self, *change(*work)))
+    return having(prepare=lambda self, k, g, aligned: SoundDevice.prepare(self, *change(k, g.concrete()), aligned))
 
 
 def launching(replacement):
     """`replacement(launch, buffers, offsets, scalars)` runs in place of each launch."""
-    return having(prepare=lambda self, *work: lambda *args: replacement(SoundDevice.prepare(self, *work), *args))
+
+    def prepare(self, kernel, geometry, aligned):
+        sound = Prepared(SoundDevice(), kernel, geometry)
+        return Job(lambda: lambda buffers, offsets, scalars, numbers: replacement(sound, buffers, offsets, scalars))
+
+    return having(prepare=prepare)
 
 
 def computing(function):
@@ -77,9 +83,9 @@ def scribble(launch, buffers, offsets, scalars):
     buffers[1].view(np.float32)[offsets[1]] = 0
 
 
-def one_effect_at_a_time(self, kernel, geometry):
-    launches = [SoundDevice().prepare(dataclasses.replace(kernel, effects=(e,)), geometry) for e in kernel.effects]
-    return lambda *args: [launch(*args) for launch in launches]
+def one_effect_at_a_time(self, kernel, geometry, aligned):
+    launches = [Prepared(SoundDevice(), dataclasses.replace(kernel, effects=(e,)), geometry) for e in kernel.effects]
+    return Job(lambda: lambda *args: [launch(*args[:3]) for launch in launches])
 
 
 def unchecked(kernel, geometry):

@@ -51,10 +51,10 @@ def test_ever_longer_kernels_are_caught(simulation):
 
 def test_compiling_at_every_launch_is_caught(simulation):
     device = tape_of(simulation).device
-    kernel_job = device.kernel_job
+    prepare = device.prepare
 
     def forgetful(*args):
-        job = kernel_job(*args)
+        job = prepare(*args)
         start = job.load()
 
         def compile_and_start(*arguments):
@@ -65,7 +65,7 @@ def test_compiling_at_every_launch_is_caught(simulation):
 
     loop = Loop((128, 128), "float32", "u = x + 1", ("read(xp.cumsum(xp.cumsum(u * i % 2, axis=0) % 3).max())",))
     assert costs.fault_of(loop, BOUNDS) is None
-    with planted(device, "kernel_job", forgetful), mock.patch.object(device, "compilations", 0):
+    with planted(device, "prepare", forgetful), mock.patch.object(device, "compilations", 0):
         assert costs.fault_of(loop, BOUNDS).startswith("compilations")
 
 

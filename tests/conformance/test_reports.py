@@ -30,17 +30,17 @@ class Shaky(SoundDevice):
     def apply(self, op, dtype, *args):
         return 0 - args[0] if op == "negative" else super().apply(op, dtype, *args)
 
-    def prepare(self, kernel, geometry):
+    def prepare(self, kernel, geometry, aligned):
         ops = {(node.op, node.dtype.name) for node in kernel.nodes if isinstance(node, Apply)}
         if ("add", "int8") in ops:
             os.kill(os.getpid(), 9)
         if ("add", "int32") in ops or {("add", "int64"), ("subtract", "int64")} <= ops:
             raise CompilationError("no")
-        return super().prepare(kernel, geometry)
+        return super().prepare(kernel, geometry, aligned)
 
 @hookimpl
 def garray_backend():
-    return Backend(name="shaky", api_version=1, devices=lambda: [Shaky()])
+    return Backend(name="shaky", api_version=2, devices=lambda: [Shaky()])
 """
 
 
@@ -177,14 +177,14 @@ class Modest(SoundDevice):
         max_buffers=8,
     )
 
-    def prepare(self, kernel, geometry):
+    def prepare(self, kernel, geometry, aligned):
         assert {part.dtype for part in (*kernel.nodes, *kernel.operands)} <= self.info.dtypes
         buffers = len({operand.buffer for operand in kernel.operands} - {None})
         scalars = sum(1 + (node.dtype.kind == "c") for node in kernel.nodes if isinstance(node, Scalar))
         rank = len(geometry.shape)
         assert buffers <= self.info.max_buffers
         assert 8 * (buffers + len(kernel.operands) * (1 + rank) + rank + scalars) <= self.info.max_argument_bytes
-        return super().prepare(kernel, geometry)
+        return super().prepare(kernel, geometry, aligned)
 
 
 def test_modest_device_passes_what_it_declares():

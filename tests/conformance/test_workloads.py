@@ -124,7 +124,7 @@ def test_named_broadcast_costs_a_kilobyte_a_point_at_most(device):
 def compilations_of(program, device, cache):
     """Run a program in a new process, with the given cache of kernels."""
     environment = os.environ | {"GARRAY_BACKEND": str(device), "GARRAY_CACHE_DIR": str(cache)}
-    program = f"import garray_cpu._earning as earning; earning.EARNED = 0\n{program}"
+    program = f"import garray_cpu._tiering as tiering; tiering.THRESHOLD = 0\n{program}"
     text = f"import numpy as np, garray as ga\n{program}\nprint(ga.stats().compilations)"
     return int(subprocess.run([sys.executable, "-c", text], env=environment, stdout=subprocess.PIPE, check=True).stdout)
 

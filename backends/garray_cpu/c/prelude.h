@@ -1,4 +1,5 @@
 #define GLOBAL
+#define PRIVATE
 #define UNROLL
 #ifdef __clang__
 #define LANE_LOOP _Pragma("clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)")

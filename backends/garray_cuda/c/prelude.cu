@@ -11,6 +11,7 @@ typedef longlong2 i64x2; typedef ulonglong2 u64x2; typedef double2 f64x2;
 #define INLINE static __device__ inline
 #define OUT_OF_LINE static __device__ __noinline__
 #define GLOBAL
+#define PRIVATE
 #define LOCAL __shared__
 #define BARRIER() __syncthreads()
 #define UNROLL _Pragma("unroll")

@@ -9,6 +9,7 @@ typedef float2 __attribute__((aligned(4))) pair_of_floats;
 #endif
 #define INLINE static inline __attribute__((always_inline))
 #define GLOBAL __global
+#define PRIVATE
 #define LOCAL __local
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")

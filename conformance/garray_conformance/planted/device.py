@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
-from garray.backend import SCALAR_OPS, ArrayDevice, Buffer, DeviceInfo, Launch, Routine, Tensor
+from garray.backend import SCALAR_OPS, ArrayDevice, Buffer, DeviceInfo, Job, Routine, Tensor
 from garray_conformance.suite.ops.expected import Array, DType
+from garray_conformance.suite.ops.launching import Prepared
 
 
 class SoundDevice(ArrayDevice):
@@ -54,17 +55,19 @@ class SoundDevice(ArrayDevice):
         arrays = [*results, *(x.copy() for x in inputs)]
         tensors = tuple(Tensor(x.dtype, x.shape, tuple(s // x.itemsize for s in x.strides)) for x in arrays)
         dense = Routine(routine.name, tensors[: len(results)], tensors[len(results) :], routine.options)
-        launch = ga.device("numpy")._implementation.prepare_routine(dense)
+        launch = Prepared(ga.device("numpy")._implementation, dense)
         launch([x.reshape(-1).view(np.uint8) for x in arrays], [0] * len(arrays), ())
         return results
 
-    def prepare_routine(self, routine: Routine) -> Launch:
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+    def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
+        routine = routine.concrete()
+
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], *others: Any) -> None:
             arrays, count = [*map(_array, routine.outputs + routine.inputs, buffers, offsets)], len(routine.outputs)
             for out, result in zip(arrays, self.routine(routine, [x.dtype for x in arrays[:count]], *arrays[count:])):
                 out[...] = result
 
-        return launch
+        return Job(lambda: launch)
 
 
 def _array(tensor: Tensor, buffer: Buffer, offset: int) -> Array:

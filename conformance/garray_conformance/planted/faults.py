@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray.backend import SCALAR_OPS, Apply, Buffer, Fold, Geometry, Kernel, Launch, Load, Routine, Scatter
+from garray.backend import SCALAR_OPS, Apply, Buffer, Fold, Geometry, Job, Kernel, Load, Routine, Scatter
 from garray_conformance.planted.device import SoundDevice
 from garray_conformance.results import place_of
 from garray_conformance.suite.ops.expected import Array, DType
@@ -148,42 +148,44 @@ class FaultyDevice(SoundDevice):
             results[last].flat[results[last].size // 2 :] = 0
         return [*map(_narrowed, results)] if narrow else results
 
-    def prepare_routine(self, routine: Routine) -> Launch:
+    def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
+        routine = routine.concrete()
         flaw, count = self._flaw(_row_of(routine), routine.inputs[0].dtype), len(routine.outputs)
         if flaw == "stride" and routine.name == "matmul":
             dense = (dataclasses.replace(x, strides=np.empty(x.shape, bool).strides) for x in routine.inputs)
             routine = dataclasses.replace(routine, inputs=tuple(dense))
-        sound = super().prepare_routine(routine)
+        sound = super().prepare_routine(routine, aligned).load()
 
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], *others: Any) -> None:
             if flaw == "stride" and routine.name != "matmul":  # its inputs are contiguous, but have offsets
                 end = len(offsets) - routine.name.endswith("partition")  # a stray place would be out of range
                 offsets = [*offsets[:count], *(offset & ~3 for offset in offsets[count:end]), *offsets[end:]]
-            sound(buffers, offsets, scalars)
+            sound(buffers, offsets, *others)
             if flaw == "overrun":
                 _spill(buffers[0], routine.outputs[0].dtype, offsets[0] + math.prod(routine.outputs[0].shape))
 
-        return launch
+        return Job(lambda: launch)
 
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
+    def prepare(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        geometry = geometry.concrete()
         guilty = [step for step in (*kernel.nodes, *kernel.effects) if self._flaw(*_named(kernel, step))]
         if self.fault.flaw == "stride":
             read = {node.operand for step in guilty for a in step.args if isinstance(node := kernel.nodes[a], Load)}
             strides = [(*s[:-1], min(s[-1], 1)) if n in read else s for n, s in enumerate(geometry.strides)]
             geometry = dataclasses.replace(geometry, strides=tuple(strides))
-        sound = super().prepare(kernel, geometry)
+        sound = super().prepare(kernel, geometry, aligned).load()
         spilling = [
             e.operand for e in kernel.effects if self.fault.flaw == "overrun" and kernel.nodes[e.args[0]] in guilty
         ]
 
-        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]) -> None:
-            sound(buffers, offsets, scalars)
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], *others: Any) -> None:
+            sound(buffers, offsets, *others)
             for number in spilling:
                 reach = sum(max(0, (n - 1) * stride) for n, stride in zip(geometry.shape, geometry.strides[number]))
                 operand = kernel.operands[number]
                 _spill(buffers[operand.buffer or 0], operand.dtype, offsets[number] + reach + 1)
 
-        return launch
+        return Job(lambda: launch)
 
 
 def _named(kernel: Kernel, step: object) -> tuple[str, DType]:

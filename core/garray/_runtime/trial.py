@@ -15,6 +15,7 @@ from garray.backend import (
     BackendUnavailableError,
     CompilationError,
     Constant,
+    Fold,
     Geometry,
     Kernel,
     Load,
@@ -63,12 +64,14 @@ def _report(name: str) -> None:
 def _adds_up(name: str) -> bool:
     backend = device(name)._implementation
     backend.start()
-    given, found = np.arange(4, dtype=np.int32), np.empty(4, np.int32)
-    dtype, term = given.dtype, random.randrange(2**30)  # so that no cache holds the kernel
-    nodes = (Load(dtype, 1), Constant(dtype, term), Apply(dtype, "add", (0, 1)))
-    kernel = Kernel((Operand(0, dtype), Operand(1, dtype)), nodes, (Store(0, (2,)),))
-    buffers = [backend.allocate(given.nbytes), backend.allocate(given.nbytes)]
+    given, found = np.arange(4, dtype=np.float32), np.empty(1, np.float32)
+    dtype, term = given.dtype, random.randrange(2**21)  # so that no cache holds the kernel, and the sum is exact
+    # The bits of a sum of floats depend on its code, so not even a device with tiered compilation interprets this.
+    nodes = (Load(dtype, 1), Constant(dtype, term), Apply(dtype, "add", (0, 1)), Fold(dtype, "sum", (2,)))
+    kernel = Kernel((Operand(0, dtype), Operand(1, dtype)), nodes, (Store(0, (3,)),))
+    job = backend.prepare(kernel, Geometry((1, 4), ((0, 0), (0, 1)), reduced=1), False)
+    buffers = [backend.allocate(-(-nbytes // 16) * 16) for nbytes in (found.nbytes, given.nbytes, *job.scratch)]
     backend.upload(buffers[1], given.view(np.uint8))
-    backend.prepare(kernel, Geometry(given.shape, ((1,), (1,))))(buffers, (0, 0), ())
+    job.load()(buffers, (0, 0), (), job.numbers)
     backend.download(buffers[0], 0, found.view(np.uint8))
-    return np.array_equal(found, given + term)
+    return bool(found[0] == (given + term).sum())

@@ -4,10 +4,12 @@ A backend imports this module and nothing else of garray.
 """
 
 from garray.backend._array_device import ArrayDevice
-from garray.backend._cache import DiskCache
-from garray.backend._device import DTYPES, Buffer, Device, DeviceInfo, Foreign, Job, Launch, Routine, Start, Tensor
+from garray.backend._cache import DiskCache, LruCache
+from garray.backend._device import DTYPES, Buffer, Device, DeviceInfo, Foreign, Job, Launch, Routine, Tensor
 from garray.backend._errors import BackendUnavailableError, CompilationError
 from garray.backend._hooks import API_VERSION, Backend, Command, hookimpl
+from garray.backend._interpreter import interpreted
+from garray.backend._interpreter.quiet import quiet
 from garray.backend._kernel import (
     Apply,
     Check,
@@ -25,7 +27,9 @@ from garray.backend._kernel import (
     Scatter,
     Search,
     Store,
+    depends_on_order,
 )
+from garray.backend._pool import Pool
 from garray.backend._procedure import Procedure, Statement
 from garray.backend._scalar_ops import SCALAR_OPS, ScalarOp
 from garray.backend._settings import Settings, settings
@@ -35,9 +39,11 @@ __all__ = [
     "API_VERSION", "Backend", "Command", "hookimpl",
     # devices
     "DTYPES", "Buffer", "Device", "DeviceInfo", "Foreign", "Launch", "Routine", "Tensor", "Settings", "settings",
-    "ArrayDevice", "Job", "Start", "DiskCache",
+    "ArrayDevice", "Job",
+    # parts for building a device
+    "DiskCache", "LruCache", "Pool", "interpreted", "quiet",
     # kernels
-    "Kernel", "Geometry", "Operand", "SCALAR_OPS", "ScalarOp",
+    "Kernel", "Geometry", "Operand", "SCALAR_OPS", "ScalarOp", "depends_on_order",
     "Node", "Load", "Index", "Scalar", "Constant", "Apply", "Gather", "Search", "Fold",
     "Effect", "Store", "Scatter", "Check",
     # users' kernels

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray.backend import _array_algorithms as algorithms
-from garray.backend._device import Buffer, Device, Launch
+from garray.backend._device import Buffer, Device, Job
 from garray.backend._kernel import (
     Apply,
     Check,
@@ -79,9 +79,13 @@ class ArrayDevice(Device):
         else:
             algorithms.scatter(self, op, dtype, array, places, values)
 
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        kernel = self.composed(kernel)
-        return lambda buffers, offsets, scalars: _Run(self, kernel, geometry, buffers, offsets, scalars).run()
+    def prepare(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        kernel, geometry = self.composed(kernel), geometry.concrete()
+
+        def launch(buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any], numbers: object) -> None:
+            _Run(self, kernel, geometry, buffers, offsets, scalars).run()
+
+        return Job(lambda: launch)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Compiled kernels and plans on disk. Whatever goes wrong here costs at most the making of one."""
+"""Bounded caches, in memory and on disk. Both drop what was least recently used."""
 
 from __future__ import annotations
 
@@ -7,15 +7,66 @@ import hashlib
 import os
 import stat
 import tempfile
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Generic, TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 MAX_BYTES = 2**28
 _DIGEST = hashlib.sha256().digest_size
 _WRITES_BETWEEN_SWEEPS = 64
 
 
+class LruCache(Generic[K, V]):
+    """Up to `capacity` values, of which none is None. `before_eviction` is called before one is dropped for room."""
+
+    def __init__(self, capacity: int, before_eviction: Callable[[], None] | None = None) -> None:
+        self._capacity, self._before_eviction = capacity, before_eviction
+        self._values: OrderedDict[K, V] = OrderedDict()
+
+    def get(self, key: K) -> V | None:
+        value = self._values.get(key)
+        if value is not None:
+            self._values.move_to_end(key)
+        return value
+
+    def put(self, key: K, value: V) -> V:
+        """Keep the value, and return it."""
+        self._values.pop(key, None)
+        if len(self._values) >= self._capacity:
+            if self._before_eviction:
+                self._before_eviction()
+            self._values.popitem(last=False)
+        self._values[key] = value
+        return value
+
+    def pop(self, key: K) -> V | None:
+        return self._values.pop(key, None)
+
+    def clear(self) -> None:
+        self._values.clear()
+
+    def values(self) -> list[V]:
+        return list(self._values.values())
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._values
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
 class DiskCache:
-    """A folder of files, each named by the hash of its key and holding a checksum and a binary."""
+    """A folder of files, each named by the hash of its key and holding a checksum and a binary.
+
+    No failure of the disk is raised: a file that cannot be read or written is a miss.
+    """
 
     def __init__(self, folder: Path, max_bytes: int = MAX_BYTES) -> None:
         self.folder, self.max_bytes = folder, max_bytes

@@ -31,40 +31,35 @@ DTYPES: tuple[np.dtype[Any], ...] = tuple(
 Buffer = Any
 """Whatever `Device.allocate` returns. Dropping the last reference frees it, once queued work is done with it."""
 
-Launch = Callable[[Sequence[Buffer], Sequence[int], Sequence[Any]], None]
-"""`launch(buffers, offsets, scalars)` queues prepared work, with one offset for each operand.
+Launch = Callable[[Sequence[Buffer], Sequence[int], Sequence[Any], Sequence[int]], None]
+"""`launch(buffers, offsets, scalars, numbers)` queues a job's work, with one offset for each operand.
 
-If it raises, it must have changed no buffer that it also reads.
-"""
-
-
-Start = Callable[[Sequence[Buffer], Sequence[int], Sequence[Any], Sequence[int]], None]
-"""`start(buffers, offsets, scalars, numbers)` is a `Launch` that is also given its job's numbers.
-
-The job's scratch comes after the other buffers.
+The job's scratch comes after the other buffers. If it raises, it must have changed no buffer that it also reads.
 """
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """A launch as data, for any sizes: the code to compile, the memory to allocate, and the numbers to pass.
+    """A device's description of a launch: the code to load, the numbers to pass, and the memory to allocate.
 
-    The sizes that a job is made from may be *traced*: they act as integers do, and garray notes what is done with
-    them. It uses the job again, with `numbers` and `scratch` worked out anew, for all sizes that would have taken the
-    same branches. So only those two may hold what was computed from a size. `int(size)` gives a plain integer, and
-    ties the job to it.
+    The sizes that a job is made from may be *symbolic*: they act as integers do, and each comparison of them leaves a
+    guard. garray uses the job again, with `numbers` and `scratch` worked out anew, for all sizes that pass the guards.
+    So only those two fields may hold what was computed from a size. `int(size)`, `Geometry.concrete` and
+    `Routine.concrete` give plain integers, and tie the job to them.
     """
 
-    load: Callable[[], Start]
+    load: Callable[[], Launch]
     """Finish compiling. Called once, before the first launch."""
     numbers: Sequence[int] = ()
+    """What the launch is given as its `numbers`, such as sizes, strides and the grid."""
     scratch: Sequence[int] = ()
-    """The bytes of each buffer that lasts as long as the launch."""
+    """The bytes of each temporary buffer, which garray allocates for the launch."""
     begin: Callable[[], None] | None = None
     """Start compiling without waiting. Called for all of a plan's jobs before the first is loaded."""
     packed: Sequence[int] = ()
+    """The operands whose offsets must be multiples of `alignment`. If one is not, garray asks for an unaligned job."""
     alignment: int = 1
-    """A power of two. Unless it divides the offsets of the operands `packed`, garray asks for an unaligned job."""
+    """A power of two."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,14 +131,18 @@ class Routine:
       leading dimension that BLAS accepts, and the batch stride is not negative.
     - `scan`, with option `sum`, `prod`, `min` or `max`: the running fold along axis 1 of `(outer, n, inner)`.
     - `sort`, `argsort`: stable, with NaN last, along axis 1 of `(rows, n)`.
-    - `procedure`: a user's kernel, which `Procedure` describes. It goes to `prepare_procedure`.
-    - `linalg.*` and `fft.*`: see `docs/writing-a-backend.md`.
+    - `procedure`: a user's kernel, which `Procedure` describes.
+    - `partition`, `argpartition`, `convolve`, `linalg.*` and `fft.*`: see `docs/writing-a-backend.md`.
     """
 
     name: str
     outputs: tuple[Tensor, ...]
     inputs: tuple[Tensor, ...]
     options: tuple[Any, ...] = ()
+
+    def concrete(self) -> Routine:
+        """The same with plain integers for sizes, which a launch may keep. See `Job`."""
+        return resized_routine(self, lambda sizes: tuple(map(int, sizes)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,15 +165,7 @@ class Device(ABC):
     compilations: int = 0
     """How many times a compiler has run. The backend counts; a hit in a cache does not."""
     runs_procedures: bool = False
-    """Whether it has `prepare_procedure`. If not, users' kernels run on the host, as Python."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """A class that has its own `prepare` must have it called, whatever jobs its parent could describe."""
-        super().__init_subclass__(**options)
-        for job, *others in (("kernel_job", "prepare"), ("routine_job", "prepare_routine", "prepare_procedure")):
-            nearest = next(vars(base) for base in cls.__mro__ if not vars(base).keys().isdisjoint((job, *others)))
-            if job not in nearest:
-                setattr(cls, job, getattr(Device, job))
+    """Whether `prepare_routine` takes the routine `procedure`. If not, users' kernels run on the host, as Python."""
 
     def start(self) -> None:  # noqa: B027
         """Claim the device, or raise `BackendUnavailableError`. Called once, before any allocation."""
@@ -196,8 +187,8 @@ class Device(ABC):
         """Wait for all queued work."""
 
     @abstractmethod
-    def prepare(self, kernel: Kernel, geometry: Geometry) -> Launch:
-        """Make a map, reduce or scatter ready to launch. garray keeps the result with its plan."""
+    def prepare(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
+        """Describe the launch of a map, a reduction or a scatter. Unless `aligned`, the job must have no `packed`."""
 
     def has_op(self, op: str, dtype: np.dtype[Any]) -> bool:
         """Whether kernels may apply this op of `SCALAR_OPS` to arguments of this dtype. See `composed`."""
@@ -219,16 +210,6 @@ class Device(ABC):
 
         return Composer(self.has_op, self.info.dtypes)
 
-    def kernel_job(self, kernel: Kernel, geometry: Geometry, aligned: bool) -> Job:
-        """Describe a kernel's launch for many sizes. Optional: by default each set of sizes goes to `prepare`."""
-        strides = tuple(tuple(map(int, strides)) for strides in geometry.strides)
-        return _prepared(self.prepare, kernel, Geometry(tuple(map(int, geometry.shape)), strides, geometry.reduced))
-
-    def routine_job(self, routine: Routine, aligned: bool) -> Job:
-        """The same for a routine, in place of `prepare_routine` and `prepare_procedure`."""
-        prepare = self.prepare_procedure if routine.name == "procedure" else self.prepare_routine
-        return _prepared(prepare, resized_routine(routine, lambda sizes: tuple(map(int, sizes))))
-
     def admit(self, nbytes: int) -> None:  # noqa: B027
         """Call this before a library takes memory of its own, with all that it will then hold. garray supplies it.
 
@@ -236,15 +217,11 @@ class Device(ABC):
         """
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        """Whether `prepare_routine` takes this routine for this dtype of first input. If not, garray makes do."""
+        """Whether `prepare_routine` takes this routine for this dtype of first input. If not, garray does without."""
         return False
 
-    def prepare_routine(self, routine: Routine) -> Launch:
-        """Make a routine that `has_routine` accepted ready to launch."""
-        raise NotImplementedError(routine.name)
-
-    def prepare_procedure(self, routine: Routine) -> Launch:
-        """Make a user's kernel ready to launch. Called only if `runs_procedures`."""
+    def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
+        """As `prepare`, for a routine that `has_routine` accepted, or for `procedure` if `runs_procedures`."""
         raise NotImplementedError(routine.name)
 
     def source(self, kernel: Kernel, geometry: Geometry) -> str:
@@ -319,14 +296,6 @@ class Device(ABC):
     def copy_from(self, buffer: Buffer, source: Device, source_buffer: Buffer, start: int, nbytes: int) -> None:
         """Copy from byte `start` of another device's buffer to a new one here, in order with the work of both."""
         raise NotImplementedError
-
-
-def _prepared(prepare: Callable[..., Launch], *args: Any) -> Job:
-    def load() -> Start:
-        launch = prepare(*args)
-        return lambda buffers, offsets, scalars, numbers: launch(buffers, offsets, scalars)
-
-    return Job(load)
 
 
 def resized_routine(routine: Routine, resize: Callable[[tuple[Any, ...]], tuple[Any, ...]]) -> Routine:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from garray.backend._device import Device
 
-API_VERSION = 1
+API_VERSION = 2
 """The version of this contract. It rises only when a backend written for the last one would break."""
 
 hookspec = pluggy.HookspecMarker("garray")

@@ -11,6 +11,7 @@ the operand's dtype from the start of its buffer.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -185,6 +186,19 @@ class Kernel:
         return "\n    ".join([f"{self.kind}({header})", *lines, *map(_describe, self.effects)])
 
 
+def depends_on_order(nodes: Sequence[Node], effects: Sequence[Effect]) -> bool:
+    """Whether the bits of a kernel with these nodes and effects can depend on the order in which it meets elements.
+
+    They can if it folds or scatters floats: a sum rounds as it goes, and `max` may give either of 0.0 and -0.0.
+    Any other kernel gives the same bits however it is fused, shared out or interpreted.
+    """
+    return any(
+        step.op not in ("argmin", "argmax", "write") and nodes[step.args[0]].dtype.kind in "fc"
+        for step in (*nodes, *effects)
+        if isinstance(step, Fold | Scatter)
+    )
+
+
 def _describe(step: Node | Effect) -> str:
     args = [f"v{arg}" for arg in step.args]
     match step:
@@ -227,3 +241,8 @@ class Geometry:
     @property
     def row_length(self) -> int:
         return math.prod(self.shape[self.kept :])
+
+    def concrete(self) -> Geometry:
+        """The same with plain integers for sizes, which a launch may keep. See `Job`."""
+        strides = tuple(tuple(map(int, strides)) for strides in self.strides)
+        return Geometry(tuple(map(int, self.shape)), strides, self.reduced)

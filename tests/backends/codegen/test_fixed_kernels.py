@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 
 from garray.backend import SCALAR_OPS, Apply, Geometry, Kernel, Load, Operand, Routine, Store, Tensor
-from garray_codegen import _convolution, _scan, _sort
+from garray_codegen import _convolution, _products, _scan, _sort
 from garray_codegen._calls import Calls
 from garray_codegen._expressions import operation
 from garray_codegen._fixed import FixedKernel
 from garray_codegen._source import generate
 from garray_codegen._work_shape import share_out
+from garray_conformance.suite.ops.launching import Prepared
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_opencl import _matmul
 from garray_opencl._device import OpenCLDevice, find_devices
@@ -48,7 +49,7 @@ def run(device, launch, like, *inputs):
 
 
 def routine(device, name, like, x, *options):
-    return run(device, device.prepare_routine(Routine(name, (tensor(like),), (tensor(x),), options)), like, x)
+    return run(device, Prepared(device, Routine(name, (tensor(like),), (tensor(x),), options)), like, x)
 
 
 def whole(shape, dtype):
@@ -94,7 +95,7 @@ def test_partitions_select(gpu, name, dtype, shape, places):
     x = (random.standard_normal(shape) * 2 ** random.uniform(0, 50, shape)).astype(dtype)
     x[:, ::7] = np.nan if dtype == "float32" else 5
     like = np.empty(shape, np.int64)
-    launch = gpu.prepare_routine(Routine(name, (tensor(like),), (tensor(x), tensor(places))))
+    launch = Prepared(gpu, Routine(name, (tensor(like),), (tensor(x), tensor(places))))
     out = run(gpu, launch, like, x, places)
     out = np.take_along_axis(x, out, 1) if name == "argpartition" else out
     stretches = np.split(out, sorted({*places, *places + 1}), axis=1)
@@ -104,7 +105,7 @@ def test_partitions_select(gpu, name, dtype, shape, places):
 
 def convolved(device, x, taps, mode):
     like = np.convolve(x, taps, mode)
-    launch = device.prepare_routine(Routine("convolve", (tensor(like),), (tensor(x), tensor(taps)), (mode,)))
+    launch = Prepared(device, Routine("convolve", (tensor(like),), (tensor(x), tensor(taps)), (mode,)))
     return run(device, launch, like, x, taps)
 
 
@@ -129,22 +130,20 @@ def test_bytes_are_sorted_in_one_pass(gpu):
 
 
 def prepared(add):
-    def prepare(device, *tensors):
-        def job(aligned):
-            add(calls := Calls(3, 3), device, tensors, aligned)
-            return calls.job(device)
-
-        return device._launch_of(job)
+    def prepare(device, out, a, b):
+        device = copy.copy(device)
+        device.add_routine = lambda calls, routine, aligned: add(calls, device, (out, a, b), aligned)
+        return chosen(device, out, a, b)
 
     return prepare
 
 
-tiled = prepared(lambda calls, gpu, tensors, aligned: _matmul.add_tiled(calls, gpu.dialect, *tensors, aligned))
+tiled = prepared(lambda calls, gpu, tensors, aligned: _products.add_tiled(calls, gpu.dialect, *tensors, aligned))
 by_clblast = prepared(lambda calls, gpu, tensors, aligned: _matmul.add_clblast(calls, gpu.queue, *tensors))
 
 
 def chosen(device, out, a, b):
-    return device.prepare_routine(Routine("matmul", (out,), (a, b)))
+    return Prepared(device, Routine("matmul", (out,), (a, b)))
 
 
 def multiply_and_compare(device, prepare, dtype, batch, m, k, n, flips):
@@ -171,14 +170,14 @@ def test_tiled_product_in_the_largest_tiles(gpu):
 
 
 def test_tiled_product_with_wide_offsets(gpu, monkeypatch):
-    monkeypatch.setattr(_matmul, "_NARROW_STRIDE", 0)
+    monkeypatch.setattr(_products, "_NARROW_STRIDE", 0)
     multiply_and_compare(gpu, tiled, "float32", 3, 19, 9, 70, (False, True))
 
 
 def test_tiled_product_shares_out_a_long_inner_axis(gpu):
     gpu = copy.copy(gpu)
-    gpu.dialect, launchers, make = dataclasses.replace(gpu.dialect, units=16), [], gpu.grid_launcher
-    gpu.grid_launcher = lambda *args: launchers.append(mock.Mock(wraps=make(*args))) or launchers[-1]
+    gpu.dialect, launchers, make = dataclasses.replace(gpu.dialect, units=16), [], gpu.launcher
+    gpu.launcher = lambda *args: launchers.append(mock.Mock(wraps=make(*args))) or launchers[-1]
     multiply_and_compare(gpu, chosen, "float32", 2, 5, 2051, 19, (False, False))
     assert launchers[0].call_args.args[0] == 2 * 8  # groups
 
@@ -189,8 +188,8 @@ def test_tiled_product_shares_out_a_long_inner_axis(gpu):
     ids=["matrix by vector", "vector by matrix", "many small matrices"],
 )
 def test_thin_product_needs_no_tiles(gpu, sizes, flips, monkeypatch):
-    monkeypatch.delattr(_matmul, "FixedKernel")
-    monkeypatch.delattr(_matmul, "add_clblast")
+    monkeypatch.delattr(_products, "FixedKernel")
+    monkeypatch.delattr("garray_opencl._device.add_clblast")
     multiply_and_compare(gpu, chosen, "float32", *sizes, flips)
 
 
@@ -213,7 +212,7 @@ def test_scans_compile_for_cuda(form, op, dtype):
 @pytest.mark.parametrize("length", [100, 100_000])
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
 def test_sorts_compile_for_cuda(dtype, length):
-    calls, x = Calls(3, 3), tensor(np.empty((2, length), dtype))
+    calls, x = Calls(3), tensor(np.empty((2, length), dtype))
     _sort.add_sort(calls, cuda_dialect(100), Routine("argsort", (x,), (x,)))
     if dtype == "float32":
         _sort.add_sort(calls, cuda_dialect(100), Routine("partition", (x,), (x, tensor(np.arange(3)))))
@@ -222,7 +221,7 @@ def test_sorts_compile_for_cuda(dtype, length):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_convolution_compiles_for_cuda(dtype):
-    calls, x = Calls(3, 3), tensor(np.empty(1000, dtype))
+    calls, x = Calls(3), tensor(np.empty(1000, dtype))
     _convolution.add_convolution(calls, cuda_dialect(100), Routine("convolve", (x,), (x, x), ("same",)), True)
     assert all(map(Compiler(90).compile, calls.kernels))
 

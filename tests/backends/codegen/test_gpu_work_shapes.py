@@ -47,8 +47,8 @@ class EmulatedCuda(CompiledDevice):
             path.write_bytes(binary)
         return ctypes.CDLL(path).start
 
-    def launcher(self, handle, groups, group_size, buffers, args_bytes):
-        def launch(memory, args):
+    def launcher(self, handle, group_size, buffers, args_bytes):
+        def launch(groups, memory, args):
             self.launches += 1
             handle(groups, group_size, struct.pack(f"{buffers}P", *(buffer.ctypes.data for buffer in memory)) + args)
 

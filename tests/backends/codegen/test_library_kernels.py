@@ -16,10 +16,9 @@ import garray as ga
 from garray._record.tapes import tapes
 from garray._runtime import devices
 from garray.backend import Routine, Tensor
-from garray_codegen import _fft, _small_matrices
+from garray_codegen import _routines
 from garray_codegen._calls import Calls
 from garray_codegen._fixed import LOCAL_BYTES
-from garray_codegen._large_matrices import add_large
 from garray_conformance.oracle import agree
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_opencl._device import OpenCLDevice, find_devices
@@ -32,8 +31,8 @@ class Watched(OpenCLDevice):
 
     started = 0
 
-    def grid_launcher(self, handle, *shape):
-        launch = super().grid_launcher(handle, *shape)
+    def launcher(self, handle, *shape):
+        launch = super().launcher(handle, *shape)
         assert handle.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, self.cl_device) <= LOCAL_BYTES
 
         def counted(*args):
@@ -220,11 +219,7 @@ def described(name, dtype, outputs, inputs, *options):
     """The calls for CUDA. The strides are not used."""
     tensors = [tuple(Tensor(np.dtype(dtype), shape, ()) for shape in shapes) for shapes in (outputs, inputs)]
     routine, count, dialect = Routine(name, *tensors, options), len(outputs) + len(inputs), cuda_dialect(100)
-    calls = Calls(count, count)
-    if name.startswith("fft"):
-        _fft.add_fft(calls, dialect, routine)
-    elif not _small_matrices.add_if_small(solver := _small_matrices.solver_for(calls, dialect, routine, True), routine):
-        add_large(solver, routine)
+    _routines.add_routine(calls := Calls(count), dialect, routine, aligned=True, doubles=True)
     return calls
 
 

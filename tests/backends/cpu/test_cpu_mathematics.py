@@ -7,6 +7,7 @@ import pytest
 
 import garray as ga
 from garray.backend import SCALAR_OPS, Apply, Geometry, Kernel, Load, Operand, Store
+from garray_conformance.suite.ops.launching import Prepared
 from garray_cpu import _mathematics
 from garray_cpu._device import CpuDevice
 
@@ -36,7 +37,7 @@ def apply(backend, ops, x, y=None, dtype=None, one_by_one=False):
     else:
         geometry = Geometry((len(x),), ((1,),) * len(nodes))
     buffers = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in (x, y, *results)]
-    backend.prepare(kernel, geometry)(buffers, [0] * len(nodes), ())
+    Prepared(backend, kernel, geometry)(buffers, [0] * len(nodes), ())
     return dict(zip(ops, results[:, :, 0]))
 
 

@@ -14,7 +14,7 @@ import garray as ga
 from garray._runtime import devices
 from garray.backend import settings
 from garray_cpu import _device, _processor
-from garray_cpu._memory import Pool
+from garray_cpu._memory import HostPool
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 
@@ -131,7 +131,7 @@ def test_pool_is_sized_by_affinity_and_quota(groups, files, expected, tmp_path, 
 
 
 def test_block_is_lent_again_only_after_its_last_view_dies():
-    pool = Pool(cap=2**24)
+    pool = HostPool(cap=2**24)
     buffer = pool.allocate(2**20)
     address, views = buffer.ctypes.data, [buffer[16:].view(np.float32)[::2], np.ndarray(4, np.int64, buffer)]
     del buffer
@@ -142,7 +142,7 @@ def test_block_is_lent_again_only_after_its_last_view_dies():
 
 
 def test_pool_keeps_no_more_than_its_cap_and_never_lends_a_block_twice():
-    pool, rng, live = Pool(cap=2**21), np.random.default_rng(0), {}
+    pool, rng, live = HostPool(cap=2**21), np.random.default_rng(0), {}
     for step in range(2000):
         slot = rng.integers(12)
         if slot in live:

@@ -22,6 +22,7 @@ import garray_cuda
 from garray._runtime import devices
 from garray.backend import Routine, Tensor
 from garray_codegen._library import with_helpers
+from garray_conformance.suite.ops.launching import Prepared
 from garray_cuda._compiler import cuda_dialect
 from garray_cuda._requirements import CUFFT_NAMES, PRIVATE_NAMES
 
@@ -159,7 +160,7 @@ def test_transform_names_what_cupy_lacks_and_the_rest_still_works(machine, name)
     device, rows = started(), Tensor(np.dtype(np.complex64), (1, 8), (8, 1))
     multiply(device, product(64, 64, 64))
     with pytest.raises(ga.BackendUnavailableError, match=rf"has no cupy\.cuda\.cufft\.{name}"):
-        device.prepare_routine(Routine("fft.c2c", (rows,), (rows,), (False,)))
+        Prepared(device, Routine("fft.c2c", (rows,), (rows,), (False,)))
 
 
 def product(m, k, n, leading=None):
@@ -168,7 +169,7 @@ def product(m, k, n, leading=None):
 
 
 def multiply(device, routine):
-    device.prepare_routine(routine)([SimpleNamespace(ptr=256)] * 3, [0] * 3, ())
+    Prepared(device, routine)([SimpleNamespace(ptr=256)] * 3, [0] * 3, ())
 
 
 @pytest.mark.parametrize("per_thread", [False, True])

@@ -65,8 +65,8 @@ def groups(gpu):
     groups = []
 
     class Watched(OpenCLDevice):
-        def grid_launcher(self, handle, group_size, *rest):
-            launch = super().grid_launcher(handle, group_size, *rest)
+        def launcher(self, handle, group_size, *rest):
+            launch = super().launcher(handle, group_size, *rest)
             return lambda count, *args: (groups.append((count, group_size)), launch(count, *args))
 
         def compile(self, source):
@@ -106,9 +106,9 @@ def test_kernel_whose_own_limit_is_under_the_devices_runs_in_smaller_groups(gpu,
         def largest_group(self, handle):
             return min(super().largest_group(handle), 48)
 
-        def launcher(self, handle, groups, group_size, *rest):
+        def launcher(self, handle, group_size, *rest):
             assert group_size <= 48
-            return super().launcher(handle, groups, group_size, *rest)
+            return super().launcher(handle, group_size, *rest)
 
     device = gpu(Cramped)
     agree(program, np.random.default_rng(0).integers(-999, 999, (3, 200), np.int32))

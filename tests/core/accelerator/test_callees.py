@@ -26,7 +26,7 @@ import pytest
 import scipy.special
 
 import garray as ga
-from garray_cpu import _earning
+from garray_cpu import _tiering
 from garray_run import _callees, _calls, _dispatch, _session
 from garray_run._ledger import ledger
 from garray_run._values import kinds
@@ -413,7 +413,7 @@ def sweep():
     parser.add_argument("--only", default="", help="take the callees whose names match")
     options = parser.parse_args()
     _session.configure(os.environ.get("GARRAY_BACKEND") or "cpu", forced=True)
-    _earning.EARNED = 0  # or NumPy would stand in for all the kernels of `cpu`, on arrays so small
+    _tiering.THRESHOLD = 0  # or NumPy would stand in for all the kernels of `cpu`, on arrays so small
     warnings.simplefilter("ignore")
     devices, untaken, faults, compared = [], [], 0, 0
     _dispatch.observers.append(lambda device, why: device and devices.append(device))

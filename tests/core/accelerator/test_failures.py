@@ -37,7 +37,7 @@ PLUGIN = """
 
     @hookimpl
     def garray_backend():
-        return Backend(name="toy", api_version=1, devices=lambda: [Gpu()])
+        return Backend(name="toy", api_version=2, devices=lambda: [Gpu()])
 """
 
 

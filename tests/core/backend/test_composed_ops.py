@@ -114,9 +114,9 @@ def test_compiled_device_composes_in_kernels_and_in_users_kernels(use, working_o
 
 def test_kernels_are_cut_to_the_buffers_that_a_device_takes(use):
     class Few(Declining):
-        def prepare(self, kernel, geometry):
+        def prepare(self, kernel, geometry, aligned):
             assert len({operand.buffer for operand in kernel.operands} - {None}) <= 8
-            return super().prepare(kernel, geometry)
+            return super().prepare(kernel, geometry, aligned)
 
     device = Few(lambda op, dtype: True)
     device.info = dataclasses.replace(device.info, max_buffers=8)

@@ -26,7 +26,7 @@ class Board(NumpyDevice):
     def free_memory(self): return self.free
     def start(self): print("claimed", self.number)
 
-backend = Backend(name="card", api_version=1, devices=lambda: [Board(*pair) for pair in enumerate(FREE)])
+backend = Backend(name="card", api_version=2, devices=lambda: [Board(*pair) for pair in enumerate(FREE)])
 for name in set(plugins().backends) - {"numpy"}:
     del plugins().backends[name]
 if FREE:

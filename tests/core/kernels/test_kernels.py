@@ -17,7 +17,7 @@ import pytest
 import garray as ga
 from garray._kernels.expressions import _MATH
 from garray._record.tapes import tape_of
-from garray.backend import Device
+from garray.backend import Job
 from garray_conformance.suite.programs.harness import forget_jobs
 
 PAGE = (Path(__file__).parents[3] / "docs/kernels.md").read_text()
@@ -219,7 +219,7 @@ def test_failed_call_stays_pending_and_keeps_what_it_writes(compiled, define, mo
     define("x[at] = 0\nn[at] = 0")(a, b, over=1)
     later = b + b
     with monkeypatch.context() as patch:
-        patch.setattr(compiled._implementation, "routine_job", refuse)
+        patch.setattr(compiled._implementation, "prepare_routine", refuse)
         forget_jobs(tape_of(compiled))
         with pytest.raises(ga.CompilationError):
             ga.flush()
@@ -271,15 +271,17 @@ def test_every_function_of_math_gives_pythons_answer(simulation, define):
 def test_random_program_with_calls_keeps_program_order(simulation, monkeypatch, seed):
     """The simulation stands in for a compiler, so that the calls go through the planner and cost no compilation."""
 
-    def prepare(routine):
-        def launch(buffers, offsets, scalars):
+    def prepare(routine, aligned):
+        routine = routine.concrete()
+
+        def launch(buffers, offsets, scalars, numbers):
             a, b = (
                 np.ndarray(t.shape, t.dtype, buffer, 8 * offset, [8 * t.strides[0]])
                 for t, buffer, offset in zip(routine.outputs, buffers, offsets)
             )
             on_host(a, b, over=routine.options[1][0])
 
-        return launch
+        return Job(lambda: launch)
 
     def on_host(a, b, over):
         for i in range(over):
@@ -304,10 +306,7 @@ def test_random_program_with_calls_keeps_program_order(simulation, monkeypatch, 
         return read + [x.tolist() for x in pool]
 
     monkeypatch.setattr(simulation._implementation, "runs_procedures", True)
-    monkeypatch.setattr(simulation._implementation, "prepare_procedure", prepare)
-    monkeypatch.setattr(
-        simulation._implementation, "routine_job", Device.routine_job.__get__(simulation._implementation)
-    )
+    monkeypatch.setattr(simulation._implementation, "prepare_routine", prepare)
     tape_of(simulation).recipes.clear()
     try:
         assert program(ga, exchange) == program(np, on_host)

@@ -82,7 +82,7 @@ def failing(device, stage, when):
             patches.enter_context(watching(lambda run, step, start: unreliable(start)))
         else:
             patches.callback(forget_jobs, tape)
-            for name in ("kernel_job", "routine_job"):
+            for name in ("prepare", "prepare_routine"):
                 patches.enter_context(mock.patch.object(tape.device, name, unreliable_jobs(getattr(tape.device, name))))
         yield failed
 

@@ -24,7 +24,7 @@ from garray.backend import *
 from garray_numpy._device import NumpyDevice
 
 def backend(name, **facts):
-    return Backend(**{"name": name, "api_version": 1, "devices": lambda: [NumpyDevice()], **facts})
+    return Backend(**{"name": name, "api_version": 2, "devices": lambda: [NumpyDevice()], **facts})
 """
 
 
@@ -34,7 +34,7 @@ def hook(value, name="garray_backend"):
 
 # The entry point's name, its source, and what its line in `garray devices` says.
 BROKEN = {
-    "future": (hook("backend('future', api_version=2)"), "for backend API 2, and this garray has API 1"),
+    "future": (hook("backend('future', api_version=3)"), "for backend API 3, and this garray has API 2"),
     "duplicate": (hook("backend('NumPy')"), "already provides a backend named 'NumPy'"),
     "misspelt": (hook("backend('misspelt')", "garray_backends"), "there is no hook garray_backends"),
     "unmarked": ("def garray_backend(): return backend('unmarked')", "marked with @hookimpl"),

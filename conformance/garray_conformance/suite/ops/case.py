@@ -20,7 +20,6 @@ from garray.backend import (
     Geometry,
     Index,
     Kernel,
-    Launch,
     Load,
     Node,
     Operand,
@@ -28,6 +27,7 @@ from garray.backend import (
     Store,
 )
 from garray_conformance.suite.ops.expected import Array, DType, Exactly, Expected
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import CONTIGUOUS, TIGHT, Layout, Region
 from garray_conformance.suite.ops.samples import ordinary
 
@@ -75,7 +75,7 @@ class Output:
 
 def launch_and_examine(
     device: Device,
-    launch: Launch,
+    launch: Prepared,
     regions: Sequence[Region],
     offsets: Sequence[int],
     scalars: Sequence[Any],
@@ -192,12 +192,12 @@ class Case:
     def contents(self, device: Device, region: Region) -> Array:
         """Run the kernel and return what is then in one of its regions, unexamined."""
         buffers = [each.upload(device) for each in self.regions]
-        device.prepare(self.kernel(), self.geometry())(buffers, self.offsets, self.scalars)
+        Prepared(device, self.kernel(), self.geometry())(buffers, self.offsets, self.scalars)
         return region.download(device, buffers[self.regions.index(region)], written=True)[0]
 
-    def run(self, device: Device, launch: Launch | None = None) -> dict[str, Finding]:
+    def run(self, device: Device, launch: Prepared | None = None) -> dict[str, Finding]:
         kernel, geometry = self.kernel(), self.geometry()
-        launch = launch or device.prepare(kernel, geometry)
+        launch = launch or Prepared(device, kernel, geometry)
         findings = launch_and_examine(device, launch, self.regions, self.offsets, self.scalars, self.outputs)
         for op, finding in findings.items():
             if finding.problem:

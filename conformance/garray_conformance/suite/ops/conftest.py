@@ -74,7 +74,7 @@ def check(backend: Device, request: pytest.FixtureRequest) -> Checker:
 
 @pytest.fixture
 def routines(backend: Device, check: Checker) -> Routines:
-    return Routines(backend, check)
+    return Routines(backend, check.findings)
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pytest
@@ -12,10 +12,8 @@ from garray.backend import Device, Routine, Tensor
 from garray_conformance.oracle import require
 from garray_conformance.suite.ops.case import Finding, Output
 from garray_conformance.suite.ops.expected import Array, DType, Exactly, Expected
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import FRESH, UNALIGNED, Region
-
-if TYPE_CHECKING:
-    from garray_conformance.suite.ops.conftest import Checker
 
 Input = Array | tuple[Region, Tensor]
 """An array, which is laid out in C order at an odd offset; or a region and how it is described."""
@@ -26,8 +24,8 @@ def _dense(region: Region) -> tuple[Region, Tensor]:
 
 
 class Routines:
-    def __init__(self, device: Device, check: Checker) -> None:
-        self._device, self._check, self._context = device, check, ""
+    def __init__(self, device: Device, note: Callable[[Finding], None]) -> None:
+        self._device, self._note, self._context = device, note, ""
 
     def run(
         self, name: str, inputs: Sequence[Input], outputs: Sequence[tuple[tuple[int, ...], DType]], *options: Any
@@ -42,7 +40,7 @@ class Routines:
         routine = Routine(name, tensors[:count], tensors[count:], options)
         self._context = f"{routine}\noffsets {offsets}"
         buffers = [region.upload(self._device) for region in regions]
-        self._device.prepare_routine(routine)(buffers, offsets, [])
+        Prepared(self._device, routine)(buffers, offsets, [])
         results = [region.download(self._device, buffers[n], n < count) for n, region in enumerate(regions)]
         self._report(Finding("\n".join(stray for _, stray in results if stray)))
         return [values for values, _ in results[:count]]
@@ -57,4 +55,4 @@ class Routines:
         self.judge(name, self.run(name, inputs, [(expected.values.shape, dtype)], *options)[0], expected)
 
     def _report(self, finding: Finding) -> None:
-        self._check.findings(Finding(finding.problem and f"{finding.problem}\n\n{self._context}", finding.ulp))
+        self._note(Finding(finding.problem and f"{finding.problem}\n\n{self._context}", finding.ulp))

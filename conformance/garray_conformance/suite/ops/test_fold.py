@@ -8,6 +8,7 @@ import pytest
 from garray.backend import Gather, Load, Store
 from garray_conformance.suite.ops.case import INT64, Case
 from garray_conformance.suite.ops.expected import Exactly, summed, widened
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import (
     BACKWARDS,
     CONTIGUOUS,
@@ -332,7 +333,7 @@ def test_few_long_rows_are_folded_again_and_again(backend, dtype, shape):
     layout, launch = TRANSPOSED if shape[0] > 3 else TIGHT, None
     for fill in (with_extremes, with_specials, with_extremes):
         case = build(backend, ("sum", "max", "argmin"), dtype, shape, 1, layout, fill)
-        launch = launch or backend.prepare(case.kernel(), case.geometry())
+        launch = launch or Prepared(backend, case.kernel(), case.geometry())
         assert [finding.problem for finding in case.run(backend, launch).values()] == [None] * 3
 
 

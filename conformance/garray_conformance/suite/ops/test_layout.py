@@ -5,6 +5,7 @@ import pytest
 
 from garray.backend import Load, Store
 from garray_conformance.suite.ops.case import Case, choice
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import (
     BACKWARDS,
     CONTIGUOUS,
@@ -82,7 +83,7 @@ def test_large_space(check, dtype, shape):
 def test_one_launch_serves_every_offset(check, backend, dtype):
     """Alignment is a fact of the launch, not of what was prepared."""
     first = choice(dtype, (300,), (300,), CONTIGUOUS, CONTIGUOUS)
-    launch = backend.prepare(first.kernel(), first.geometry())
+    launch = Prepared(backend, first.kernel(), first.geometry())
     for source, target in [(0, 0), (1, 0), (0, 1), (2, 2), (4, 8), (3, 5), (16, 16)]:
         case = choice(dtype, (300,), (300,), Layout(before=source), Layout(before=target))
         check.findings(*case.run(backend, launch).values())

@@ -5,6 +5,7 @@ import pytest
 
 from garray.backend import DTYPES, Load, Store
 from garray_conformance.suite.ops.case import INT64, Case
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import Region
 from garray_conformance.suite.ops.samples import ordinary
 
@@ -47,7 +48,7 @@ def test_launches_run_in_order_and_keep_their_buffers(backend):
     case, total, term = Case(x.shape), Region.of(x), Region.of(x)
     value = case.apply("multiply", case.node(Load(INT32, case.walk(total))), case.scalar(0, INT32))
     case.effects.append(Store(0, (case.apply("add", value, case.node(Load(INT32, case.walk(term)))),)))
-    launch, buffer, expected = backend.prepare(case.kernel(), case.geometry()), total.upload(backend), x
+    launch, buffer, expected = Prepared(backend, case.kernel(), case.geometry()), total.upload(backend), x
     for step in range(2, 12):
         launch([buffer, Region.of(x + step).upload(backend)], case.offsets, [step])
         expected = expected * step + x + step
@@ -74,7 +75,7 @@ def test_more_elements_than_32_bits_count(backend):
     fill = Case((n,))
     pattern = fill.cast(fill.apply("right_shift", fill.index((1,)), fill.constant(25, INT64)), BYTE)
     fill.effects.append(Store(fill.walk(stand_in), (pattern,)))
-    backend.prepare(fill.kernel(), fill.geometry())([buffer], [0, 0], [])
+    Prepared(backend, fill.kernel(), fill.geometry())([buffer], [0, 0], [])
     for start in (0, 2**31 - 8, 2**32 - 8, n - 16):
         np.testing.assert_array_equal(read(backend, buffer, start, 16), np.arange(start, start + 16) >> 25)
 
@@ -84,5 +85,5 @@ def test_more_elements_than_32_bits_count(backend):
         for result, node in zip(results, [fold.fold("sum", fold.cast(value, INT64)), fold.fold("argmax", value)]):
             fold.effects.append(Store(fold.walk(result), (node,)))
         outputs = [result.upload(backend) for result in results]
-        backend.prepare(fold.kernel(), fold.geometry())([buffer, *outputs], [offset, 0, 0], [])
+        Prepared(backend, fold.kernel(), fold.geometry())([buffer, *outputs], [offset, 0, 0], [])
         assert [read(backend, output, 0, 1, INT64)[0] for output in outputs] == [total, place]

@@ -6,6 +6,7 @@ import pytest
 from garray.backend import Procedure, Routine, Statement, Tensor
 from garray_conformance.suite.ops.case import INT64, Output, launch_and_examine
 from garray_conformance.suite.ops.expected import Exactly
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import BACKWARDS, FRESH, STRIDED, UNALIGNED, Region
 from garray_conformance.suite.ops.samples import LONG, ordinary
 
@@ -55,7 +56,7 @@ def test_procedure_writes_what_it_should_and_no_more(check, backend, n, stray):
     arrays = [(before, STRIDED), (np.array([3, 0]), UNALIGNED), (table, BACKWARDS), (places, UNALIGNED)]
     regions = [Region.of(*array) for array in arrays]
     tensors = tuple(Tensor(INT64, region.shape, tuple(stride or 1 for stride in region.strides)) for region in regions)
-    launch = backend.prepare_procedure(Routine("procedure", tensors[:2], tensors[2:], (PROCEDURE, (n,))))
+    launch = Prepared(backend, Routine("procedure", tensors[:2], tensors[2:], (PROCEDURE, (n,))))
     expected = {OUT: after, TOTALS: np.array([3, total]), 4: np.array([9 if stray else 0], INT32)}
     outputs = [Output(buffer, Exactly(values)) for buffer, values in expected.items()]
     flag, offsets = Region.of(np.zeros(1, INT32), FRESH), [region.offset for region in regions]

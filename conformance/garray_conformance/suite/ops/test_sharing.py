@@ -10,6 +10,7 @@ import pytest
 from garray.backend import Device, Tensor
 from garray_conformance.suite.ops.case import Output, choice
 from garray_conformance.suite.ops.expected import Exactly
+from garray_conformance.suite.ops.launching import Prepared
 from garray_conformance.suite.ops.memory import CONTIGUOUS, Layout, Region
 from garray_conformance.suite.ops.samples import LONG, ordinary
 
@@ -103,7 +104,7 @@ def test_kernel_writes_through_borrowed_memory(check, backend):
         foreign = backend.describe(backend.lend(buffer, 0, Tensor(BYTE, region.image.shape, (1,)), buffer))
         owner, address, image = foreign.owner, foreign.address, None
     buffers = [*(each.upload(backend) for each in case.regions[:-1]), backend.borrow(address, region.image.size, owner)]
-    backend.prepare(case.kernel(), case.geometry())(buffers, case.offsets, case.scalars)
+    Prepared(backend, case.kernel(), case.geometry())(buffers, case.offsets, case.scalars)
     backend.synchronize()
     values, stray = region.download(backend, buffer, True) if image is None else region.examine(image, True)
     assert not stray

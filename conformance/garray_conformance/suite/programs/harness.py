@@ -19,7 +19,7 @@ from garray._plan.lower import Step
 from garray._record import tape as tapes
 from garray._record.tapes import tape_of
 from garray._run import recovery
-from garray.backend import DTYPES, Check, Effect, Gather, Geometry, Kernel, Load, Search, Start, Store
+from garray.backend import DTYPES, Check, Effect, Gather, Geometry, Kernel, Launch, Load, Search, Store
 from garray_conformance.suite.programs.exact import Oracle, data
 from garray_conformance.suite.programs.generator import generate
 from garray_conformance.suite.programs.intruders import KINDS, breaking_in
@@ -80,8 +80,8 @@ def conditions(
             stack.callback(tape.backlog.plans.set_limits, usual)
             tighter: dict[str, Any] = {name: min(value, getattr(usual, name)) for name, value in limits.items()}
             tape.backlog.plans.set_limits(dataclasses.replace(usual, **tighter))
-        if earned is not None and (earning := sys.modules.get("garray_cpu._earning")) and tape.name == "cpu":
-            stack.enter_context(mock.patch.object(earning, "EARNED", earned))
+        if earned is not None and (tiering := sys.modules.get("garray_cpu._tiering")) and tape.name == "cpu":
+            stack.enter_context(mock.patch.object(tiering, "THRESHOLD", earned))
             stack.callback(forget_jobs, tape)
             forget_jobs(tape)
         if fewest:
@@ -112,7 +112,7 @@ def run(
     """What the lines read under garray. `intruder` is the kind of code that breaks in, and a seed."""
     reads = []
 
-    def observed(_: object, step: Step, launch: Start) -> Start:
+    def observed(_: object, step: Step, launch: Launch) -> Launch:
         def checked(buffers: Any, offsets: Sequence[int], *others: Any) -> None:
             _require_contract(step, offsets)
             launch(buffers, offsets, *others)
@@ -132,7 +132,7 @@ def run(
 
 
 @contextlib.contextmanager
-def watching(wrap: Callable[[Any, Step, Start], Start]) -> Iterator[None]:
+def watching(wrap: Callable[[Any, Step, Launch], Launch]) -> Iterator[None]:
     """Pass each launch on the current device through `wrap(run, step, start)`."""
     runner = tape_of(None).runner
     usual, runner.wrap_launch = runner.wrap_launch, wrap

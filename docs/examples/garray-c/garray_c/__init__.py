@@ -9,7 +9,7 @@ from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
 
 @hookimpl
 def garray_backend() -> Backend:
-    return Backend(name="c", api_version=1, devices=_devices, installed=_installed, numbered=False)
+    return Backend(name="c", api_version=2, devices=_devices, installed=_installed, numbered=False)
 
 
 def _compiler() -> list[str]:

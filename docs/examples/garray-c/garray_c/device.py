@@ -8,11 +8,9 @@ import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from garray.backend import Buffer, CompilationError, DeviceInfo, settings
 from garray_codegen import CompiledDevice, Dialect, Launcher
+from garray_numpy import HostDevice
 
 PRELUDE = """
 #include <stdint.h>
@@ -24,6 +22,7 @@ typedef float f32; typedef double f64;
 
 #define INLINE static inline
 #define GLOBAL
+#define PRIVATE
 #define UNROLL
 #define LANE_LOOP
 """
@@ -43,7 +42,9 @@ void run(char** buffers, const Args* a, i64 groups) {{
 }}"""
 
 
-class CDevice(CompiledDevice):
+class CDevice(HostDevice, CompiledDevice):
+    """`HostDevice` gives it memory, and NumPy's sorts, transforms, solvers and products."""
+
     dialect = Dialect(prelude=PRELUDE, entry=entry)
 
     def __init__(self, compiler: list[str]) -> None:
@@ -54,18 +55,6 @@ class CDevice(CompiledDevice):
         self.info = DeviceInfo(
             name=f"{platform.machine()} CPU", driver=version.splitlines()[0], max_row_length=2**15, survives_fork=True
         )
-
-    def allocate(self, nbytes: int) -> Buffer:
-        return np.empty(nbytes, np.uint8)
-
-    def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> None:
-        buffer[: host.size] = host
-
-    def download(self, buffer: Buffer, start: int, host: NDArray[np.uint8]) -> None:
-        host[:] = buffer[start : start + host.size]
-
-    def synchronize(self) -> None:
-        """Work is done when its launch returns."""
 
     def compile(self, source: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -85,10 +74,10 @@ class CDevice(CompiledDevice):
         weakref.finalize(library, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle)).atexit = False
         return library
 
-    def launcher(self, handle: ctypes.CDLL, groups: int, group_size: int, buffers: int, args_bytes: int) -> Launcher:
-        pointers, count = ctypes.c_void_p * buffers, ctypes.c_int64(groups)
+    def launcher(self, handle: ctypes.CDLL, group_size: int, buffers: int, args_bytes: int) -> Launcher:
+        pointers = ctypes.c_void_p * buffers
 
-        def launch(arrays: Sequence[Buffer], args: bytes) -> None:
-            handle.run(pointers(*(array.ctypes.data for array in arrays)), args, count)
+        def launch(groups: int, arrays: Sequence[Buffer], args: bytes) -> None:
+            handle.run(pointers(*(array.ctypes.data for array in arrays)), args, ctypes.c_int64(groups))
 
         return launch

@@ -5,7 +5,7 @@ from garray.backend import Backend, hookimpl
 
 @hookimpl
 def garray_backend() -> Backend:
-    return Backend(name="torch", api_version=1, devices=_devices, numbered=False)
+    return Backend(name="torch", api_version=2, devices=_devices, numbered=False)
 
 
 def _devices():

@@ -1,4 +1,4 @@
-"""NumPy runs a kernel until it has earned its compilation, and nobody can tell from the values."""
+"""Tiered compilation: NumPy runs a kernel until it is worth compiling, and nobody can tell from the values."""
 
 import numpy as np
 import pytest
@@ -70,7 +70,7 @@ def test_kernel_on_disk_is_taken_up_long_before_it_would_be_compiled(cold_device
     device = x._tape.device
     compilations(lambda: x * 3 + 1, 0)
     device._handles.clear()
-    device._accounts._spent.clear()
+    device._tiers._spent.clear()
     before, loaded = ga.stats().compilations, []
     with conditions(earned=10**7):
         for _ in range(50):

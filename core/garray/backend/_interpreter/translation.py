@@ -15,9 +15,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from garray.backend import SCALAR_OPS, Apply, Constant, Fold, Gather, Index, Kernel, Load, Scalar, Search, Store
-from garray_numpy._folds import fold_block
-from garray_numpy._quiet import quiet
+from garray.backend._interpreter.folds import fold_block
+from garray.backend._interpreter.quiet import quiet
+from garray.backend._kernel import Apply, Constant, Fold, Gather, Index, Kernel, Load, Scalar, Search, Store
+from garray.backend._scalar_ops import SCALAR_OPS
 
 Array = NDArray[Any]
 Moves = tuple[tuple[bool, ...], ...]

@@ -8,9 +8,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from garray.backend import Buffer, Fold, Geometry, Job, Kernel, Start
-from garray_numpy._folds import RowFold
-from garray_numpy._translation import Meaning, Moves, dependence, numpy_meaning, translated
+from garray.backend._device import Buffer, Job, Launch
+from garray.backend._interpreter.folds import RowFold
+from garray.backend._interpreter.translation import Meaning, Moves, dependence, numpy_meaning, translated
+from garray.backend._kernel import Fold, Geometry, Kernel
 
 _BLOCK = 2**16
 _LARGE_BLOCK = 2**21
@@ -18,12 +19,17 @@ _LARGE_BLOCK = 2**21
 
 
 def interpreted(kernel: Kernel, geometry: Geometry, meaning: Meaning = numpy_meaning) -> Job:
-    """The job's numbers are the shape and then each operand's strides."""
+    """A job that runs a kernel with NumPy, on buffers that are contiguous NumPy arrays.
+
+    `meaning(op, dtype)` gives the function for a scalar op on arguments of that dtype; by default it is the table's.
+    The job's numbers are the shape and then each operand's strides. Its launch serves all numbers whose strides are
+    zero in the same places, though it works in blocks only if this geometry is large.
+    """
     moves, kept = tuple(tuple(map(bool, strides)) for strides in geometry.strides), geometry.kept
     room = _BLOCK if sum(bool(node.args) for node in kernel.nodes) > 1 else _LARGE_BLOCK
     fits = math.prod(geometry.shape) <= room
 
-    def load() -> Start:
+    def load() -> Launch:
         if fits:
             return translated(kernel, moves, kept, "whole", meaning)
         return functools.partial(_in_blocks, kernel, moves, kept, meaning, room)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 _CONTEXT = contextvars.Context()
 _CONTEXT.run(np.seterr, all="ignore")
 
 
-def quiet(function: Callable[..., None]) -> Callable[..., None]:
-    """`np.errstate` would add a microsecond to every launch."""
+def quiet(function: Callable[..., T]) -> Callable[..., T]:
+    """The function with NumPy's floating-point warnings off. `np.errstate` would add a microsecond to each call."""
     return lambda *args: _CONTEXT.copy().run(function, *args)
