@@ -17,7 +17,7 @@ from garray._record.tape import Tape
 from garray._record.tapes import on_start, tapes
 from garray._run.stages import Run
 from garray._runtime.site import user_line
-from garray.backend import Gather, Routine, Scatter, Start
+from garray.backend import Gather, Launch, Routine, Scatter
 from garray.backend._device import resized_routine
 
 _active: list[Profile] = []
@@ -138,7 +138,7 @@ class _Recorder:
             tape.runner.wrap_transfer = self._wrap_transfer
             tape.backlog.on_forced_read = lambda: self.forced_reads.update([user_line()])
 
-    def _wrap_launch(self, tape: Tape, run: Run, step: Step, launch: Start) -> Start:
+    def _wrap_launch(self, tape: Tape, run: Run, step: Step, launch: Launch) -> Launch:
         def timed(*arguments: Any) -> None:
             start = time.perf_counter()
             launch(*arguments)

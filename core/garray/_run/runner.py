@@ -20,7 +20,7 @@ from garray._run.faults import Faults, detached, joined
 from garray._run.interrupts import hold
 from garray._run.stages import Bound, Run, Stage
 from garray._runtime.memory import Allocation, Memory
-from garray.backend import Device, Job, Routine, Start
+from garray.backend import Device, Job, Launch, Routine
 
 _SMALL_BYTES, _MOST_SPARE = 2**22, 3
 _MAX_OUTLINES = 4096
@@ -33,7 +33,7 @@ class _Code:
 
     def __init__(self, job: Job) -> None:
         self.load, self.begin = job.load, job.begin
-        self.start: Start | None = None
+        self.start: Launch | None = None
         self.numbers, self.scratch = len(job.numbers), len(job.scratch)
         self.packed, self.mask = tuple(job.packed), job.alignment - 1
 
@@ -57,7 +57,7 @@ class Runner:
     def __init__(self, device: Device, memory: Memory, faults: Faults) -> None:
         self.device, self.memory, self.faults = device, memory, faults
         self.launches = self.jobs_described = self.bytes_uploaded = self.bytes_downloaded = 0
-        self.wrap_launch: Callable[[Run, Step, Start], Start] | None = None
+        self.wrap_launch: Callable[[Run, Step, Launch], Launch] | None = None
         self.wrap_transfer: Callable[[str, Callable[..., None]], Callable[..., None]] | None = None
         """These two are set by a profiler."""
         self.jobs: dict[Any, tuple[Family, Family]] = {}
@@ -201,10 +201,10 @@ class Runner:
         def make(traced: list[Any]) -> tuple[_Code, list[Any]]:
             op, geometry = stage.sized(traced)
             if isinstance(op, Routine):
-                job = self.device.routine_job(op, aligned)
+                job = self.device.prepare_routine(op, aligned)
             else:
                 assert geometry is not None
-                job = self.device.kernel_job(op, geometry, aligned)
+                job = self.device.prepare(op, geometry, aligned)
             return _Code(job), [*job.numbers, *job.scratch]
 
         self.jobs_described += 1
