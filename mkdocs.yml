@@ -29,6 +29,7 @@ nav:
       - backends.md
       - deferral.md
       - debugging.md
+      - gradients.md
       - kernels.md
       - scipy.md
       - interop.md

@@ -1,6 +1,6 @@
-"""A multi-class SVM loss and a word-embedding layer, forward and backward, checked against finite differences.
+"""A multi-class SVM loss and a word-embedding layer, forward and backward, checked against `grad`.
 
-A gradient check needs double precision. The arrays here are float64, as all would be with GARRAY_PRECISION=64.
+The arrays here are float64, as all would be with GARRAY_PRECISION=64.
 """
 
 import argparse
@@ -36,21 +36,6 @@ def classify(table, weights, sentences, labels):
     return loss, embed_backward(table, sentences, d_mean[:, None, :] / sentences.shape[1]), d_weights
 
 
-def gradient_error(loss, parameter, gradient, rng, trials=10, step=1e-6):
-    """The worst error, relative to the gradient's length, in the slope along some random directions."""
-    worst, start = 0.0, parameter.copy()
-    for _ in range(trials):
-        direction = rng.standard_normal(parameter.shape)
-        direction = ga.asarray(direction / np.linalg.norm(direction))
-        ends = []
-        for shift in (step, -step):
-            parameter[...] = start + shift * direction
-            ends.append(float(loss()))
-        worst = max(worst, abs((ends[0] - ends[1]) / (2 * step) - float(ga.sum(gradient * direction))))
-    parameter[...] = start
-    return worst / float(ga.sum(gradient**2)) ** 0.5
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sentences", type=int, default=500)
@@ -65,9 +50,9 @@ def main():
 
     loss, d_table, d_weights = classify(table, weights, sentences, labels)
     print(f"loss {float(loss):.6f}, in {loss.dtype} on {loss.device}")
-    for name, parameter, gradient in (("embedding", table, d_table), ("SVM", weights, d_weights)):
-        error = gradient_error(lambda: classify(table, weights, sentences, labels)[0], parameter, gradient, rng)
-        print(f"{name} gradient: relative error {error:.1e}")
+    automatic = ga.grad(lambda *arguments: classify(*arguments)[0], (0, 1))(table, weights, sentences, labels)
+    for name, by_hand, expected in zip(("embedding", "SVM"), (d_table, d_weights), automatic):
+        print(f"{name} gradient: relative error {ga.linalg.norm(by_hand - expected) / ga.linalg.norm(expected):.1e}")
 
 
 if __name__ == "__main__":

@@ -68,10 +68,18 @@ def test_map_of_colours_grows_smooth_in_the_same_way_with_arrays_and_with_a_kern
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_gradients_of_the_svm_and_the_embedding_match_finite_differences(device, example):
+def test_gradients_of_the_svm_and_the_embedding_match_those_written_by_hand(device, example):
     output = example("svm_and_embedding.py", "--sentences=40", "--vocabulary=30")
     assert f"float64 on {device}" in output
     assert figures(r"relative error (\S+)", output) == [pytest.approx(0, abs=1e-7)] * 2
+
+
+def test_wave_speed_is_nearer_the_truth_for_a_few_steps_down_the_gradient(simulation, example, tmp_path):
+    output = example("wave_speed.py", "--size=14", "--iterations=4", f"--picture={tmp_path / 'speed.png'}")
+    (guessed, recovered), errors = figures(r"misfit ([^,]+)", output), figures(r"speed (\S+)", output)
+    assert recovered < guessed / 3
+    assert errors[1] < errors[0]
+    assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_small_forest_is_about_as_accurate_as_scikit_learns(device, example):

@@ -145,7 +145,7 @@ class Adjoints(dict[Variable, Adjoint]):
 
 @functools.lru_cache(4096)
 def distinct_part(layout: Layout) -> tuple[Layout, tuple[int, ...], bool]:
-    """A view with an adjoint's dtype and without its broadcasts; the axes of those; and whether it may still overlap."""
+    """The view with an adjoint's dtype and no broadcasts; the axes of those; and whether it may still overlap."""
     repeats = tuple(axis for axis, (n, stride) in enumerate(zip(layout.shape, layout.strides)) if n > 1 and not stride)
     shape = tuple(1 if axis in repeats else n for axis, n in enumerate(layout.shape))
     strides = tuple(stride if n > 1 else 0 for n, stride in zip(shape, layout.strides))
@@ -177,7 +177,7 @@ def laid_out(x: Array, layout: Layout) -> Array:
 
 @functools.lru_cache(4096)
 def _rearranged(layout: Layout, source: Layout, target: Layout) -> Layout | None:
-    given, wanted = (sorted(range(len(x.shape)), key=lambda axis: -x.strides[axis]) for x in (source, target))  # noqa: B023
+    given, wanted = (sorted(range(len(x.shape)), key=lambda axis: -x.strides[axis]) for x in (source, target))
     in_order = engine.layout(
         tuple([layout.shape[axis] for axis in given]), tuple([layout.strides[axis] for axis in given]), layout.dtype
     )

@@ -87,7 +87,7 @@ class CallStep:
 
 
 def _arrays(residuals: Sequence[Residual | None]) -> list[Array | None]:
-    return [residual and residual.array for residual in residuals]
+    return [None if residual is None else residual.array for residual in residuals]
 
 
 def no_rule(what: str, line: str) -> TypeError:

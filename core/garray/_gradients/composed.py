@@ -8,6 +8,7 @@ from garray._gradients.engine import Value
 from garray._gradients.slopes import PULLBACKS, Pullback, by_slopes, equal, times
 
 STOP = "stop_gradient"
+"""The name of a copy through which no gradient passes."""
 
 
 def _exp(x: Value) -> Value:
@@ -61,7 +62,6 @@ def _ratio(a: Value, b: Value) -> Value:
 _ROOT_HALF_PI = math.sqrt(math.pi) / 2
 
 RULES: dict[str, tuple[Pullback | None, ...]] = {
-    STOP: (None,),
     "logaddexp": by_slopes(lambda y, a, b: _share(a, b, 1), lambda y, a, b: _share(b, a, 1)),
     "logaddexp2": by_slopes(lambda y, a, b: _share(a, b, math.log(2)), lambda y, a, b: _share(b, a, math.log(2))),
     **dict.fromkeys(("logistic", "special.expit"), by_slopes(_logistic_slope)),

@@ -18,7 +18,8 @@ from garray._gradients.slopes import adjoint_dtype
 from garray._gradients.trees import leaves_like, leaves_of, with_leaves
 
 Array = ga.garray
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 _stopped = engine.Elementwise(composed.STOP, lambda x: x)
 
@@ -103,7 +104,9 @@ class custom_vjp:
         if counts != [*map(engine.write_count, copies.values())]:
             raise TypeError(f"{self._name} has a custom_vjp, so it must return new arrays and write to no argument.")
         if any(map(recording.variable_of, _arrays_in((value, residuals)))):
-            raise TypeError(f"{self._name} uses a differentiated value that is not among its arguments. Pass it as one.")
+            raise TypeError(
+                f"{self._name} uses a differentiated value that is not among its arguments. Pass it as one."
+            )
 
         device = next(iter(inputs.values())).device
         results = [copied(x if isinstance(x, Array) else ga.asarray(x, device=device)) for x in leaves_of(value)]

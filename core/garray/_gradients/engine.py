@@ -233,7 +233,7 @@ def observers() -> list[Any]:
 
 @functools.cache
 def _announce_conversions() -> None:
-    """`float` and `complex` read by a quicker way than the rest, so they announce it only in a program that needs it."""
+    """`float` and `complex` read by a quicker way than the rest, so only a program with gradients announces it."""
 
     def announcing(convert: Callable[[garray], Any]) -> Callable[[garray], Any]:
         @functools.wraps(convert)

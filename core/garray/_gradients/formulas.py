@@ -52,7 +52,9 @@ def _edges(form: Form) -> dict[int, Edges]:
     if form.name in composed.RULES and not is_sampler(form):
         operands = tuple(number for number, node in enumerate(form.nodes) if isinstance(node, Load | Scalar))
         pullbacks = zip(operands, composed.RULES[form.name], strict=True)
-        return {root_of(form): [(arg, _in_one_dtype(one, k), operands) for k, (arg, one) in enumerate(pullbacks) if one]}
+        return {
+            root_of(form): [(arg, _in_one_dtype(one, k), operands) for k, (arg, one) in enumerate(pullbacks) if one]
+        }
     return {
         number: [(arg, one, node.args) for arg, one in zip(node.args, pullbacks_of(node)) if one]
         for number, node in enumerate(_unpatched(form))
@@ -83,7 +85,7 @@ def _in_one_dtype(pullback: Pullback, place: int) -> Pullback:
 @functools.lru_cache(_CACHED)
 def sources_of(form: Form) -> tuple[int, ...]:
     """The nodes that read a float from memory with which the form's value moves."""
-    if form.accesses[0].dtype.kind not in "fc":
+    if form.accesses[0].dtype.kind not in "fc" or form.name == composed.STOP:
         return ()
     edges, reached = _edges(form), {root_of(form)}
     for number in reversed(range(len(form.nodes))):
@@ -95,7 +97,7 @@ def sources_of(form: Form) -> tuple[int, ...]:
 
 @functools.lru_cache(_CACHED)
 def share_of(form: Form, source: int, ordinary_scalars: bool) -> Derived:
-    """What one of `sources_of` gets of the adjoint, at each index. The scalars may be known to be finite and not zero."""
+    """What one of `sources_of` gets of the adjoint, at each index. Ordinary scalars are finite and not zero."""
     edges, root, program = _edges(form), root_of(form), Derivation(_unpatched(form))
     program.is_composed = form.name not in composed.KINKED
     program.ordinary = {n for n, node in enumerate(form.nodes) if ordinary_scalars and isinstance(node, Scalar)}

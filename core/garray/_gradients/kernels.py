@@ -141,7 +141,7 @@ class Step:
             x = g if formula.arrays[0] == ADJOINT else self.kept[formula.arrays[0]].array
             return x if x.shape == form.shape else engine.stretched(x, form.shape)
         arrays = [g if operand == ADJOINT else self.kept[operand].array for operand in formula.arrays]
-        counters = formula.counters and [form.accesses[operand].strides for operand in formula.counters]
+        counters = [form.accesses[operand].strides for operand in formula.counters]
         scalars = formula.scalars and tuple([(*self.scalars, offset)[k] for k in formula.scalars])
         return engine.evaluate(formula, g, form.shape, self.rule.order, arrays, counters, scalars)
 

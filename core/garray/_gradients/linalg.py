@@ -35,7 +35,7 @@ def _of_lower_triangle(share: Array) -> Array:
 
 
 def _over_gaps(a: Array, values: Array) -> Array:
-    """`a[i, j] / (values[j] - values[i])` off the diagonal. Equal values are harmless if their vectors had no effect."""
+    """`a[i, j] / (values[j] - values[i])` off the diagonal. A gap of zero is harmless if its vectors are unused."""
     diagonal = _identity(a)
     gaps = ga.where(diagonal, 1, values[:, None, :] - values[:, :, None])
     return ga.where(diagonal, 0, product(a, 1 / gaps))

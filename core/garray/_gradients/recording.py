@@ -104,9 +104,7 @@ class Recording:
                 f"device for a Python number, a NumPy array, another device or a kernel with no custom_vjp. {_CURE}"
             )
 
-    def returned(
-        self, name: str, options: tuple[Any, ...], inputs: Sequence[Array], outputs: Sequence[Array]
-    ) -> None:
+    def returned(self, name: str, options: tuple[Any, ...], inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         if any(map(self.variable_of, inputs)):
             self.note_call(routines.rule_for(name, options) or refusing(name), options, inputs, outputs)
 
@@ -154,7 +152,9 @@ class Recording:
         step.is_new = variables[0] is None
         if step.is_new:
             variables[0] = known[ref(out)] = Variable(dtype, out.nbytes)
-        self.steps.append(functools.partial(_refuse, variables[0], rule.refusal, _user_line()) if rule.refusal else step)
+        self.steps.append(
+            functools.partial(_refuse, step.variables[0], rule.refusal, _user_line()) if rule.refusal else step
+        )
 
     def _routine(
         self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]

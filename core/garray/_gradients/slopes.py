@@ -137,9 +137,7 @@ PULLBACKS: dict[str, tuple[Pullback | None, ...]] = {
     "divide": by_slopes(lambda y, a, b: 1 / b, lambda y, a, b: -y / b),
     "remainder": (_unchanged, *by_slopes(lambda y, a, b: -a.apply("floor_divide", b))),
     "fmod": (_unchanged, *by_slopes(lambda y, a, b: ((y - a) / b).apply("rint"))),
-    "power": by_slopes(
-        lambda y, a, b: times(a.apply("power", b - 1), b), lambda y, a, b: times(y, a.apply("log"))
-    ),
+    "power": by_slopes(lambda y, a, b: times(a.apply("power", b - 1), b), lambda y, a, b: times(y, a.apply("log"))),
     "sqrt": by_slopes(lambda y, x: 0.5 / y),
     "cbrt": by_slopes(lambda y, x: (1 / 3) / (y * y)),
     "absolute": (_absolute,),

@@ -1,6 +1,6 @@
 """Hold the gradients of random programs with views and writes to finite differences, on the current device.
 
-    python tests/core/gradients/programs.py START STOP [--jobs N]
+python tests/core/gradients/programs.py START STOP [--jobs N]
 """
 
 import argparse
@@ -18,7 +18,14 @@ _UNARY = [
     "np.sin({})", "np.tanh({})", "np.exp(-{} ** 2)", "np.sqrt(1 + {} ** 2)", "-{}", "0.7 * {}", "{}.copy()",
     "np.where({0} > 0.1, np.log(1 + 9 * {0}) * ({0} - 0.1), 0)", "np.exp(1j * {}).imag",
 ]  # fmt: skip
-_BINARY = ["{} + {}", "{} - {}", "{} * {}", "{} / (2 + np.cos({}))", "np.logaddexp({}, {})", "np.maximum({}, 0.9 * {} + 0.013)"]
+_BINARY = [
+    "{} + {}",
+    "{} - {}",
+    "{} * {}",
+    "{} / (2 + np.cos({}))",
+    "np.logaddexp({}, {})",
+    "np.maximum({}, 0.9 * {} + 0.013)",
+]
 _LARGEST = 50
 """A program whose values grow past this would magnify the error of the differences."""
 
@@ -95,6 +102,7 @@ class Writer:
         x, choice = self.view(), self.random.choice
         shape, indices = self._shape(x), self._indices(x)
         value, rows, one = self._like(shape), self._like((len(indices), *shape[1:])), self._like(())
+        spread = f"np.broadcast_to(0.9 * {rows} + 0.013, {(len(indices), *shape[1:])})"
         return choice([
             f"{x}[...] = 1 * {value}",
             f"np.copyto({x}, {value})",
@@ -106,7 +114,7 @@ class Writer:
             f"{x}[1:-1] += 0.5 * ({x}[:-2] + {x}[2:] - {x}[1:-1] ** 2)",
             f"{x}[{indices}] = 1 * {rows}",
             f"{x}[{indices}] *= 1 * {rows}",
-            f"np.{choice(['add', 'add', 'multiply', 'maximum'])}.at({x}, {indices}, np.broadcast_to(0.9 * {rows} + 0.013, {(len(indices), *shape[1:])}))",
+            f"np.{choice(['add', 'add', 'multiply', 'maximum'])}.at({x}, {indices}, {spread})",
             f"{x}[{x} > 0.21] = {one}",
             f"{x}[{x} < 0.21] *= {one}.sum()",
         ])  # fmt: skip
@@ -131,7 +139,9 @@ class Writer:
             except (ValueError, IndexError, TypeError):
                 continue
             names = [name for name in scope if name[0] in "xy"]
-            if all(0 < np.size(x) < 99 and np.ndim(x) and abs(x).max() < _LARGEST for x in map(scope.get, [*names, "c"])):
+            if all(
+                0 < np.size(x) < 99 and np.ndim(x) and abs(x).max() < _LARGEST for x in map(scope.get, [*names, "c"])
+            ):
                 self.lines.append(line)
                 self.scope, self.names = scope, names
         kept = self.random.sample([*self.names, "c"], min(3, len(self.names)))

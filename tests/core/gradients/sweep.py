@@ -1,6 +1,6 @@
 """Hold the gradient of every public function to finite differences, on the current device.
 
-    python tests/core/gradients/sweep.py [--second] [--jobs N] [WORD ...]
+python tests/core/gradients/sweep.py [--second] [--jobs N] [WORD ...]
 """
 
 import argparse
