@@ -16,9 +16,9 @@ from garray.backend import SCALAR_OPS
 WITHOUT_GRADIENT = {
     "its results are bools, integers or places": """
         all allclose any argmax argmin argpartition argsort argwhere array_equal array_equiv count_nonzero digitize
-        equal flatnonzero greater greater_equal isclose iscomplex isfinite isin isinf isnan isneginf isposinf isreal less
+        flatnonzero greater greater_equal isclose iscomplex isfinite isin isinf isnan isneginf isposinf isreal less
         less_equal lexsort logical_and logical_not logical_or logical_xor nanargmax nanargmin nonzero not_equal
-        searchsorted signbit linalg.matrix_rank ndimage.label ndimage.find_objects ndimage.minimum_position
+        equal searchsorted signbit linalg.matrix_rank ndimage.label ndimage.find_objects ndimage.minimum_position
         ndimage.maximum_position ndimage.binary_erosion ndimage.binary_dilation ndimage.binary_opening
         ndimage.binary_closing ndimage.binary_propagation ndimage.binary_fill_holes ndimage.binary_hit_or_miss
     """,
