@@ -198,7 +198,7 @@ def _offered(
     engine = ledger.engine
     if engine is None:
         return _observe(None, tiers.why_not(), is_large)
-    if not ledger.forced:
+    if not ledger.forced or (size == 1 and callee.measure == INDEXED):  # to move one element is no work to send
         if where != FUSES and engine.shares_memory:
             return _observe(None, f"{callee.name} is no faster on {engine.name}", is_large)
         if not is_large and (thread.engine is None or not engine.is_awaited(args, target)):

@@ -32,9 +32,9 @@ def test_programs_survive_code_that_breaks_in(simulation, start):
 def ignoring_earlier_readers(entries, wanted):
     needed, chosen = set(wanted), []
     for entry in reversed(entries):
-        if entry[1][0] in needed:
+        if entry.storages[0] in needed:
             chosen.insert(0, entry)
-            needed.update(entry[1])
+            needed.update(entry.storages)
     return chosen, [entry for entry in entries if all(entry is not other for other in chosen)]
 
 

@@ -19,7 +19,7 @@ DECLARED = {
     node.name: node
     for module, name in ((methods, "Methods"), (protocols, "Protocols"))
     for node in ast.walk(ast.parse(inspect.getsource(getattr(module, name))))
-    if isinstance(node, ast.FunctionDef) and node.name != "__class__"
+    if isinstance(node, ast.FunctionDef) and node.name not in ("__class__", "_unary", "_binary")
 }
 DECLARED |= {
     name: DECLARED[like] for name, like in re.findall(r"^ {8}(\w+) = (\w+)$", inspect.getsource(methods), re.M)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -9,27 +10,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from garray._array.array import garray, new_array, unwrapped
+from garray._array.array import garray, new_array
+from garray._array.copies import assign, copy_as
 from garray._array.dtypes import DType, Kind, NotOursError, as_dtype, narrowed, promote, scalar_kind
 from garray._array.foreign import borrowed
-from garray._array.instructions import assign, common_tape, copy_as, launch_value
-from garray._array.known import known_array
+from garray._array.instructions import common_tape
+from garray._array.known import MOST_KNOWN, known_array, unwrapped
 from garray._array.moving import moved
+from garray._array.scalars import launch_value
 from garray._array.transfer import download, upload
-from garray._record.host import MOST_KNOWN, quietly, strictly
 from garray._record.layout import MAX_RANK, new_layout
 from garray._record.tape import Tape
 from garray._record.tapes import tape_of as tape_of
 from garray._runtime import devices
 from garray._runtime.devices import Device
+from garray.backend import quiet
 
 TYPED = garray | np.ndarray | np.inexact
 """What brings a precision of its own to a call."""
+_STRICT = contextvars.Context()  # quicker to enter than `errstate`
+_STRICT.run(np.seterr, all="ignore", over="raise", under="raise")
 
 
 def tape_among(values: Sequence[Any]) -> Tape:
     """The device of the arrays among `values`, or else in their lists, or else the current one."""
-    arrays = [value for value in values if isinstance(value, garray) and not value._raw_storage.is_number]
+    arrays = [value for value in values if isinstance(value, garray) and value._number is None]
     arrays = arrays or [inner for inner in map(first_array_in, values) if inner is not None]
     return common_tape(arrays) if arrays else tape_of(None)
 
@@ -57,7 +62,7 @@ def as_arrays(*values: Any, beside: Sequence[Any] = (), dtype: DTypeLike | None 
 def _are_together(values: Sequence[Any]) -> bool:
     """Whether all are arrays on one device."""
     for x in values:
-        if type(x) is not garray or x._raw_storage.is_number or x._tape is not values[0]._tape:
+        if type(x) is not garray or x._number is not None or x._tape is not values[0]._tape:
             return False
     return True
 
@@ -72,9 +77,9 @@ def asarray(
 ) -> garray:
     """`a` as a garray. Host data is copied to the device now; a garray is returned as it is, if it will do."""
     if type(a) is garray:
-        if dtype is None and order is None and device is None and not copy and not a._raw_layout.is_scalar:
+        if dtype is None and order is None and device is None and not copy and not a._is_scalar:
             return a
-        if a._raw_storage.is_number:
+        if a._number is not None:
             a, device, copy = unwrapped(a), device or a.device, None
     target = None if dtype is None else as_dtype(dtype)
     is_short = type(a) is list and len(a) <= MOST_KNOWN and copy is not False and order in (None, "K")
@@ -130,7 +135,7 @@ def _converted(data: Any, dtype: DType | None, items: Sequence[Any], beside: Seq
     if dtype is not None:
         if isinstance(data, float) and dtype.kind in "fc":  # such as `initial=`, which takes the array's dtype
             data = launch_value(data, dtype)
-        return quietly(np.asarray, data, dtype)
+        return quiet(np.asarray)(data, dtype)
     given = np.asarray(data)
     held = {item.dtype for item in items if isinstance(item, np.inexact)}
     held |= {np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")}
@@ -141,7 +146,7 @@ def narrowed_in_range(host: NDArray[Any], operands: Sequence[Kind] = ()) -> NDAr
     """Host data in its `narrowed` dtype, unless it has a number, such as 1e300, that is beyond the range of that."""
     dtype = narrowed(host.dtype, operands)
     try:
-        return host if dtype == host.dtype else strictly(host.astype, dtype)
+        return host if dtype == host.dtype else _STRICT.copy().run(host.astype, dtype)
     except FloatingPointError:
         return host
 
@@ -157,7 +162,7 @@ def _assembled(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind
                 continue
             if isinstance(item, _LISTS):
                 row[k] = hollowed(item, (*place, k))
-            elif isinstance(item := unwrapped(item), garray) and item._storage.known is None:
+            elif isinstance(item := unwrapped(item), garray) and not item._is_known:
                 found.append(((*place, k, ...), item))
                 row[k] = np.broadcast_to(item.dtype.type(0), item.shape) if item.ndim else np.zeros((), item.dtype)
             else:
@@ -165,7 +170,7 @@ def _assembled(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind
         return row
 
     here = devices.started[tape.name]
-    if all(isinstance(unwrapped(x), garray) and x._storage.known is None for x in data):
+    if all(isinstance(unwrapped(x), garray) and not x._is_known for x in data):
         found = [((k, ...), x) for k, x in enumerate(data)]
         if any(x.shape != data[0].shape for x in data):
             raise ValueError("setting an array element with a sequence. The requested array has an inhomogeneous shape")

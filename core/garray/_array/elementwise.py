@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import elementwise_key, garray, needs_no_conversion, replayed, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import dtypes_among, from_host, tape_among
+from garray._array.copies import apart_from
 from garray._array.dtypes import DType, Kind, kept_in_range, narrowed, promote, scalar_kind, widened_for
-from garray._array.instructions import apart_from, broadcast_shapes, emit, emit_into, launch_value
-from garray._record.layout import Layout, memory_order, new_layout
+from garray._array.inline_cache import elementwise_key, needs_no_conversion, try_elementwise
+from garray._array.instructions import emit, emit_into
+from garray._array.known import unwrapped
+from garray._array.scalars import SMALLEST_SINGLE, launch_value
+from garray._record.layout import Layout, broadcast_shapes, memory_order, new_layout
 from garray._record.program import Program, Value, require_writeable
 from garray._record.recipes import Recipe
 from garray._record.tape import Tape
-
-_SMALLEST_SINGLE = float(np.finfo(np.float32).smallest_subnormal)
 
 Signature = Callable[[Sequence[Kind], DType | None], Sequence[DType]]
 """From the operands' kinds and any `dtype=` to the dtypes that they are cast to."""
@@ -63,7 +65,7 @@ class Elementwise:
         self, *operands: Any, out: garray | None = None, dtype: DType | None = None, casting: Any = "same_kind"
     ) -> garray:
         plain = dtype is None and casting == "same_kind"
-        if plain and (result := replayed(self.name, operands, out)) is not None:
+        if plain and (result := try_elementwise(self.name, operands, out)) is not None:
             return result
         operands = tuple(map(unwrapped, operands))
         for x in () if self.fault else (out, *operands):  # an element that is left out must raise nothing
@@ -149,7 +151,7 @@ class Elementwise:
         for wanted in recipe.scalar_dtypes:
             low, high = _unconverted_range(wanted)
             recipe.low, recipe.high = max(recipe.low, low), min(recipe.high, high)
-            recipe.tiny = _SMALLEST_SINGLE if wanted == np.float32 else recipe.tiny
+            recipe.tiny = SMALLEST_SINGLE if wanted == np.float32 else recipe.tiny
         return recipe
 
     def _require_cast(self, kind: Kind, wanted: DType, casting: Any, what: str) -> None:

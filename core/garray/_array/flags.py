@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from garray._plan.axes import may_repeat
 from garray._record.layout import Layout, layout_of
@@ -15,10 +15,15 @@ _FLAG_KEYS = {
 
 
 class _Laid(Protocol):
-    _raw_layout: Layout
+    _offset: int
+
+    @property
+    def _storage(self) -> Any: ...
 
     @property
     def _layout(self) -> Layout: ...
+
+    def _move_to(self, storage: Any, layout: Layout, offset: int) -> None: ...
 
     @property
     def base(self) -> _Laid | None: ...
@@ -68,7 +73,8 @@ class Flags:
             layout.is_scalar or may_repeat(layout.shape, layout.strides) or not (base is None or base._layout.writeable)
         ):
             raise ValueError("cannot set WRITEABLE flag to True of this array")
-        self._array._raw_layout = layout_of(layout.shape, layout.strides, layout.dtype, bool(wanted), layout.is_scalar)
+        layout = layout_of(layout.shape, layout.strides, layout.dtype, bool(wanted), layout.is_scalar)
+        self._array._move_to(self._array._storage, layout, self._array._offset)
 
     def __getitem__(self, key: str) -> bool:
         return getattr(self, _FLAG_KEYS[key])

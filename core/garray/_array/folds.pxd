@@ -1,7 +1,7 @@
 cimport cython
 
-from garray._array.array cimport Fields, record
-from garray._array.instructions cimport cached
+from garray._array.array cimport Fields
+from garray._array.instructions cimport record
 from garray._record.layout cimport Layout
 
 @cython.locals(layout=Layout)

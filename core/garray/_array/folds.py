@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from garray._array.array import garray, record
+from garray._array.array import garray
+from garray._array.copies import copy_as, filled
 from garray._array.dtypes import DType
-from garray._array.instructions import cached, copy_as, filled
-from garray._plan.form import LONGEST_CHAIN
+from garray._array.instructions import record
 from garray._record.layout import Layout, memory_order, new_layout
 from garray._record.program import INT64, Program
 from garray._record.recipes import Recipe
@@ -45,7 +45,7 @@ def fold(op: FoldOp, x: garray, axis: Axes = None, keepdims: bool = False, dtype
         if op not in _IDENTITY and not math.prod([layout.shape[axis] for axis in axes]):
             raise ValueError(f"zero-size array to reduction operation {op} which has no identity")
         return filled(tape, result, _IDENTITY.get(op, 0))
-    recipe = cached(tape, (_reduction, op, layout, axes, bool(keepdims), dtype))
+    recipe = tape.recipes.get((_reduction, op, layout, axes, bool(keepdims), dtype))
     folded = record(tape, recipe, (x._storage,), (0, x._offset), ())
     return copy_as(folded, dtype, "K", True) if dtype.char == "e" and not op.startswith("arg") else folded
 
@@ -71,27 +71,3 @@ def _reduction(op: FoldOp, source: Layout, axes: tuple[int, ...], keepdims: bool
     for axis in axes:
         strides[axis : axis + keepdims] = [0]
     return program.reduce(value, result, tuple(strides), reduced)
-
-
-def dot(a: garray, b: garray) -> garray:
-    """The sum of the products of two arrays along their last axes."""
-    one, other, tape = a._layout, b._layout, a._tape
-    if not (_make_a_long_dot(one, other) and tape is b._tape):
-        return fold("sum", a * b, -1)
-    key = ("matmul", one, other)  # as `@` looks for it
-    recipe = tape.recipes.find(key) or tape.recipes.make(key, _dot)
-    return record(tape, recipe, (a._storage, b._storage), (0, a._offset, b._offset), ())
-
-
-def _make_a_long_dot(a: Layout, b: Layout) -> bool:
-    """The planner may write a short reduction out as a chain, and that takes one operand."""
-    alike = len(a.shape) == 1 and a.shape == b.shape and a.dtype is b.dtype
-    return alike and a.dtype.char in "fdFD" and a.shape[0] > LONGEST_CHAIN
-
-
-def _dot(a: Layout, b: Layout) -> Recipe:
-    if not _make_a_long_dot(a, b):  # `@` finds this recipe by its formula, which this check gives its guards
-        raise AssertionError
-    program = Program("dot", a.shape)
-    total = program.fold("sum", program.load(a) * program.load(b))
-    return program.reduce(total, new_layout((), a.dtype, None, True), (0,), (0,))

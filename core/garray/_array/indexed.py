@@ -9,21 +9,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from garray._array.array import garray, record
+from garray._array.array import garray
+from garray._array.copies import apart_from, copy_as, stretch
 from garray._array.dtypes import DType
-from garray._array.instructions import (
-    apart_from,
-    broadcast_shapes,
-    common_tape,
-    copy_as,
-    emit,
-    emit_into,
-    recipe_for,
-    stretch,
-)
+from garray._array.instructions import common_tape, emit, emit_into, recipe_for, record
 from garray._array.views import contiguous, reshaped
 from garray._plan.form import Shape, Strides
-from garray._record.layout import Layout, new_layout
+from garray._record.layout import Layout, broadcast_shapes, new_layout
 from garray._record.program import INT64, Program, Value, require_writeable
 from garray._record.recipes import Recipe
 
@@ -132,20 +124,6 @@ def _gather(array: Layout, *key: Any) -> Recipe:
     jump, valid = space.locate(program)
     value = program.gather(array.dtype, space.strides, jump, valid)
     return program.store(value, new_layout(space.shape, array.dtype, scalar=True))
-
-
-def checked(selection: Selection, values: garray) -> garray:
-    """What `gather` gives, from an array in C order that has the selected elements and anything for the rest."""
-    operands = (*selection.indices, values)
-    tape = common_tape(operands)
-    return emit(tape, recipe_for(tape, _checked, *selection._key()), operands, selection._scalars())
-
-
-def _checked(array: Layout, *key: Any) -> Recipe:
-    space = _Space(array, *key)
-    program, layout = Program("gather", space.shape), new_layout(space.shape, array.dtype, scalar=True)
-    _, valid = space.locate(program)
-    return program.store(valid.where(program.load(layout), 0), layout)
 
 
 def rolled(x: garray, shifts: dict[int, int]) -> garray:

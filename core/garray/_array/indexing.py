@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garray._array import masks
-from garray._array.array import array_on, garray, unwrapped
+from garray._array.array import array_on, garray
 from garray._array.coercion import asarray, first_array_in, from_host
+from garray._array.copies import assign, copy_as, fill, filled
 from garray._array.dtypes import scalar_kind
-from garray._array.indexed import Selection
-from garray._array.instructions import assign, common_tape, copy_as, counter, fill, filled
-from garray._array.picking import pick
+from garray._array.indexed import Selection, gather
+from garray._array.instructions import common_tape, counter
+from garray._array.known import unwrapped
 from garray._array.scattering import scatter
 from garray._array.transfer import upload
 from garray._array.views import basic_view
@@ -38,20 +39,21 @@ def get_advanced(x: garray, items: tuple[Any, ...]) -> garray:
         if (selected := masks.select(x, items[0])) is not None:
             return selected
     elif 0 < len(items) <= x.ndim and all(map(_is_array_of_integers, items)):  # the commonest, with no parsing
-        return pick(Selection(x, tuple(range(len(items))), items, 0, "indexing"))
+        return gather(Selection(x, tuple(range(len(items))), items, 0, "indexing"))
     elif any(_stands_for_integer(item) for item in items) and _would_be_a_view(x, items):
         items = tuple(operator.index(item) if _stands_for_integer(item) else item for item in items)
     view = basic_view(x, items)
     if view is None:
-        return pick(parse(x, items, "indexing").selection)
+        return gather(parse(x, items, "indexing").selection)
     return view if view.ndim or ... in items else copy_as(view, scalar=True)
 
 
 def set_advanced(x: garray, items: tuple[Any, ...], value: Any) -> None:
-    if x._raw_layout.is_scalar:
+    if x._is_scalar:
         if not (len(items) == 1 and isinstance(items[0], garray) and items[0].dtype == np.bool):
             raise TypeError("this 0-d array stands for a NumPy scalar, which does not support item assignment")
         # The Array API has no scalars, so code written for it, such as SciPy's, masks any result.
+        x._number = None
         x = array_on(x._storage, new_layout((), x.dtype), x._offset, x)
     items = tuple([_normalized(item) for item in items])
     if (view := basic_view(x, items)) is not None:
@@ -102,7 +104,7 @@ def _normalized(item: Any) -> Any:
     """An index as a basic one, a `range`, or a host or device array of integers or bools."""
     if type(item) in _BASIC or isinstance(item, range):
         return item
-    if _stands_for_integer(item) and item.dtype.kind in "iu" and item._storage.known is not None:
+    if _stands_for_integer(item) and item.dtype.kind in "iu" and item._is_known:
         return operator.index(item)
     if not isinstance(item, garray | np.ndarray):
         if hasattr(item, "__index__") and not isinstance(item, bool | np.bool):
@@ -125,7 +127,7 @@ def _is_array_of_integers(item: Any) -> bool:
 
 
 def _stands_for_integer(item: Any) -> bool:
-    return isinstance(item, garray) and item._raw_layout.is_scalar and item.dtype.kind != "b"
+    return isinstance(item, garray) and item._is_scalar and item.dtype.kind != "b"
 
 
 def _would_be_a_view(x: garray, items: tuple[Any, ...]) -> bool:

@@ -1,20 +1,14 @@
 cimport cython
 
-from garray._array.array cimport Fields, lies_apart, record
+from garray._array.array cimport Fields, array_on
 from garray._record.layout cimport Layout
 from garray._record.recipes cimport Recipe
-from garray._record.tape cimport Storage, Tape
+from garray._record.tape cimport Tape
+from garray._run.aliases cimport are_disjoint
+from garray._run.entries cimport Storage, new_storage
 
-cpdef Recipe cached(Tape tape, tuple key)
+@cython.locals(storage=Storage, storages=tuple)
+cpdef record(Tape tape, Recipe recipe, tuple inputs, tuple offsets, tuple scalars)
 
-@cython.locals(layout=Layout, storage=Storage)
-cpdef copy_as(Fields array, dtype=*, order=*, scalar=*)
-
-@cython.locals(one=Layout, other=Layout)
-cpdef bint is_same_view(Fields a, Fields b) except -1
-
-@cython.locals(layout=Layout, storage=Storage, recipe=Recipe)
-cpdef assign(Fields out, Fields source)
-
-@cython.locals(layout=Layout, storage=Storage, recipe=Recipe)
-cpdef fill(Fields out, value)
+@cython.locals(one=Layout, other=Layout, plainly=bint)
+cpdef bint lies_apart(Fields out, Fields x) except -1

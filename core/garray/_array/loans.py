@@ -10,9 +10,10 @@ from weakref import ref
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.instructions import copy_recipe
+from garray._array.copies import copy_recipe
 from garray._record.layout import new_layout
-from garray._record.tape import Entry, Storage, Tape, new_storage
+from garray._record.tape import Tape
+from garray._run.entries import Entry, Storage, new_entry, new_storage
 from garray._run.select import without_dead
 
 CPU, CUDA, EXTENSION, CUDA_MANAGED = 1, 2, 12, 13
@@ -77,9 +78,9 @@ class Loans:
         """Make the pending results that come from the storage, since they must not see a foreign write."""
         tape = self._tape
         derived, results = {storage}, []
-        for recipe, storages, _, _ in tape.entries:
-            if not derived.isdisjoint(storages):
-                for output in storages[: recipe.outputs]:
+        for entry in tape.entries:
+            if not derived.isdisjoint(entry.storages):
+                for output in entry.outputs:
                     if not output.is_referenced():
                         derived.add(output)
                     else:
@@ -94,7 +95,7 @@ class Loans:
         tape, added = self._tape, self._without_overlap(entry)
         try:
             tape.entries[-1:] = added
-            for output in entry[1][: entry[0].outputs]:
+            for output in entry.outputs:
                 tape.realize(output)
                 if output.is_lent():  # the other library would not ask
                     tape.faults.require_sound(output)
@@ -106,18 +107,17 @@ class Loans:
 
     def _without_overlap(self, entry: Entry) -> list[Entry]:
         """The entry, after copies of any other storages that overlap an output: the planner knows of no such thing."""
-        recipe, storages, offsets, scalars = entry
-        outputs = storages[: recipe.outputs]
         copies: dict[Storage, Storage] = {}
         entries: list[Entry] = []
-        for source in storages[recipe.outputs :]:
-            if source not in outputs and source not in copies and any(map(source.overlaps, outputs)):
+        for source in entry.inputs:
+            if source not in entry.outputs and source not in copies and any(map(source.overlaps, entry.outputs)):
                 layout = new_layout((source.nbytes,), np.dtype(np.uint8))
                 copies[source] = new_storage(self._tape, layout.nbytes)
-                entries.append((copy_recipe(self._tape, layout), (copies[source], source), (0, 0), ()))
+                entries.append(new_entry(copy_recipe(self._tape, layout), (copies[source], source), (0, 0), ()))
         if not copies:
             return [entry]
-        return [*entries, (recipe, tuple(copies.get(storage, storage) for storage in storages), offsets, scalars)]
+        storages = tuple([copies.get(storage, storage) for storage in entry.storages])
+        return [*entries, new_entry(entry.operation, storages, entry.offsets, entry.scalars)]
 
 
 @functools.cache

@@ -1,8 +1,9 @@
 cimport cython
 
 from garray._array.array cimport Fields, array_on
-from garray._array.instructions cimport copy_as
-from garray._record.tape cimport Storage, Tape, new_storage
+from garray._array.copies cimport copy_as
+from garray._record.tape cimport Tape
+from garray._run.entries cimport Storage, new_storage
 
 cdef class Predicate:
     cdef public object stamp, may_narrow, _ranks, _within

@@ -12,15 +12,16 @@ from typing import Any
 from weakref import ref
 
 from garray._array.array import array_on, garray, new_array
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, scalar_kind
 from garray._array.elementwise import CHOOSE
 from garray._array.folds import fold
-from garray._array.instructions import common_tape, copy_as, counter
+from garray._array.instructions import common_tape, counter
 from garray._array.ranking import Ranks
 from garray._array.views import reshaped
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64
-from garray._record.tape import new_storage
+from garray._run.entries import new_storage
 
 _MOST_UNSETTLED = 8
 """Each can hold as much memory as what it was selected from."""
@@ -58,7 +59,6 @@ class Predicate:
 
 def _predicate_of(mask: garray) -> Predicate:
     storage = mask._storage
-    storage.tape.sights += 1
     stamp = storage.writes, mask._layout
     if mask._predicate is None or mask._predicate.stamp != stamp or storage.span is not None:
         mask._predicate = Predicate(stamp)
@@ -95,7 +95,7 @@ class Selected:
             tape.postponed.append(ref(self))
             if len(tape.postponed) > _MOST_UNSETTLED:
                 tape.postponed[:] = [weak for weak in tape.postponed if weak() is not None]
-        oldest = tape.oldest_postponed() if len(tape.postponed) > _MOST_UNSETTLED else None
+            oldest = tape.postponed.pop(0)() if len(tape.postponed) > _MOST_UNSETTLED else None
         if isinstance(oldest, Selected) and (packed := oldest.settle()).size:
             tape.realize(packed._storage)  # until then, the tape holds all that it was selected from
         array = array_on(new_storage(tape, 0), _unknown(self.values._raw_layout.dtype, self.rank), 0, None)
@@ -151,7 +151,7 @@ class Selected:
         if result is None:
             return None
         entries = values._raw_storage.tape.entries
-        cost += entries[-1][0].pattern.blank.cost if entries else 0
+        cost += entries[-1].operation.pattern.blank.cost if entries else 0
         if out is None:  # work that proves too dear is dropped before it has run
             return Selected(result, mask, predicate, depth, cost).array() if _is_cheap(cost, values, mask) else None
         other = out._selected
@@ -205,11 +205,11 @@ def _stretched(mask: garray, x: garray) -> garray:
 def _is_cheap(cost: int, values: garray, mask: garray) -> bool:
     """Whether work of this cost on every element is no dearer than finding the selected ones, however few they are."""
     size = values._raw_layout.size
-    spare = cost * size - _PACKING * mask._raw_layout.size
+    spare = cost * (size // mask._raw_layout.size) - _PACKING  # for each element of the mask, which may pick a row
     if spare <= 0:
         return True
     device = values._raw_storage.tape.device
-    return spare <= _LAUNCHES_A_READ[device.dlpack_device() != (1, 0)] * device.info.launch_cost
+    return spare * size <= _LAUNCHES_A_READ[device.dlpack_device() != (1, 0)] * device.info.launch_cost
 
 
 def _can_wait(x: garray, mask: garray) -> bool:
@@ -239,7 +239,7 @@ def assign_selected(x: garray, mask: garray, values: garray) -> bool:
         if not (_can_wait(x, mask) and selected.predicate is _predicate_of(mask) and values.shape == x.shape):
             return False
     elif values.size == 1 and values.ndim <= 1 and mask.ndim and mask.shape == x.shape[: mask.ndim]:
-        if not _is_cheap(_MOVING, x, mask):
+        if x.size and not _is_cheap(_MOVING, x, mask):
             return False
         values = values[0] if values.ndim else values
     else:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from garray._array.array import garray, new_array
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType
-from garray._array.instructions import copy_as
 from garray._array.transfer import announce, download, upload
 from garray._record.layout import layout_of
 from garray._record.tape import Tape
@@ -14,7 +14,7 @@ from garray._runtime import devices
 def moved(x: garray, target: Tape, dtype: DType | None) -> garray:
     """A copy of `x` on another device, made by the driver if it can, else through the host."""
     source = x._storage.tape
-    if x._storage.known is not None or not (
+    if x._is_known or not (
         x.size and x.dtype in target.device.info.dtypes and target.device.can_copy_from(source.device)
     ):
         host = download(x)

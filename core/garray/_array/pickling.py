@@ -6,8 +6,8 @@ from typing import Any
 
 from garray._array.array import garray, new_array
 from garray._array.coercion import asarray, asnumpy, tape_of
+from garray._array.copies import copy_as
 from garray._array.dtypes import as_dtype
-from garray._array.instructions import copy_as
 from garray._record.layout import new_layout
 
 _VERSION = 1

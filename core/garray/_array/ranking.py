@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from garray._array.array import garray, host_copy, new_array
-from garray._array.instructions import copy_as, emit, emit_into, recipe_for
+from garray._array.copies import copy_as
+from garray._array.instructions import emit, emit_into, recipe_for
 from garray._array.routines import scan
 from garray._array.views import contiguous, reshaped
 from garray._plan.form import Shape

@@ -9,12 +9,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from garray._array.array import garray, new_array, record
+from garray._array.array import garray, new_array
+from garray._array.copies import copy_as, filled
 from garray._array.dtypes import DType
 from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import fold
 from garray._array.indexed import Selection, combine, search_runs
-from garray._array.instructions import cached, common_tape, copy_as, counter, filled, recipe_for
+from garray._array.instructions import common_tape, counter, recipe_for, record
 from garray._array.views import contiguous, permuted, reshaped
 from garray._plan.form import LONGEST_CHAIN, Access, Form, Shape
 from garray._record.layout import Layout, layout_of, new_layout
@@ -44,7 +45,7 @@ def call_routine(
     recipe = recipe_for(tape, _routine, name, tuple([x._layout for x in inputs]), layouts, options)
     results = [new_array(tape, layout) for layout in layouts]
     operands = (*results, *inputs)
-    tape.append((recipe, tuple([x._storage for x in operands]), tuple([x._offset for x in operands]), ()))
+    tape.append(recipe, tuple([x._storage for x in operands]), tuple([x._offset for x in operands]), ())
     return results
 
 
@@ -58,7 +59,7 @@ def _routine(name: str, inputs: tuple[Layout, ...], outputs: tuple[Layout, ...],
 def along_rows(name: str, x: garray, length: int, dtype: DType, *options: Any) -> garray:
     """A routine from `(rows, n)` to `(rows, length)`, on the last axis of an array that is not empty."""
     x = contiguous(x)
-    recipe = cached(x._tape, (_along_rows, name, x._layout, Sizes((length,)), dtype, options))
+    recipe = x._tape.recipes.get((_along_rows, name, x._layout, Sizes((length,)), dtype, options))
     return record(x._tape, recipe, (x._storage,), (0, x._offset), ())
 
 
@@ -79,7 +80,7 @@ def scan(op: ScanOp, x: garray, axis: int) -> garray:
         op = {"sum": "max", "prod": "min"}.get(op, op)  # type: ignore[assignment]
     x = contiguous(x)
     if has_routine("scan", x):
-        return record(x._tape, cached(x._tape, (_scan, op, x._layout, axis)), (x._storage,), (0, x._offset), ())
+        return record(x._tape, x._tape.recipes.get((_scan, op, x._layout, axis)), (x._storage,), (0, x._offset), ())
     lines = copy_as(reshaped(x, _around(x.shape, axis)))
     for reach in _powers_of_two_below(x.shape[axis]):
         _COMBINE[op](lines[:, :-reach], lines[:, reach:], out=lines[:, reach:])
@@ -173,7 +174,8 @@ def _is_folded(a: Layout, b: Layout, fewest: int) -> bool:
     """Whether a product by a vector is one fold. The planner may write a short one out, and that takes one operand."""
     if 1 not in (len(a.shape), len(b.shape)) or a.dtype is not b.dtype or a.dtype.char not in "fdFD":
         return False
-    return a.shape[-1] == b.shape[0] and a.shape[-1] > LONGEST_CHAIN and (a if b.shape[1:] == () else b).size >= fewest
+    is_large = len(a.shape) == len(b.shape) or (a if b.shape[1:] == () else b).size >= fewest
+    return a.shape[-1] == b.shape[0] and a.shape[-1] > LONGEST_CHAIN and is_large
 
 
 def _folded_product(fewest: int, a: Layout, b: Layout) -> Recipe:

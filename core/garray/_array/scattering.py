@@ -9,10 +9,11 @@ from collections.abc import Callable
 import numpy as np
 
 from garray._array.array import garray, new_array
+from garray._array.copies import apart_from, assign, copy_as, filled, stretch
 from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import fold
 from garray._array.indexed import ScatterOp, Selection, combine, gather, jumps, search, varies_with_indices
-from garray._array.instructions import apart_from, assign, common_tape, copy_as, counter, filled, stretch
+from garray._array.instructions import common_tape, counter
 from garray._array.routines import sort
 from garray._array.views import broadcast, reshaped
 from garray._record.layout import new_layout

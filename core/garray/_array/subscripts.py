@@ -10,70 +10,45 @@ from typing import Any
 import numpy as np
 
 from garray._array import indexing
-from garray._array.array import garray, record
-from garray._array.calls import Transcribed
-from garray._array.instructions import assign, copy_as, fill
-from garray._array.known import known_element
+from garray._array.array import garray, host_copy
+from garray._array.copies import assign, copy_as, fill, filled
+from garray._array.known import also_known
 from garray._array.masks import assign_selected, select
-from garray._array.views import basic_view, position
+from garray._array.traces import Traced
+from garray._array.views import basic_view
 from garray._record.layout import new_layout
-from garray._record.program import Program
-from garray._record.recipes import Recipe
 
 _BOOL, _INT64, _garray = np.dtype(bool), np.int64, garray  # C variables, once compiled
 _GLOBALS, _STORE_SUBSCR = globals(), opcode.opmap["STORE_SUBSCR"]
 _SETTERS = frozenset(("setitem", "__setitem__"))
-_get_advanced = Transcribed(indexing.get_advanced).call
-_set_advanced = Transcribed(indexing.set_advanced, writes=True).call
+_get_advanced = Traced(indexing.get_advanced).call
+_set_advanced = Traced(indexing.set_advanced, writes=True).call
 
 
 def get_item(x: garray, key: Any) -> garray:
     if _is_mask(key) and (selected := select(x, key)) is not None:
         return selected
     items = _items(key)
-    x._settle()
-    storage = x._raw_storage
-    if storage.known is None and _names_an_element(x, items):  # with no view made on the way
-        layout, offset = x._raw_layout, x._offset
-        for axis in range(len(items)):
-            stride = layout.strides[axis]
-            offset += position(items[axis], layout.shape[axis], axis) * stride
-        recipe = storage.tape.recipes.recall(_element, layout.dtype, None)
-        if recipe is None:
-            recipe = storage.tape.recipes.make((_element, layout.dtype, None), _element)
-        return record(storage.tape, recipe, (storage,), (0, offset), ())
     view = basic_view(x, items)
     if view is None:
         return _get_advanced(x, items)
-    if view._raw_layout.shape or ... in items:
+    if view._get_layout().shape or ... in items:
         return view
-    if view._raw_storage.known is not None and not view._raw_storage.tape.watchers:
-        return known_element(view)
+    storage = view._get_storage()
+    if storage.known is not None and not storage.tape.watchers:  # a kernel gets it as a scalar, with no upload
+        value = host_copy(view)
+        return also_known(filled(storage.tape, new_layout((), value.dtype, None, True), value), value)
     return copy_as(view, None, "K", True)
-
-
-def _names_an_element(x: garray, items: tuple[Any, ...]) -> bool:
-    if len(items) != len(x._raw_layout.shape):
-        return False
-    for item in items:
-        if type(item) is not int:
-            return False
-    return True
-
-
-def _element(dtype: np.dtype[Any], _: None) -> Recipe:
-    program = Program("copy", ())
-    return program.store(program.walk(dtype, ()), new_layout((), dtype, None, True))
 
 
 def set_item(x: garray, key: Any, value: Any) -> None:
     if _is_mask(key) and type(value) is _garray and value._selected is not None and _assigns(x, key, value):
         return
     items = _items(key)
-    view = None if x._raw_layout.is_scalar else basic_view(x, items)
+    view = None if x._get_layout().is_scalar else basic_view(x, items)
     if view is not None and type(value) is _garray:
         source = value
-        if source._raw_storage is view._raw_storage and type(key) is int and source._offset != view._offset:
+        if source._get_storage() is view._get_storage() and type(key) is int and source._offset != view._offset:
             _refuse_shuffle()
         assign(view, value)
     elif view is not None and (type(value) is float or type(value) is int):
@@ -100,15 +75,12 @@ def _refuse_shuffle() -> None:
 
 
 def _assigns(x: garray, mask: garray, value: garray) -> bool:
-    with x._raw_storage.tape.lock:
-        return not x._raw_layout.is_scalar and value.ndim == x.ndim - mask.ndim + 1 and assign_selected(x, mask, value)
+    with x._tape.lock:
+        return not x._is_scalar and value.ndim == x.ndim - mask.ndim + 1 and assign_selected(x, mask, value)
 
 
 def _is_mask(key: Any) -> bool:
-    if type(key) is not _garray:
-        return False
-    array = key
-    return array._raw_layout.dtype is _BOOL
+    return type(key) is _garray and key.dtype is _BOOL
 
 
 def _items(key: Any) -> tuple[Any, ...]:
@@ -123,5 +95,4 @@ def _items(key: Any) -> tuple[Any, ...]:
 def _is_integer(item: Any) -> bool:
     if type(item) is not _garray:
         return type(item) is _INT64
-    array = item
-    return array._raw_layout.is_scalar and array._raw_storage.known is not None and array.dtype.kind in "iu"
+    return item._is_scalar and item._is_known and item.dtype.kind in "iu"

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._array.array import garray, host_copy, new_array
+from garray._array.copies import copy_as
 from garray._array.dtypes import held_as
-from garray._array.instructions import copy_as
 from garray._record.layout import memory_order, new_layout
 from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
@@ -52,7 +52,7 @@ def announce(array: garray) -> None:
 def download(array: garray) -> NDArray[Any]:
     if observers:
         announce(array)
-    return host_copy(array if array._layout.dense or array._storage.known is not None else copy_as(array))
+    return host_copy(array if array._layout.dense or array._is_known else copy_as(array))
 
 
 def read_only(copy: NDArray[Any]) -> NDArray[Any]:

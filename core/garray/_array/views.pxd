@@ -1,7 +1,7 @@
 cimport cython
 
-from garray._array.array cimport Fields, new_array, viewed
-from garray._array.instructions cimport assign, cached, copy_as
+from garray._array.array cimport Fields, viewed
+from garray._array.copies cimport copy_as
 from garray._record.layout cimport Layout, dense_strides, layout_of
 
 cdef object _LEAST, _MOST
@@ -12,7 +12,7 @@ cdef object _LEAST, _MOST
 cpdef basic_view(Fields x, tuple items)
 
 @cython.locals(place=cython.longlong)
-cpdef long long position(index, long long n, Py_ssize_t axis)
+cdef long long _position(index, long long n, Py_ssize_t axis)
 
 cdef bint _is_plain_bound(bound) except -1
 
@@ -20,6 +20,3 @@ cdef bint _is_plain_bound(bound) except -1
 cdef long long _bound(given, long long unset, long long n)
 
 cdef tuple _with(tuple numbers, n)
-
-@cython.locals(layout=Layout, model=Layout, whole=Layout, place=Layout, shape=tuple, rank=Py_ssize_t)
-cpdef joined(parts, axis)

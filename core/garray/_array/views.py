@@ -10,15 +10,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from garray._array.array import garray, new_array, viewed
-from garray._array.instructions import assign, cached, copy_as, emit_into
+from garray._array.array import garray, viewed
+from garray._array.copies import copy_as
 from garray._plan.axes import merge_axes
-from garray._plan.form import GROWTH, Shape
-from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of, new_layout
-from garray._record.program import Program
-from garray._record.recipes import Recipe
+from garray._plan.form import Shape
+from garray._record.layout import MAX_RANK, Layout, dense_strides, layout_of
 
-_LARGE_JOIN = 2**24
 _LEAST, _MOST = 1 - 2**63, 2**63 - 1
 
 
@@ -63,42 +60,6 @@ def reshaped_layout(layout: Layout, shape: Shape) -> Layout | None:
     return layout_of(shape, tuple(strides), layout.dtype, layout.writeable, False)
 
 
-def joined(parts: Sequence[Any], axis: int) -> garray | None:
-    """The concatenation of small arrays in C order that are alike but along an axis; None for any other parts."""
-    model, total = None, 0
-    for part in parts:
-        if type(part) is not garray:
-            return None
-        layout = part._layout
-        model = layout if model is None else model
-        shape, rank = layout.shape, len(model.shape)
-        if not (0 <= axis < rank == len(shape) and layout.c_contiguous and layout.dtype is model.dtype):
-            return None
-        if shape[:axis] != model.shape[:axis] or shape[axis + 1 :] != model.shape[axis + 1 :]:
-            return None
-        total += shape[axis]
-    assert model is not None
-    whole = new_layout((*model.shape[:axis], total, *model.shape[axis + 1 :]), model.dtype)
-    if whole.nbytes >= _LARGE_JOIN:
-        return None
-    tape = parts[0]._tape
-    out, total = new_array(tape, whole), 0
-    for part in parts:
-        shape = part._layout.shape
-        place = layout_of(shape, whole.strides, whole.dtype, True, False)
-        if not total and place.c_contiguous and 0 < GROWTH * (whole.size - place.size) <= place.size:
-            emit_into(out, cached(tape, (_extension, place)), (part,))
-        else:
-            assign(viewed(out, place, total * whole.strides[axis]), part)
-        total += shape[axis]
-    return out
-
-
-def _extension(head: Layout) -> Recipe:
-    program = Program("assignment", head.shape)
-    return program.store(program.load(head), head, whole=False, extends=True)
-
-
 def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
     """The view that integers, slices, None and an ellipsis name; None if the key holds anything else."""
     indexed = ellipses = 0
@@ -109,8 +70,7 @@ def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
             ellipses += 1
         elif item is not None:
             return None
-    x._settle()
-    layout = x._raw_layout
+    layout = x._get_layout()
     sizes, steps = layout.shape, layout.strides
     if ellipses > 1:
         raise IndexError("an index can only have a single ellipsis ('...')")
@@ -128,7 +88,7 @@ def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
             axis += len(sizes) - indexed
         elif type(item) is int:
             stride = steps[axis]
-            shift += position(item, sizes[axis], axis) * stride
+            shift += _position(item, sizes[axis], axis) * stride
             axis += 1
         else:
             cut, n, stride, step = item, sizes[axis], steps[axis], 1
@@ -151,7 +111,7 @@ def basic_view(x: garray, items: tuple[Any, ...]) -> garray | None:
     return viewed(x, layout_of(shape, strides, layout.dtype, layout.writeable, False), shift)
 
 
-def position(index: int, n: int, axis: int) -> int:
+def _position(index: int, n: int, axis: int) -> int:
     """An index into `n` elements, counted from the start."""
     if _is_plain_bound(index):
         place = index

@@ -8,7 +8,6 @@ from types import ModuleType
 
 from garray import fft, linalg
 from garray._array.array import FUNCTIONS, garray
-from garray._array.known import of_numbers
 from garray._array.protocols import NUMBER_CLASSES
 from garray._array.subscripts import get_item, set_item
 from garray._binding import attributes, dispatch, methods, operators, protocols, ruling
@@ -26,7 +25,8 @@ def bind(namespace: ModuleType) -> None:
             setattr(garray, name, getattr(module, name))
     for name in (*methods.__all__, "view"):
         setattr(garray, name, ruling.ruled_method(name, getattr(garray, name)))
-    garray.__getitem__, garray.__setitem__ = get_item, set_item  # type: ignore[method-assign]
+    for name, method in (operators.methods() | {"__getitem__": get_item, "__setitem__": set_item}).items():
+        setattr(garray, name, method)
 
     def __array_namespace__(self: garray, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *_OLDER_STANDARDS, namespace.__array_api_version__):
@@ -37,7 +37,7 @@ def bind(namespace: ModuleType) -> None:
     for module in (namespace, linalg, fft, stride_tricks):
         ruling.rule_functions(module)
         dispatch.COUNTERPARTS[module.__name__.replace("garray", "numpy")] = module
-    FUNCTIONS.update(vars(namespace), operator=operators.operate, of_numbers=of_numbers, view=garray.view)
+    FUNCTIONS.update(vars(namespace), view=garray.view)
     for kinds, number in (("iu", numbers.Integral), ("f", numbers.Real), ("c", numbers.Complex)):
         scalar: type = number.register(type("garray", (garray,), {"__slots__": (), "__module__": "garray"}))
         NUMBER_CLASSES.update(dict.fromkeys(kinds, scalar))

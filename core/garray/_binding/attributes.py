@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.dtypes import NotOursError, as_dtype
 from garray._array.flags import Flags
-from garray._array.known import as_numpy_scalar, is_double, known_number
+from garray._array.known import as_numpy_scalar, is_double, known_number, unwrapped
 from garray._array.transfer import download
 from garray._functions.conventions import as_shape
 from garray._functions.creation.arrays import zeros
@@ -108,12 +108,12 @@ def _part_of_number(x: garray, part: str) -> garray:
 
 def _real(self: garray) -> garray:
     """A view of the real part."""
-    return _part_of_number(self, "real") if self._raw_storage.is_number else complex_numbers.real(self)
+    return _part_of_number(self, "real") if self._number is not None else complex_numbers.real(self)
 
 
 def _imag(self: garray) -> garray:
     """A view of the imaginary part."""
-    return _part_of_number(self, "imag") if self._raw_storage.is_number else complex_numbers.imag(self)
+    return _part_of_number(self, "imag") if self._number is not None else complex_numbers.imag(self)
 
 
 def _set_real(self: garray, value: Any) -> None:
@@ -224,15 +224,15 @@ def resize(self: garray, *new_shape: Any, refcheck: bool = True) -> None:
         raise ValueError("resize only works on single-segment arrays")
     order = "C" if layout.c_contiguous else "F"
     if math.prod(shape) == self.size:
-        self._raw_layout = self.reshape(shape, order=order)._layout
+        self._move_to(self._storage, self.reshape(shape, order=order)._layout, self._offset)
         return
     if layout.nbytes != self._storage.nbytes:  # not `base`, which many new results have
         raise ValueError("cannot resize this array: it does not own its data")
     new = zeros(shape, self.dtype, order, device=self.device)
     kept = min(self.size, new.size)
     new.ravel(order)[:kept] = self.ravel(order)[:kept]
-    self._raw_storage, self._raw_layout, self._token = new._storage, new._layout, new._token
-    self._offset, self._base, self._predicate = 0, None, None
+    self._move_to(new._storage, new._layout, 0)
+    self._base = None
 
 
 def as_integer_ratio(self: garray) -> tuple[int, int]:

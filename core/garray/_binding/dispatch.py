@@ -13,8 +13,8 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import TYPED
+from garray._array.copies import copy_as
 from garray._array.dtypes import as_dtype, narrowed
-from garray._array.instructions import copy_as
 from garray._array.known import as_numpy_scalar
 from garray._array.transfer import read_only, upload
 from garray._binding.ruling import WRITE_THEIR_FIRST
@@ -55,7 +55,7 @@ def call_function(
     """`array` is the first garray among the arguments, or the `like=` that NumPy has taken from them."""
     if not all(issubclass(kind, garray | np.ndarray) for kind in types):
         return NotImplemented
-    if array._raw_storage.is_number and (plain := replaced(args, garray, as_numpy_scalar)) is not args:
+    if array._number is not None and (plain := replaced(args, garray, as_numpy_scalar)) is not args:
         return function(*plain, **options)  # to NumPy it is the scalar that it stands for, with all its digits
     target = args[0] if args and function.__name__ in WRITE_THEIR_FIRST else options.get("out")
     if isinstance(target, np.ndarray):

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import as_dtype
-from garray._array.instructions import copy_as
 from garray._functions import datatypes, sorting
 from garray._functions.creation.matrices import diagonal
 from garray._functions.indexing import selecting
@@ -52,7 +52,7 @@ def astype(
 ) -> garray:
     """The array cast to `dtype`."""
     if order == "K" and casting == "unsafe" and copy:
-        return copy_as(self, as_dtype(dtype), "K", self._raw_layout.is_scalar)
+        return copy_as(self, as_dtype(dtype), "K", self._is_scalar)
     if casting != "unsafe" and not datatypes.can_cast(self.dtype, dtype, casting):
         raise TypeError(f"Cannot cast array data from {self.dtype} to {dtype} according to the rule {casting!r}")
     if order in ("K", None) or not self.ndim:

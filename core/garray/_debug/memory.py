@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 
 from garray._debug.switch import Switch
 from garray._plan.form import Limits
-from garray._record.tape import Entry, Storage, Tape
+from garray._record.tape import Tape
 from garray._record.tapes import configuring, on_start, tapes
+from garray._run.entries import Entry, Storage
 from garray._runtime.devices import Device
 from garray._runtime.site import user_line
 
@@ -75,7 +76,7 @@ def memory_holders(device: str | Device | None = None) -> list[MemoryHolder]:
 
 
 def _note_entry(tape: Tape, entry: Entry) -> None:
-    for storage in entry[1][: entry[0].outputs]:
+    for storage in entry.outputs:
         if storage.buffer is None:
             _note(storage)
 

@@ -15,8 +15,10 @@ from garray._array.array import array_on, garray, host_copy
 from garray._array.folds import fold
 from garray._debug.switch import Switch
 from garray._record.layout import Layout, layout_of
-from garray._record.tape import Entry, Storage, Tape
+from garray._record.recipes import Recipe
+from garray._record.tape import Tape
 from garray._record.tapes import before_start
+from garray._run.entries import Entry, Storage
 from garray._runtime.blocks import block_variable
 from garray._runtime.site import user_line
 from garray.backend import Scatter, settings
@@ -86,7 +88,7 @@ def _rule(kind: str, limit: float | None, probability: float) -> Rule:
 
 
 def _check_entry(tape: Tape, entry: Entry) -> None:
-    recipe, storages, offsets, _ = entry
+    recipe, storages, offsets = cast(Recipe, entry.operation), entry.storages, entry.offsets
     form = recipe.pattern.form(iter(recipe.numbers))
     if form.routine:
         for tensor, storage, offset in zip(form.routine.outputs, storages, offsets):
@@ -97,7 +99,7 @@ def _check_entry(tape: Tape, entry: Entry) -> None:
 
 
 def _check_upload(array: garray) -> None:
-    name = "a function of numbers" if array._storage.is_number else "a copy from the host"
+    name = "a function of numbers" if array._number is not None else "a copy from the host"
     _check(name, array._storage, array._layout, 0)
 
 
@@ -108,7 +110,7 @@ def _check(operation: str, storage: Storage, layout: Layout, offset: int) -> Non
     token = _entered.set(_OFF)
     try:
         written = _real_numbers(storage, layout, offset)
-        largest = float(fold("max", abs(written)) if storage.known is None else np.abs(host_copy(written)).max())
+        largest = float(fold("max", abs(written)) if not written._is_known else np.abs(host_copy(written)).max())
     finally:
         _entered.reset(token)
     if objection := rule.objection(largest):

@@ -178,7 +178,7 @@ def _describe(tape: Tape, run: Run, step: Step) -> KernelProfile:
     else:
         assert step.geometry
         kind, source = step.op.kind, tape.device.source(step.op, step.geometry)
-    operations = tuple(run.entries[number][0].pattern.blank.name for number in step.instructions)
+    operations = tuple(run.entries[number].operation.pattern.blank.name for number in step.instructions)
     return KernelProfile(device=tape.name, kind=kind, operations=operations, source=source)
 
 
@@ -195,7 +195,7 @@ def _traffic(run: Run, step: Step) -> int:
             elements = math.prod(size for size, stride in zip(space.shape, strides) if stride or number in indexed)
             walked[step.storages[operand.buffer]] += elements * operand.dtype.itemsize
     return sum(
-        min(nbytes, run.blocks[storage].nbytes) * ((storage in step.reads) + (storage in step.writes))
+        min(nbytes, run.storages[storage].nbytes) * ((storage in step.reads) + (storage in step.writes))
         for storage, nbytes in walked.items()
     )
 

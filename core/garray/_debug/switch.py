@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from garray._array.array import garray
-from garray._record.tape import Entry, Tape
+from garray._record.tape import Tape
 from garray._record.tapes import configuring, on_start
+from garray._run.entries import Entry
 
 
 class Switch:

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import TYPED, as_arrays, asarray, first_array_in, from_host, tape_among
+from garray._array.copies import assign, copy_as
 from garray._array.dtypes import DType, NotOursError, as_dtype, narrowed, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes
-from garray._array.instructions import assign, copy_as
+from garray._array.known import unwrapped
 from garray._array.views import broadcast, permuted, reshaped
 from garray._record.program import Value
 from garray._record.tape import Tape
@@ -27,7 +28,7 @@ BOOL, DOUBLE = np.dtype(bool), np.dtype(np.float64)
 
 def operand(a: Any, *beside: Any, dtype: DTypeLike | None = None) -> garray:
     """`a` as an array that will only be read, so one that stands for a scalar needs no copy. See `as_arrays`."""
-    if type(a) is garray and not a._raw_storage.is_number:
+    if type(a) is garray and a._number is None:
         return a
     alone = dtype is None and not any(isinstance(other, TYPED) for other in beside)
     return asarray(a) if alone else as_arrays(a, beside=beside, dtype=dtype)[0]

@@ -8,8 +8,8 @@ import numpy as np
 
 from garray._array.array import array_on, garray
 from garray._array.coercion import asarray
+from garray._array.copies import copy_as
 from garray._array.elementwise import Elementwise
-from garray._array.instructions import copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import along, flat_or_along, places, resized
 from garray._functions.manipulation.padding import pad

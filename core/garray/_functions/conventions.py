@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from garray._array import indexing
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, held_as
 from garray._array.elementwise import Elementwise
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import common_tape, copy_as, counter, emit, recipe_for
+from garray._array.instructions import common_tape, counter, emit, recipe_for
 from garray._array.transfer import upload
 from garray._array.views import reshaped
 from garray._plan.form import Shape

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, Kind, as_dtype, inexact, promote, scalar_kind
-from garray._array.instructions import copy_as
 from garray._functions.conventions import DeviceLike
 
 __all__ = [

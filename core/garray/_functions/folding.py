@@ -12,10 +12,10 @@ from numpy.typing import DTypeLike
 from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, as_dtype, inexact, promote
 from garray._array.elementwise import CHOOSE, Elementwise
 from garray._array.folds import Axes, fold
-from garray._array.instructions import copy_as
 from garray._array.views import broadcast, reshaped
 from garray._functions import scaled_products
 from garray._functions.arguments import as_mask, cast, deliver, operand

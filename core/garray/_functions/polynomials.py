@@ -10,8 +10,9 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, first_array_in
+from garray._array.copies import filled
 from garray._array.dtypes import default_float, inexact, is_held, promote
-from garray._array.instructions import counter, filled
+from garray._array.instructions import counter
 from garray._array.transfer import through_host
 from garray._functions.arguments import cast, operand
 from garray._functions.creation.arrays import ones, zeros, zeros_like

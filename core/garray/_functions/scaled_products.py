@@ -16,11 +16,11 @@ import numpy as np
 
 from garray._array import routines
 from garray._array.array import garray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, Kind
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, axes_of, fold
 from garray._array.indexed import Selection
-from garray._array.instructions import copy_as
 from garray._array.scattering import in_slots, scatter
 from garray._functions.arguments import cast
 from garray._record.program import INT64, Value

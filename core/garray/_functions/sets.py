@@ -9,11 +9,12 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import narrowed
 from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import copy_as, emit, recipe_for
+from garray._array.instructions import emit, recipe_for
 from garray._array.masks import packed
 from garray._array.routines import scan
 from garray._array.scattering import scatter

@@ -12,9 +12,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from garray._array import masks, routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, narrowed, promote
 from garray._array.indexed import Selection, gather, search
-from garray._array.instructions import copy_as, emit, recipe_for
+from garray._array.instructions import emit, recipe_for
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import BOOL, beside_integers
 from garray._functions.conventions import as_integers, beside, flat_or_along, listed, ordered_like, places, true_places

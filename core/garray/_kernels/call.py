@@ -15,10 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType
-from garray._array.instructions import launch_value
+from garray._array.known import unwrapped
+from garray._array.scalars import launch_value
 from garray._kernels.expressions import ArrayType, kind_of
 from garray._kernels.in_python import run_in_python
 from garray._kernels.source import Source
@@ -27,7 +28,8 @@ from garray._plan.form import Access, Form, Shape
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64
 from garray._record.recipes import Recipe, recipe_of
-from garray._record.tape import Storage, Tape
+from garray._record.tape import Tape
+from garray._run.entries import Storage
 from garray.backend import Routine, Tensor
 
 _MAX_TRANSLATIONS = 256
@@ -84,7 +86,7 @@ class kernel:
         call = tape.recipes.calls.get(key)
         if not isinstance(call, _Call) or not self._is_current(call.translation):
             call = self._prepare(tape, given, space)
-            tape.recipes.keep(key, call)
+            tape.recipes.calls.put(key, call)
 
         translation = call.translation
         for place in call.array_places[: translation.outputs]:
@@ -105,7 +107,7 @@ class kernel:
             run_in_python(tape, translation, arrays, scalars, space)
         elif translation.outputs:
             storages = tuple([x._storage for x in arrays])
-            tape.append((call.recipe, storages, tuple([x._offset for x in arrays]), scalars))
+            tape.append(call.recipe, storages, tuple([x._offset for x in arrays]), scalars)
 
     def _is_current(self, translation: Translation) -> bool:
         """Whether the numbers that it takes from outside still have the types that it was made for."""

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._array.array import garray
-from garray._array.instructions import assign
+from garray._array.copies import assign
 from garray._array.transfer import announce, count_fallback, upload
 from garray._kernels.translate import Translation
 from garray._plan.form import Shape

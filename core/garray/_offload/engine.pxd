@@ -4,7 +4,8 @@ from garray._array.array cimport Fields, host_copy, new_array
 from garray._offload.outcomes cimport Outcome, Result
 from garray._offload.twins cimport Twin, Twins, owner_of
 from garray._record.layout cimport Layout
-from garray._record.tape cimport Storage, Tape
+from garray._record.tape cimport Tape
+from garray._run.entries cimport Storage
 from garray._run.backlog cimport Backlog
 from garray_run._native cimport base_of
 from garray_run._callees cimport Callee

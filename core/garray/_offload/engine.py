@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray, host_copy, new_array
-from garray._array.instructions import assign
+from garray._array.copies import assign
 from garray._offload import counterparts, indices
 from garray._offload.outcomes import Outcome, Result, outcome_of
 from garray._offload.rescue import evacuated
@@ -105,7 +105,7 @@ class Engine:
             kind = type(x)
             if kind is _ndarray:
                 operand = self.twins.view(x, x is target)
-                key.append(operand._raw_layout)
+                key.append(operand._get_layout())
                 if self._is_single or (operand._base is None and base_of(x) is not None):  # that is not its own layout
                     key.append((x.dtype, x.strides))
                 if x.dtype.isbuiltin != 1:  # as if unpickled, or with metadata: a result may get this very object
@@ -148,7 +148,7 @@ class Engine:
 
     def _write(self, ours: Any, operands: list[Any], named: Any, target: Any) -> None:
         """Once the write is on the tape NumPy must not make it again, whatever fails afterwards."""
-        storage = self.twins.find(target).array._raw_storage  # type: ignore[union-attr]
+        storage = self.twins.find(target).array._storage  # type: ignore[union-attr]
         writes = storage.writes
         try:
             ours(*operands, **named) if named else ours(*operands)
@@ -162,8 +162,7 @@ class Engine:
         if type(result) is not _garray:
             raise DeclinedError("the engine's result is no array")
         x = result
-        x._settle()
-        layout = x._raw_layout
+        layout = x._get_layout()
         if layout is not wanted.met:
             dtype = self.twins.dtypes.get(wanted.dtype)
             if (
@@ -173,7 +172,7 @@ class Engine:
             ):
                 raise DeclinedError("the engine's result has another dtype or rank")
             wanted.meet(layout, dtype)
-        is_new = x._base is None and x._raw_storage.nbytes == layout.nbytes
+        is_new = x._base is None and x._get_storage().nbytes == layout.nbytes
         for operand in operands:
             is_new = is_new and operand is not x
         if (wanted.fits and is_new) or wanted.kind is not _ndarray:
@@ -188,7 +187,7 @@ class Engine:
             self.scalar_kind = wanted.kind
             return x
         layout = wanted.layout
-        if x._raw_storage.known is None and layout.size:
+        if not x._is_known and layout.size:
             owner = self.twins.add_result(x, layout, wanted.dtype, wanted.strides)
         else:
             owner = _ndarray(layout.shape, wanted.dtype, None, 0, wanted.strides if layout.size else None)
@@ -203,7 +202,7 @@ class Engine:
 
     def value_of(self, x: Any) -> Any:
         """An array of one element, on the host."""
-        if x._raw_storage.known is not None:
+        if x._is_known:
             return host_copy(x)
         value = _empty((), x.dtype)
         self._download(x, x._offset * value.itemsize, value.reshape(1).view(np.uint8))
@@ -211,7 +210,7 @@ class Engine:
 
     def _download(self, x: Any, start: int, data: Any) -> None:
         """With no `data`, the array is only made."""
-        storage = x._raw_storage
+        storage = x._storage
         if self.failure is None:
             self._waits += 1
             try:
@@ -223,7 +222,7 @@ class Engine:
 
     def fetch(self, twin: Twin) -> None:
         """Make the host's bytes true."""
-        storage = twin.array._raw_storage
+        storage = twin.array._storage
         if twin.is_stale and self.shares_memory and (self.tape.entries or storage.span is None):
             self._download(twin.array, 0, None)
         if twin.is_stale and storage.span is None:
@@ -242,7 +241,7 @@ class Engine:
             twin = self.twins.find(value)
             if twin is None:
                 return self.failure is None and owner_of(value) is not None
-            if writing and twin.array._raw_storage.span is not None and self._is_pending_on(twin.array._raw_storage):
+            if writing and twin.array._storage.span is not None and self._is_pending_on(twin.array._storage):
                 self._drain()
             self.fetch(twin)
             if writing:
@@ -251,7 +250,7 @@ class Engine:
 
     def _is_pending_on(self, storage: Any) -> bool:
         for entry in self.tape.entries:
-            if storage in entry[1]:
+            if storage in entry.storages:
                 return True
         return False
 
@@ -307,7 +306,7 @@ class Engine:
         self.failure = f"{self.name} failed with {type(error).__name__}: {str(error).partition(chr(10))[0]}"
         arrays = [twin.array for twin in self.twins.by_owner.values() if twin.is_stale]
         arrays += [result] if type(result) is _garray else []
-        self._backlog = evacuated(self.tape, [x._raw_storage for x in arrays])
+        self._backlog = evacuated(self.tape, [x._storage for x in arrays])
 
     # Counts
 

@@ -2,7 +2,8 @@ cimport cython
 
 from garray._array.array cimport Fields, array_on, new_array
 from garray._record.layout cimport Layout, layout_of
-from garray._record.tape cimport Storage, Tape
+from garray._record.tape cimport Tape
+from garray._run.entries cimport Storage
 from garray_run._native cimport address_of, base_of, id_of, is_writeable, itemsize_of, kind_of, owns_data, references_to, size_of, walk_of
 
 cdef object _ndarray, _empty

@@ -165,13 +165,13 @@ class Twins:
         whole = twin.array
         if array is owner:
             return whole
-        if not _is_alike(array, owner, layout, whole._raw_layout):
+        if not _is_alike(array, owner, layout, whole._layout):
             raise DeclinedError("the memory is viewed as another dtype")
         offset, itemsize = address_of(array) - twin.start(), itemsize_of(array)
         offset, spare = offset // itemsize, offset % itemsize
         if spare or (writing and 0 in layout.strides and not layout.dense):
             raise DeclinedError("the view is not aligned, or overlaps itself")
-        return array_on(whole._raw_storage, layout, offset, whole)
+        return array_on(whole._storage, layout, offset, whole)
 
     def _shares(self, owner: Any) -> bool:
         is_large = size_of(owner) * itemsize_of(owner) >= _SMALLEST_SHARED
@@ -196,15 +196,15 @@ class Twins:
             raise DeclinedError("the memory belongs to a subclass, or has gaps")
         twin = _new_twin(owner, new_array(self.tape, layout), False)
         if self._shares(owner) and self._share(twin):
-            twin.array._raw_storage.has_contents = True
+            twin.array._storage.has_contents = True
         else:
-            self.tape.upload(twin.array._raw_storage, np.asarray(owner.ravel("K"), layout.dtype).view(_BYTE))
+            self.tape.upload(twin.array._storage, np.asarray(owner.ravel("K"), layout.dtype).view(_BYTE))
         self._add(twin)
         return twin
 
     def _share(self, twin: Twin) -> bool:
         """The buffer holds the twin, and so the bytes, for as long as pending work needs them."""
-        storage, start = twin.array._raw_storage, twin.start()
+        storage, start = twin.array._storage, twin.start()
         if start % _GRAIN == 0:
             storage.buffer = self.tape.device.borrow(start, -(-storage.nbytes // _GRAIN) * _GRAIN, twin)
             storage.span = range(start, start + storage.nbytes)
@@ -234,7 +234,7 @@ class Twins:
         if self._unpruned >= len(self.by_owner) + _FEW * _FEW:
             self.prune()
         if self.pinned > _MOST_PINNED:
-            shared = {storage for entry in self.tape.entries for storage in entry[1] if storage.span is not None}
+            shared = {storage for entry in self.tape.entries for storage in entry.storages if storage.span is not None}
             self.pinned = sum([storage.nbytes for storage in shared if not storage.is_referenced()])
             if 2 * self.pinned > _MOST_PINNED:
                 del shared
@@ -248,7 +248,7 @@ class Twins:
             if twin.holders() <= _NO_HOLDERS:
                 dead.append(twin)
         for twin in dead:
-            storage = twin.array._raw_storage
+            storage = twin.array._storage
             if storage.span is not None and self.tape.entries:
                 self.pinned += storage.nbytes
             elif storage.span is None and twin.made_as is not None and twin.is_stale:
@@ -261,7 +261,7 @@ class Twins:
         self.prune()
         if self.is_on_host:
             for twin in self.by_owner.values():
-                if twin.is_stale and twin.array._raw_storage.buffer is None and self._shares(twin.owner):
+                if twin.is_stale and twin.array._storage.buffer is None and self._shares(twin.owner):
                     self._share(twin)
 
     def drop(self, twin: Twin) -> None:
@@ -272,7 +272,7 @@ class Twins:
         """No work is pending, so nothing needs their bytes either."""
         while self.by_owner:
             twin = self.by_owner.popitem()[1]
-            twin.array._raw_storage.release()
+            twin.array._storage.release()
             twin.array = twin.owner = None
         self._rents.clear()
         self._spare.clear()

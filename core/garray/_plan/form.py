@@ -14,13 +14,11 @@ from garray.backend import SCALAR_OPS, Apply, DeviceInfo, Effect, Fold, Gather, 
 
 Shape = tuple[int, ...]
 Strides = tuple[int, ...]
-Misses = Mapping[int, frozenset[int]]
+NoAlias = Mapping[int, frozenset[int]]
 """For some writes, the instructions that feed them and whose other views of the storage share no element with them."""
 
 LONGEST_CHAIN = 32
 """The most elements of a reduction that is written out as a chain of operations."""
-GROWTH = 4
-"""An array is growing if it is copied into one that is longer by at most one part in so many."""
 
 
 class Access(NamedTuple):
@@ -54,8 +52,6 @@ class Form:
     """Whether it sets every byte of its outputs' storages."""
     scalars: int = 0
     """How many a routine takes. One that is not `whole`, a user's kernel, also takes the fault flag."""
-    extends: bool = False
-    """Whether it copies an array to the start of a slightly longer one, which can take its memory if it then dies."""
 
     outputs: int = field(init=False)
     size: int = field(init=False)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from garray._plan.axes import Substitution, Walk, pad, permute, trim
 from garray._plan.budget import Budget
 from garray._plan.cones import find_cones, find_deferrable, fits_on_chip
-from garray._plan.form import LONGEST_CHAIN, Form, Instruction, Limits, Misses, Need
+from garray._plan.form import LONGEST_CHAIN, Form, Instruction, Limits, Need, NoAlias
 from garray._plan.group import COUNTER, Group, Placement, Touch, scalar_bytes, touches_of
 from garray.backend import Fold
 
@@ -54,10 +54,10 @@ class Fuser:
         instructions: Sequence[Instruction],
         needs: Sequence[Need],
         limits: Limits,
-        misses: Misses,
+        no_alias: NoAlias,
         superseded: Set[int],
     ) -> None:
-        self.instructions, self.limits, self.misses = instructions, limits, misses
+        self.instructions, self.limits, self.no_alias = instructions, limits, no_alias
         self.cones = find_cones(instructions, limits)
         self.deferrable = find_deferrable(instructions, self.cones, needs, limits, superseded)
         self.budget = Budget(instructions, needs, limits.live_bytes)
@@ -103,8 +103,6 @@ class Fuser:
             self.needed.add(out)
             self.uses[out].pop(Use(spot.group, spot.placement.touches[0]), None)
             spot.group.loads.discard(spot.placement.touches[0])
-        if form.extends and storages[1] not in self.needed and not self.uses[storages[1]]:
-            self.next_writer.setdefault(storages[1], spot.group)  # so that this stays its last reader
         self._commit(spot)
 
     def _place_routine(self, number: int) -> None:
@@ -153,7 +151,7 @@ class Fuser:
         group.sources.update(storage for storage, _ in self.cones[placement.number].leaves)
         if placement.stored:
             group.stores[result.storage] = result
-            group.misses[result.storage] = self.misses.get(placement.number, frozenset())
+            group.no_alias[result.storage] = self.no_alias.get(placement.number, frozenset())
             self.next_writer[result.storage] = group
         for touch in spot.reads:
             group.loads.add(touch)
@@ -217,11 +215,13 @@ class Fuser:
         broadcast's temporaries are smaller at its start.
         """
         stores, cone = spot.group.stores, self.cones[number]
-        missed = {storage for storage, feeders in spot.group.misses.items() if number in feeders}
-        crossing = any(s in stores and stores[s].view != view and s not in missed for s, view in cone.leaves)
+        unaliased = {storage for storage, feeders in spot.group.no_alias.items() if number in feeders}
+        crossing = any(s in stores and stores[s].view != view and s not in unaliased for s, view in cone.leaves)
         if crossing and not cone.is_broadcast(self.instructions[number].form):
             return False
-        return spot.group.may_load(t for t in spot.reads if t.storage not in missed or t.view == stores[t.storage].view)
+        return spot.group.may_load(
+            t for t in spot.reads if t.storage not in unaliased or t.view == stores[t.storage].view
+        )
 
     def _hazard_floor(self, number: int) -> int:
         """The rank of the first group to overwrite an operand or to be over budget. It cannot run after that."""

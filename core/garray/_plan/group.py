@@ -67,8 +67,8 @@ class Group:
     along_row: set[Touch] = field(default_factory=set)
     """The reads that are used at each element of a row, not just once for it."""
     stores: dict[int, Touch] = field(default_factory=dict)
-    misses: dict[int, frozenset[int]] = field(default_factory=dict)
-    """For each of the `stores`, the instructions that may read other views of it. See `Misses`."""
+    no_alias: dict[int, frozenset[int]] = field(default_factory=dict)
+    """For each of the `stores`, the instructions that may read other views of it. See `NoAlias`."""
     sources: set[int] = field(default_factory=set)
     """The storages that its values come from, to tell related work from unrelated."""
     scalars: dict[int, int] = field(default_factory=dict)

@@ -11,12 +11,11 @@ from weakref import WeakValueDictionary
 
 from garray._plan.families import classified, restored
 from garray._plan.form import Form
-from garray.backend import Fold, Scatter
+from garray.backend import depends_on_order
 from garray.backend._device import resized_routine
 
 Resize = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
-_ORDERED = ("sum", "prod", "add", "multiply")
 _patterns: WeakValueDictionary[Any, Pattern] = WeakValueDictionary()
 _serials = count()
 
@@ -24,21 +23,13 @@ _serials = count()
 class Pattern:
     """Equal patterns are one object. In `blank`, each size and stride but 0 and 1 is 2."""
 
-    __slots__ = ("__weakref__", "_digest", "blank", "host_function", "rounds_by_order", "serial", "uniform")
+    __slots__ = ("__weakref__", "_digest", "blank", "depends_on_order", "serial")
 
     def __init__(self, blank: Form) -> None:
         self.blank, self.serial = blank, next(_serials)
-        self.uniform = [not (access.scattered or any(access.strides)) for access in blank.accesses]
-        """For each operand, whether only one of its elements is met."""
-        self.rounds_by_order = any(
-            part.op in _ORDERED and blank.nodes[part.args[0]].dtype.kind in "fc"
-            for part in (*blank.nodes, *blank.effects)
-            if isinstance(part, Fold | Scatter)
-        )
+        self.depends_on_order = depends_on_order(blank.nodes, blank.effects)
         """Whether its bits can depend on the kernel that it is part of."""
         self._digest: str | None = None
-        self.host_function: Any = None
-        """Kept here for `_record/host.py`."""
 
     def digest(self) -> str | None:
         """What names it in any process. None for a user's kernel."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from garray._plan.form import Instruction, Limits, Misses, Need
+from garray._plan.form import Instruction, Limits, Need, NoAlias
 from garray._plan.fuse import Fuser
 from garray._plan.lower import Step, lower
 from garray._plan.renewal import Renewal, find_renewals
@@ -36,14 +36,14 @@ def plan(
     instructions: Sequence[Instruction],
     needs: Sequence[Need],
     limits: Limits,
-    misses: Misses,
+    no_alias: NoAlias,
     superseded: Set[int] = frozenset(),
 ) -> Plan:
     """Find launches that leave each storage as `needs` asks, with the values that program order gives.
 
     `superseded` are the dead storages that an earlier plan left pending for the program.
     """
-    fuser = Fuser(instructions, needs, limits, misses, superseded)
+    fuser = Fuser(instructions, needs, limits, no_alias, superseded)
     fuser.run()
     groups = join_siblings(fuser.groups, limits)
     steps = tuple(lower(group, instructions) for group in groups)

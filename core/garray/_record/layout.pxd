@@ -1,9 +1,8 @@
 cimport cython
 
-from garray._record.slots cimport Slots, mixed, same
+from garray._runtime.cache cimport Cache
 
-cdef Slots _layouts
-cdef dict _outlines
+cdef Cache _layouts, _outlines
 cdef object _TOO_MANY_BYTES
 
 @cython.final
@@ -24,7 +23,7 @@ cdef bint _is_dense(tuple shape, tuple strides) except -1
 @cython.locals(numbers=list)
 cpdef Outline outline_of(Layout layout)
 
-@cython.locals(axis=Py_ssize_t, digest=cython.longlong, layout=Layout, alike=bint)
+@cython.locals(axis=Py_ssize_t)
 cpdef Layout layout_of(tuple shape, tuple strides, dtype, bint writeable, bint is_scalar)
 
 @cython.locals(strides=list, step=object)

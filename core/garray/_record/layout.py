@@ -9,14 +9,12 @@ import numpy as np
 
 from garray._plan.families import classified, restored
 from garray._plan.form import Shape, Strides
-from garray._record.slots import Slots, mixed, same
+from garray._runtime.cache import Cache
 
 MAX_RANK = 64
-_MAX_OUTLINES = 4096
 _TOO_MANY_BYTES = 2**63
 
-_layouts = Slots()
-_outlines: dict[tuple[Any, ...], Outline] = {}
+_layouts, _outlines = Cache(2048), Cache(4096)
 
 
 class Layout:
@@ -101,31 +99,18 @@ def outline_of(layout: Layout) -> Outline:
         numbers: list[int] = []
         shape, strides = classified(layout.shape, numbers), classified(layout.strides, numbers)
         facts = shape, strides, layout.dtype, layout.writeable, layout.is_scalar
-        outline = _outlines.get(facts)
-        if outline is None:
-            if len(_outlines) >= _MAX_OUTLINES:
-                _outlines.clear()
-            outline = _outlines[facts] = Outline(*facts)
         layout.numbers = numbers
-        layout.outline = outline
+        layout.outline = _outlines.get(facts) or _outlines.put(facts, Outline(*facts))
     return layout.outline
 
 
 def layout_of(shape: Shape, strides: Strides, dtype: np.dtype[Any], writeable: bool, is_scalar: bool) -> Layout:
-    digest = mixed(2 * writeable + is_scalar, dtype)
     for axis in range(len(shape)):
-        n, stride = shape[axis], strides[axis]
-        if type(n) is not int or type(stride) is not int:  # a traced size must not be looked up
+        if type(shape[axis]) is not int or type(strides[axis]) is not int:  # a symbolic size must not be looked up
             return Layout(shape, strides, dtype, writeable, is_scalar)
-        digest = mixed(mixed(digest, n), stride)
-    layout = _layouts.get(digest)
-    if layout is not None and same(layout.shape, shape) and same(layout.strides, strides):
-        alike = layout.writeable == writeable and layout.is_scalar == is_scalar
-        if alike and (layout.dtype is dtype or layout.dtype == dtype):
-            return layout
-    layout = Layout(shape, strides, dtype, writeable, is_scalar)
-    _layouts.put(digest, layout)
-    return layout
+    key = shape, strides, dtype, writeable, is_scalar
+    layout = _layouts.get(key)
+    return _layouts.put(key, Layout(shape, strides, dtype, writeable, is_scalar)) if layout is None else layout
 
 
 def new_layout(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None, scalar: bool = False) -> Layout:
@@ -159,3 +144,25 @@ def memory_order(shape: Shape, strides: Sequence[Strides]) -> list[int]:
                 place = earlier
         inner_first.insert(place, axis)
     return inner_first[::-1]
+
+
+def axis_order(layout: Layout, order: str) -> list[int]:
+    """The axes, outermost first, of a new array like this one in NumPy's `order`."""
+    order = order.upper() if isinstance(order, str) else order
+    if order not in ("C", "F", "A", "K"):
+        raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
+    axes = list(range(len(layout.shape)))
+    if order == "K":
+        return memory_order(layout.shape, [layout.strides])
+    return axes[::-1] if order == "F" or (order == "A" and layout.f_contiguous and not layout.c_contiguous) else axes
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes), default=0)
+    result = []
+    for sizes in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes)):
+        stretched = {n for n in sizes if n != 1}
+        if len(stretched) > 1:
+            raise ValueError(f"operands could not be broadcast together with shapes {' '.join(map(str, shapes))}")
+        result.append(stretched.pop() if stretched else 1)
+    return tuple(result)

@@ -167,10 +167,10 @@ class Program:
         """Flag a fault where `ok` is false. Takes the next scalar as the fault's code."""
         self._checks.append(Check(0, (ok.number, self.scalar(np.int32).number)))
 
-    def store(self, value: Value, layout: Layout, whole: bool = True, extends: bool = False) -> Recipe:
+    def store(self, value: Value, layout: Layout, whole: bool = True) -> Recipe:
         """Finish as a map into `layout`."""
         out = Access(layout.dtype, layout.strides_in(self.shape))
-        return self._finish(out, Store(0, (value.astype(layout.dtype).number,)), layout, whole=whole, extends=extends)
+        return self._finish(out, Store(0, (value.astype(layout.dtype).number,)), layout, whole=whole)
 
     def reduce(self, folded: Value, layout: Layout, strides: Strides, axes: tuple[int, ...]) -> Recipe:
         """Finish as a reduction over `axes` into `layout`, which `strides` walk."""
@@ -203,14 +203,6 @@ def require_writeable(layout: Layout) -> None:
         raise TypeError("this 0-d array stands for a NumPy scalar, so it cannot be written; use garray.array(x)")
     if not layout.writeable:
         raise ValueError("assignment destination is read-only")
-
-
-def fill_recipe(out: Layout, fills: bool | None) -> Recipe:
-    """`fills` says whether `out` is all of its storage; None, that it is new."""
-    if fills is not None:
-        require_writeable(out)
-    program = Program("fill", out.shape)
-    return program.store(program.scalar(out.dtype), out, whole=fills is not False and out.dense)
 
 
 def _computed_in(dtype: np.dtype[Any]) -> np.dtype[Any]:

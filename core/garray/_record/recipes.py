@@ -16,8 +16,8 @@ from garray._plan.families import Family, classified, restored
 from garray._plan.form import Form
 from garray._plan.pattern import pattern_of
 from garray._record.layout import Layout, layout_of, outline_of
-from garray._record.slots import Slots, mixed, same
 from garray._run.entries import Operation
+from garray._runtime.cache import Cache
 
 MAX_RECIPES = 4096
 
@@ -31,12 +31,8 @@ class Sizes(tuple[int, ...]):
 class Recipe(Operation):
     """An operation, with what recording it needs."""
 
-    __slots__ = ("checks", "high", "key", "layout", "low", "scalar_dtypes", "seen", "tiny")
+    __slots__ = ("checks", "high", "layout", "low", "scalar_dtypes", "tiny")
 
-    key: tuple[Any, ...]
-    """What it is cached under."""
-    seen: int
-    """The last of the tape's searches for drifting sizes to meet it."""
     layout: Layout
     """The result's."""
     checks: int
@@ -51,7 +47,7 @@ class Recipe(Operation):
 def recipe_of(form: Form, layout: Layout) -> Recipe:
     recipe = Recipe.__new__(Recipe)
     recipe.pattern, recipe.numbers = pattern_of(form)
-    recipe.serial, recipe.seen = recipe.pattern.serial, 0
+    recipe.serial = recipe.pattern.serial
     recipe.size, recipe.outputs, recipe.layout = form.size, form.outputs, layout
     recipe.checks = len(form.effects[1:])
     recipe.scalar_dtypes, recipe.low, recipe.high, recipe.tiny = (), -math.inf, math.inf, 0
@@ -62,75 +58,46 @@ def _numbers_of(recipe: Recipe) -> list[Any]:
     return [*recipe.numbers, *recipe.layout.shape, *recipe.layout.strides, recipe.size]
 
 
-def _part(numbers: list[int], start: int, count: int) -> tuple[int, ...]:
-    if count == 1:
-        return (numbers[start],)
-    return (numbers[start], numbers[start + 1]) if count == 2 else tuple(numbers[start : start + count])
-
-
 def _resized(model: Recipe, numbers: list[int]) -> Recipe:
     """A recipe like the model, with other `_numbers_of`. It takes the list over."""
     start, rank = len(model.numbers), len(model.layout.shape)
-    shape, strides = _part(numbers, start, rank), _part(numbers, start + rank, rank)
+    shape, strides = tuple(numbers[start : start + rank]), tuple(numbers[start + rank : start + 2 * rank])
     recipe = Recipe.__new__(Recipe)
     recipe.pattern, recipe.numbers, recipe.size = model.pattern, numbers, numbers[start + 2 * rank]
     del numbers[start:]
     recipe.layout = layout_of(shape, strides, model.layout.dtype, model.layout.writeable, model.layout.is_scalar)
     recipe.outputs, recipe.checks, recipe.scalar_dtypes = model.outputs, model.checks, model.scalar_dtypes
-    recipe.low, recipe.high, recipe.tiny = model.low, model.high, model.tiny
-    recipe.serial, recipe.seen = model.serial, 0
+    recipe.serial, recipe.low, recipe.high, recipe.tiny = model.serial, model.low, model.high, model.tiny
     return recipe
 
 
 class Recipes:
     def __init__(self, require: Callable[[Iterable[np.dtype[Any]]], None]) -> None:
         """`require` raises unless the device has these dtypes."""
-        self.exact = Slots()
-        self.calls: dict[tuple[Any, ...], Any] = {}
-        """What others `keep` about whole calls."""
-        self.families: dict[tuple[Any, ...], Family] = {}
-        self._makers: set[object] = set()
-        """The first part of each key so far, so that a search for what is never cached ends early."""
+        self.exact = Cache(MAX_RECIPES // 2)
+        self.families = Cache(MAX_RECIPES)
+        """By the key without its sizes."""
+        self.calls = Cache(MAX_RECIPES)
+        """What others keep about whole calls, such as traces."""
         self._require = require
 
     def clear(self) -> None:
-        self.exact.clear()
-        self.calls.clear()
-        self.families.clear()
+        for cache in (self.exact, self.families, self.calls):
+            cache.clear()
 
-    def recall(self, maker: object, a: object, b: object) -> Recipe | None:
-        """`find((maker, a, b))`, with no tuple made."""
-        digest = mixed(mixed(mixed(0, maker), a), b)
-        recipe = self.exact.get(digest)
-        if recipe is not None:
-            key = recipe.key
-            if len(key) == 3 and key[1] is a and key[2] is b and (key[0] is maker or key[0] == maker):
-                return recipe
-        return self._find((maker, a, b), digest)
+    def get(self, key: tuple[Any, ...]) -> Recipe:
+        """`key[0](*key[1:])`, cached."""
+        recipe = self.find(key)
+        return self.make(key, key[0]) if recipe is None else recipe
 
     def find(self, key: tuple[Any, ...]) -> Recipe | None:
-        digest = 0
-        for part in key:
-            digest = mixed(digest, part)
-        return self._find(key, digest)
-
-    def _find(self, key: tuple[Any, ...], digest: int) -> Recipe | None:
-        recipe = self.exact.get(digest)
-        if recipe is not None and same(recipe.key, key):
+        recipe = self.exact.get(key)
+        if recipe is not None:
             return recipe
-        if key[0] not in self._makers:
-            return None
         sizes: list[int] = []
         family = self.families.get(_outlined(key, sizes))
-        if family is None:
-            return None
-        found = family.find(sizes)
-        if found is None:
-            return None
-        recipe = _resized(found[0], found[1])
-        recipe.key = key
-        self.exact.put(digest, recipe)
-        return recipe
+        found = None if family is None else family.find(sizes)
+        return None if found is None else self.exact.put(key, _resized(found[0], found[1]))
 
     def make(self, key: tuple[Any, ...], build: Callable[..., Recipe]) -> Recipe:
         """Cache and return `build(*key[1:])`."""
@@ -143,19 +110,9 @@ class Recipes:
 
         sizes: list[int] = []
         outline = _outlined(key, sizes)
-        if len(self.families) >= MAX_RECIPES:
-            self.families.clear()
-            self._makers.clear()
-        self._makers.add(key[0])
-        family = self.families.setdefault(outline, Family())
+        family = self.families.get(outline) or self.families.put(outline, Family())
         model, numbers = family.learn(sizes, traced)
-        return self.find(key) or _resized(model, numbers)
-
-    def keep(self, key: tuple[Any, ...], value: Any) -> Any:
-        if len(self.calls) >= MAX_RECIPES:
-            self.calls.clear()
-        self.calls[key] = value
-        return value
+        return self.exact.put(key, _resized(model, numbers))
 
 
 def _outlined(key: tuple[Any, ...], sizes: list[int]) -> tuple[Any, ...]:

@@ -6,3 +6,6 @@ cdef dict _tapes
 
 @cython.locals(tape=Tape)
 cpdef Tape tape_of(device)
+
+@cython.locals(tape=Tape)
+cdef Tape _shared_tape(device)

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from garray._record.tape import Tape
 from garray._runtime import devices
 from garray._runtime.devices import Device
+from garray._runtime.site import Untraceable, draft
 from garray.backend import settings
 
 _tapes: dict[str, Tape] = {}
@@ -37,8 +38,13 @@ def precision() -> int:
 
 def tape_of(device: str | Device | None) -> Tape:
     """The tape for a `device=` argument. This is what claims a device."""
-    if own_tapes and (tape := _own.get()) is not None:
-        return tape
+    tape = (_own.get() if own_tapes else None) or _shared_tape(device)
+    if (drafted := draft.get()) is not None and drafted.backlog is not tape.backlog:
+        raise Untraceable
+    return drafted or tape
+
+
+def _shared_tape(device: str | Device | None) -> Tape:
     chosen = devices.device(device)
     claim = chosen._claim or chosen._start()
     tape = _tapes.get(claim.name)

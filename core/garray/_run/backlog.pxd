@@ -1,6 +1,6 @@
 cimport cython
 
-from garray._run.entries cimport Block, Operation
+from garray._run.entries cimport Entry, Operation, Storage
 from garray._run.plans cimport Plans
 from garray._run.runner cimport Runner
 from garray._run.stages cimport Run
@@ -19,8 +19,8 @@ cdef class Backlog:
 
     cdef _run_or_step(self, Run run, list tape, list rest)
 
-    @cython.locals(block=Block)
+    @cython.locals(storage=Storage)
     cpdef run(self, Run run, Py_ssize_t replaced, list rest)
 
-@cython.locals(number=Py_ssize_t, place=Py_ssize_t, entry=tuple, operation=Operation, blocks=tuple, block=Block, keeps=bint)
+@cython.locals(number=Py_ssize_t, place=Py_ssize_t, entry=Entry, operation=Operation, storages=tuple, storage=Storage, keeps=bint)
 cdef _pass_on_doubts(Run run, bint is_complete)

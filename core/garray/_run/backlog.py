@@ -10,7 +10,7 @@ from typing import Any
 
 from garray._plan.form import Limits
 from garray._run import recovery
-from garray._run.entries import Block, Entry
+from garray._run.entries import Entry, Storage
 from garray._run.faults import Faults, detached, joined
 from garray._run.keys import Goal
 from garray._run.plans import Plans
@@ -39,10 +39,9 @@ class Backlog:
         self._unsettled: Run | None = None
         self._pins: list[object] = []
 
-    def add_late(self, entry: Entry) -> None:
-        """Queue an entry behind the run in hand, whose plan must not take that entry's operands for dead."""
-        self._pins += [block.token for block in entry[1]]
-        self.entries.append(entry)
+    def pin(self, entry: Entry) -> None:
+        """An entry is recorded during a run, whose plan must not take that entry's operands for dead."""
+        self._pins += [storage.token for storage in entry.storages]
 
     def alone(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         """Call a function that runs work or copies memory. Nothing else may do either until it returns."""
@@ -66,27 +65,27 @@ class Backlog:
             if self._pins:
                 self._pins.clear()
 
-    def realize(self, block: Block) -> None:
-        """Run what the block depends on, so that its buffer holds its value."""
+    def realize(self, storage: Storage) -> None:
+        """Run what the storage depends on, so that its buffer holds its value."""
         if self.entries:
             tape = self.entries[:]
             rest: list[Entry] = []
-            run = self.plans.bind_read(tape, block, rest)
+            run = self.plans.bind_read(tape, storage, rest)
             if run is not None:
                 if self.on_forced_read is not None:
                     self.on_forced_read()
                 if error := self._run_or_step(run, tape, rest):
-                    self._recover(block, error, False)
-        if block.buffer is None:
-            if block.error is not None:
-                raise detached(block.error)
-            self.runner.provide(block, None)
+                    self._recover(storage, error, False)
+        if storage.buffer is None:
+            if storage.error is not None:
+                raise detached(storage.error)
+            self.runner.provide(storage, None)
 
-    def download(self, block: Block, start: int, host: Any) -> None:
-        self.realize(block)
-        self.runner.download(block, start, host)
-        if block.doubt is not None:
-            self.faults.require_sound(block)
+    def download(self, storage: Storage, start: int, host: Any) -> None:
+        self.realize(storage)
+        self.runner.download(storage, start, host)
+        if storage.doubt is not None:
+            self.faults.require_sound(storage)
 
     def drain(self, goal: Goal, give_up: bool) -> Exception | None:
         """Run everything, and return the first failure. With `give_up`, nothing that fails stays pending."""
@@ -109,13 +108,17 @@ class Backlog:
         if run.bound is not None:
             return self.run(run, len(tape), rest)
         chosen = without_dead([*run.entries, *rest])[0]
-        count = len(set(map(id, chosen)).difference(map(id, rest)))
+        count = len(set(chosen).difference(rest))
         self.entries[: len(tape)] = chosen
-        run.entries = tape[:] = chosen[:] = run.blocks[:] = []
+        run.entries = tape[:] = chosen[:] = run.storages[:] = []
         for _ in range(count):
-            if error := self.run(self.plans.bind(self.entries[:1], "store referenced", self.entries[0][1]), 1, []):
+            if error := self.run_first():
                 return error
         return None
+
+    def run_first(self) -> Exception | None:
+        """Run the oldest entry alone."""
+        return self.run(self.plans.bind(self.entries[:1], "store referenced", self.entries[0].storages), 1, [])
 
     def run(self, run: Run, replaced: int, rest: list[Entry] | None) -> Exception | None:
         """Return a device's failure. If all goes well, `rest` is what becomes of the first `replaced` entries."""
@@ -128,8 +131,8 @@ class Backlog:
         if self.faults.has_doubts:
             _pass_on_doubts(run, True)
         for number in run.bound.staged.kept:
-            block = run.entries[number][1][0]
-            block.was_kept = block.was_kept or block.is_referenced()
+            storage = run.entries[number].storages[0]
+            storage.was_kept = storage.was_kept or storage.is_referenced()
         if rest is not None and not run.bound.staged.kept:
             self.entries[:replaced] = rest
             self._unsettled = None
@@ -147,9 +150,9 @@ class Backlog:
             self.remove(self._unsettled.finished())
             self._unsettled = None
 
-    def remove(self, identities: Collection[int]) -> None:
+    def remove(self, entries: Collection[Entry]) -> None:
         tape = self.entries[:]
-        self.entries[: len(tape)] = [entry for entry in tape if id(entry) not in identities]
+        self.entries[: len(tape)] = [entry for entry in tape if entry not in entries]
 
     def drop_dead(self) -> None:
         tape = self.entries[:]
@@ -157,16 +160,16 @@ class Backlog:
 
 
 def _pass_on_doubts(run: Run, is_complete: bool) -> None:
-    """From each entry's checks and inputs to its outputs. One that sets a whole block clears what that had before."""
+    """From each entry's checks and inputs to its outputs. One that sets a whole storage clears what that had before."""
     for number in range(len(run.entries)):
         entry = run.entries[number]
-        operation, blocks = entry[0], entry[1]
+        operation, storages = entry.operation, entry.storages
         doubt = None if run.doubts is None else run.doubts.get(number)
-        for place in range(operation.outputs, len(blocks)):
-            block = blocks[place]
-            if block.doubt is not None and block.doubt is not doubt:
-                doubt = block.doubt if doubt is None else joined(doubt, block.doubt)
+        for place in range(operation.outputs, len(storages)):
+            storage = storages[place]
+            if storage.doubt is not None and storage.doubt is not doubt:
+                doubt = storage.doubt if doubt is None else joined(doubt, storage.doubt)
         for place in range(operation.outputs):
-            block = blocks[place]
-            keeps = block.doubt is not None and not (is_complete and operation.pattern.blank.whole)
-            block.doubt = joined(block.doubt, doubt) if keeps else doubt
+            storage = storages[place]
+            keeps = storage.doubt is not None and not (is_complete and operation.pattern.blank.whole)
+            storage.doubt = joined(storage.doubt, doubt) if keeps else doubt

@@ -1,7 +1,4 @@
-"""What the tape holds: operations, and the blocks of memory that they work on.
-
-This is the hot path, and is compiled.
-"""
+"""What the tape holds: entries, each of which is an operation on storages. This is the hot path, and is compiled."""
 
 from __future__ import annotations
 
@@ -11,6 +8,8 @@ from typing import Any
 from garray._plan.pattern import Pattern
 from garray._runtime.memory import Allocation
 from garray.backend import Buffer
+
+_COMPILED = int(not __file__.endswith(".py"))
 
 
 class Operation:
@@ -33,37 +32,43 @@ class Token:
     __slots__ = ()
 
 
-class Block:
+class Storage:
     """The bytes that an array and its views share. It has no buffer until a kernel or an upload needs one."""
 
     __slots__ = (
-        "__weakref__", "allocation", "buffer", "doubt", "error", "has_contents", "initial", "loan", "nbytes", "number",
-        "run", "span", "token", "was_kept",
+        "__weakref__", "allocation", "buffer", "doubt", "error", "has_contents", "initial", "known", "lasting_loan",
+        "loan", "nbytes", "number", "run", "span", "tape", "token", "was_kept", "writes",
     )  # fmt: skip
 
-    def __init__(self, nbytes: int) -> None:
-        self.nbytes = nbytes
-        self.token = Token()
-        """Every array that views the block holds this. Weak references would not do: in a cycle, the collector clears
-        them before it runs the finalizers, which can still use the arrays."""
-        self.buffer: Buffer = None
-        self.allocation: Allocation | None = None
-        self.error: Exception | None = None
-        """Why it has no value, if the work that was to make it failed."""
-        self.doubt: Any = None
-        """The checks on the device that its contents depend on: a `faults.Doubt`."""
-        self.was_kept = False
-        """Whether a plan has left it pending while the program referred to it."""
-        self.has_contents = False
-        """Whether it has been given a value, or part of one. A buffer alone may be left from a failed launch."""
-        self.initial: Any = None
-        """A NumPy array or scalar that is uploaded when a buffer is first needed."""
-        self.loan: Any = None
-        """A weak reference to what foreign code holds while it can see the memory."""
-        self.span: range | None = None
-        """The addresses, once foreign code has seen them."""
-        self.run = self.number = 0
-        """The last run to number it, and its number there."""
+    tape: Any
+    nbytes: int
+    token: Token
+    """Every array that views the storage holds this. Weak references would not do: in a cycle, the collector clears
+    them before it runs the finalizers, which can still use the arrays."""
+    buffer: Buffer
+    allocation: Allocation | None
+    has_contents: bool
+    """Whether it has been given a value, or part of one. A buffer alone may be left from a failed launch."""
+    initial: Any
+    """A NumPy array or scalar that is uploaded when a buffer is first needed."""
+    known: Any
+    """Its contents on the host, until a write is recorded. See `_array/known.py`."""
+    writes: int
+    """How many have been recorded."""
+    error: Exception | None
+    """Why it has no value, if the work that was to make it failed."""
+    doubt: Any
+    """The checks on the device that its contents depend on. See `faults.py`."""
+    was_kept: bool
+    """Whether a plan has left it pending while the program referred to it."""
+    loan: Any
+    """A weak reference to what another library holds while it can see the memory. See `_array/loans.py`."""
+    lasting_loan: object
+    span: range | None
+    """The addresses, once another library has seen them."""
+    run: int
+    number: int
+    """Scratch for numbering storages with no dictionary: the serial of the last run to do so, and its number there."""
 
     def is_referenced(self) -> bool:
         """Whether the program can still reach it. The tape's own references do not count."""
@@ -75,23 +80,63 @@ class Block:
     def is_lent(self) -> bool:
         return self.loan is not None and self.loan() is not None
 
+    def overlaps(self, other: Storage) -> bool:
+        """Two storages can have bytes in common only if both are other libraries' memory."""
+        if self is other or not (self.span and other.span and self.is_lent() and other.is_lent()):
+            return self is other
+        return self.tape is other.tape and self.span.start < other.span.stop and other.span.start < self.span.stop
+
     def take(self, allocation: Allocation) -> None:
         self.allocation, self.buffer, self.error = allocation, allocation.buffer, None
 
     def release(self) -> None:
         self.buffer = self.allocation = self.initial = None
 
-    def exchange(self, other: Block) -> None:
-        """Swap memory with a block of the same size."""
+    def exchange(self, other: Storage) -> None:
+        """Swap memory with a storage of the same size."""
         self.buffer, other.buffer = other.buffer, self.buffer
         self.allocation, other.allocation = other.allocation, self.allocation
 
 
-_NO_HOLDERS = Block(0)._holders()
+def new_storage(tape: Any, nbytes: int) -> Storage:
+    """Quicker than a constructor."""
+    storage = Storage.__new__(Storage)
+    storage.tape, storage.nbytes, storage.token = tape, nbytes, Token.__new__(Token)
+    if not _COMPILED:  # Cython starts each field as None or zero
+        storage.buffer = storage.allocation = storage.error = storage.initial = storage.loan = storage.span = None
+        storage.known = storage.lasting_loan = storage.doubt = None
+        storage.has_contents = storage.was_kept = False
+        storage.run = storage.writes = 0
+    return storage
 
-Entry = tuple[Operation, tuple[Block, ...], tuple[int, ...], tuple[Any, ...]]
-"""An instruction on the tape: its operation, its operands' blocks and offsets (outputs first), and its scalars."""
+
+_NO_HOLDERS = new_storage(None, 0)._holders()
 
 
-def outputs_of(entry: Entry) -> tuple[Block, ...]:
-    return entry[1][: entry[0].outputs]
+class Entry:
+    """One recorded operation. Entries are compared by identity."""
+
+    __slots__ = ("offsets", "operation", "scalars", "storages")
+
+    operation: Operation
+    storages: tuple[Storage, ...]
+    """The outputs, and then the inputs."""
+    offsets: tuple[int, ...]
+    """Where each operand starts in its storage, in elements."""
+    scalars: tuple[Any, ...]
+
+    @property
+    def outputs(self) -> tuple[Storage, ...]:
+        return self.storages[: self.operation.outputs]
+
+    @property
+    def inputs(self) -> tuple[Storage, ...]:
+        return self.storages[self.operation.outputs :]
+
+
+def new_entry(
+    operation: Operation, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
+) -> Entry:
+    entry = Entry.__new__(Entry)
+    entry.operation, entry.storages, entry.offsets, entry.scalars = operation, storages, offsets, scalars
+    return entry

@@ -2,7 +2,7 @@
 
 Only the device can see that an index in an array is out of range. So each such check of a launch has a slot in the
 device's flags, to write a code to, and what the launch makes is *in doubt* until the flags are read. So is all that is
-made from that. A read of a block in doubt reads the flags, and raises if one of its own slots has a code.
+made from that. A read of a storage in doubt reads the flags, and raises if one of its own slots has a code.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ import threading
 import traceback
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
 
-from garray._run.entries import Block
+from garray._plan.form import Form
+from garray._run.entries import Storage, new_storage
 from garray._runtime.memory import Memory
 from garray._runtime.site import user_line
 from garray.backend import CompilationError
@@ -75,13 +76,13 @@ class Round:
         self.taken = 1
         self.procedures: list[int] = []
         """The slots of users' kernels, which stand for the first."""
-        self.their_blocks: WeakSet[Block] = WeakSet()
+        self.their_storages: WeakSet[Storage] = WeakSet()
         self.faults: dict[int, Fault] | None = None
         """By slot, once the flags have been read."""
 
 
 class Doubt(NamedTuple):
-    """The checks that a block's contents depend on: some slots of one round, as bits."""
+    """The checks that a storage's contents depend on: some slots of one round, as bits."""
 
     round: Round
     slots: int
@@ -93,7 +94,7 @@ class Doubt(NamedTuple):
 
 
 def joined(one: Doubt | None, other: Doubt | None) -> Doubt | None:
-    """The doubt of what is made from two blocks."""
+    """The doubt of what is made from two storages."""
     if one is other or other is None or (other.round.faults is not None and not other.faults()):
         return one
     if one is None or (one.round.faults is not None and not one.faults()):
@@ -108,9 +109,9 @@ class Faults:
 
     def __init__(self, memory: Memory, lock: AbstractContextManager[object]) -> None:
         self.memory, self._lock = memory, lock
-        self.flags = Block(4 * _SLOTS)
+        self.flags = new_storage(None, 4 * _SLOTS)
         self.has_doubts = False
-        """Whether any block may be in doubt, or have a fault."""
+        """Whether any storage may be in doubt, or have a fault."""
         self._has_failed = False
         self._round = Round()
         self._codes: dict[Meaning, int] = {}
@@ -136,10 +137,14 @@ class Faults:
                 self._codes[meaning] = self._meanings.index(meaning) + 1
             return self._codes[meaning]
 
-    def again(self, code: int) -> int:
-        """The code for the same error at the user's present line."""
-        kind, message, _, is_of_write, _ = self._meanings[code - 1]
-        return self.code(kind, message, "", is_of_write)
+    def at_this_line(self, form: Form, scalars: tuple[Any, ...]) -> tuple[Any, ...]:
+        """An earlier entry's scalars, with the codes for the same errors at the user's present line."""
+        renewed = list(scalars)
+        for check in form.effects[1:]:
+            place = form.nodes[check.args[1]].number  # type: ignore[union-attr]
+            kind, message, _, is_of_write, _ = self._meanings[scalars[place] - 1]
+            renewed[place] = self.code(kind, message, "", is_of_write)
+        return tuple(renewed)
 
     def take_slots(self, count: int) -> int:
         """The first of so many, for a launch that is about to be made. `doubt` gives what each casts on its results."""
@@ -153,24 +158,24 @@ class Faults:
         self._round.taken += count
         return self._round.taken - count
 
-    def take_procedures_slot(self, blocks: list[Block]) -> int:
+    def take_procedures_slot(self, storages: list[Storage]) -> int:
         """Users' kernels all write to the first slot. So the flags are read between two with no array in common."""
-        if self._round.procedures and self._round.their_blocks.isdisjoint(blocks):
+        if self._round.procedures and self._round.their_storages.isdisjoint(storages):
             self._read_flags()
         slot = self.take_slots(1)
         self._round.procedures.append(slot)
-        self._round.their_blocks.update(blocks)
+        self._round.their_storages.update(storages)
         return slot
 
     def doubt(self, slot: int) -> Doubt:
         return Doubt(self._round, 1 << slot)
 
-    def blame(self, blocks: Iterable[Block], code: int) -> None:
+    def blame(self, storages: Iterable[Storage], code: int) -> None:
         """The host has found a fault in making these."""
         failed = Round()
         failed.faults, self.has_doubts = {0: self._fault(code)}, True
-        for block in blocks:
-            block.doubt = Doubt(failed, 1)
+        for storage in storages:
+            storage.doubt = Doubt(failed, 1)
 
     def _fault(self, code: int) -> Fault:
         fault, self._has_failed = Fault(self._meanings[code - 1]), True
@@ -191,14 +196,14 @@ class Faults:
             faults = {int(slot): self._fault(int(codes[slot])) for slot in np.flatnonzero(codes)}
         ended.faults, self._round = faults, Round()
 
-    def require_sound(self, block: Block) -> None:
-        """Raise if a check failed in the making of a block that has been made."""
-        if block.doubt is not None:
-            if block.doubt.round is self._round:
+    def require_sound(self, storage: Storage) -> None:
+        """Raise if a check failed in the making of a storage that has been made."""
+        if storage.doubt is not None:
+            if storage.doubt.round is self._round:
                 self._read_flags()
-            if errors := [fault.error() for fault in block.doubt.faults()]:
+            if errors := [fault.error() for fault in storage.doubt.faults()]:
                 raise errors[0]
-            block.doubt, self.has_doubts = None, self._has_failed or self._round.taken > 1
+            storage.doubt, self.has_doubts = None, self._has_failed or self._round.taken > 1
 
     def raise_this_threads(self) -> None:
         """Raise the first fault in this thread's work that has not been raised yet."""

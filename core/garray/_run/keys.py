@@ -9,11 +9,11 @@ from collections.abc import Collection
 from itertools import count
 from typing import Literal
 
-from garray._run.entries import Block
+from garray._run.entries import Storage
 from garray._run.stages import Run
 
-Goal = Block | Literal["store referenced", "keep referenced"]
-"""What a run must put in memory: one block, every referenced one, or every one that cannot stay pending."""
+Goal = Storage | Literal["store referenced", "keep referenced"]
+"""What a run must put in memory: one storage, every referenced one, or every one that cannot stay pending."""
 
 _DEAD, _REFERENCED, _GOAL, _SUPERSEDED, _FIRST_PLACE = 0, 1, 2, 4, 8
 _serials = count(1)
@@ -30,32 +30,31 @@ class Keys:
         self._cells = memoryview(self._raw).cast("q")
         self._views = memoryview(bytearray(8 * cells)).cast("q")
 
-    def key(self, run: Run, goal: Goal, also_referenced: Collection[Block], referenced: list[Block]) -> bytes:
-        """A cell for each entry and each operand. The blocks that must outlive the run are added to `referenced`.
+    def key(self, run: Run, goal: Goal, also_referenced: Collection[Storage], referenced: list[Storage]) -> bytes:
+        """A cell for each entry and each operand. The storages that must outlive the run are added to `referenced`.
 
-        An operand is known by the place of the first with its block; if it has an offset, of the first with that too.
+        An operand is known by the place of the first with its storage; if it has an offset, of the first with that too.
         """
-        entries, operands = len(run.entries), len(run.blocks)
+        entries, operands = len(run.entries), len(run.storages)
         if len(self._cells) < entries + 2 * operands + 2:
             self._make_room(2 * (entries + 2 * operands + 2))
         self._cells[0] = 3 * entries + (2 if type(goal) is not str else 1 if goal == "store referenced" else 0)
         for place in range(entries):
             entry = run.entries[place]
-            operation = entry[0]
-            self._cells[1 + place] = operation.serial
+            self._cells[1 + place] = entry.operation.serial
         serial, slots = next(_serials), 0
         for place in range(operands):
-            block = run.blocks[place]
-            if block.run == serial:
-                cell = _FIRST_PLACE + block.number
+            storage = run.storages[place]
+            if storage.run == serial:
+                cell = _FIRST_PLACE + storage.number
             else:
-                block.run, block.number, cell = serial, place, _DEAD
-                if block.is_referenced() or (also_referenced and block in also_referenced):
-                    referenced.append(block)
+                storage.run, storage.number, cell = serial, place, _DEAD
+                if storage.is_referenced() or (also_referenced and storage in also_referenced):
+                    referenced.append(storage)
                     cell = _REFERENCED
-                elif block.was_kept:
+                elif storage.was_kept:
                     cell = _SUPERSEDED
-                if block is goal:
+                if storage is goal:
                     cell += _GOAL
             offset = run.offsets[place]
             if offset:
@@ -69,11 +68,11 @@ class Keys:
         return bytes(raw[: 8 * (1 + entries + operands)])
 
     def _first_with(self, run: Run, place: int, offset: int, slots: int) -> int:
-        """The first operand with this one's block and offset, by a hash table of places."""
-        block = run.blocks[place]
-        slot = (block.number * 40503 + (offset & 0x7FFFFFFF) * 7919) % slots
+        """The first operand with this one's storage and offset, by a hash table of places."""
+        storage = run.storages[place]
+        slot = (storage.number * 40503 + (offset & 0x7FFFFFFF) * 7919) % slots
         while (earlier := self._views[slot]) >= 0:
-            if run.blocks[earlier] is block and run.offsets[earlier] == run.offsets[place]:
+            if run.storages[earlier] is storage and run.offsets[earlier] == run.offsets[place]:
                 return earlier
             slot = (slot + 1) % slots
         self._views[slot] = place

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection
 from typing import Protocol
 
-from garray._run.entries import Block, Entry, outputs_of
+from garray._run.entries import Entry, Storage
 from garray._run.faults import detached
 from garray._run.keys import Goal
 from garray._run.plans import Plans
@@ -23,13 +23,13 @@ class Pending(Protocol):
 
     def run(self, run: Run, replaced: int, rest: list[Entry] | None) -> Exception | None: ...
 
-    def remove(self, identities: Collection[int]) -> None: ...
+    def remove(self, entries: Collection[Entry]) -> None: ...
 
     def drop_dead(self) -> None: ...
 
 
 def isolate(pending: Pending, goal: Goal, cause: Exception, give_up: bool) -> Exception | None:
-    """Return the first failure that remains. If the one block that was asked for fails, raise; it stays pending."""
+    """Return the first failure that remains. If the one storage that was asked for fails, raise; it stays pending."""
     todo = pending.entries[:] if isinstance(goal, str) else split(pending.entries[:], (goal,))[0]
     errors = []
 
@@ -39,14 +39,14 @@ def isolate(pending: Pending, goal: Goal, cause: Exception, give_up: bool) -> Ex
             _abandon(pending, entry, error)
 
     for place, entry in enumerate(todo):
-        outputs = outputs_of(entry)
-        if not any(block.is_referenced() for block in outputs):
+        outputs = entry.outputs
+        if not any(storage.is_referenced() for storage in outputs):
             continue
         aim: Goal = goal if isinstance(goal, str) or goal in outputs else "keep referenced"
         error = _attempt(pending, entry, aim)
-        if error and (readers := [early for early in todo[:place] if not set(outputs).isdisjoint(early[1][1:])]):
+        if error and (readers := [early for early in todo[:place] if not set(outputs).isdisjoint(early.storages[1:])]):
             for reader in readers:  # the culprit may be one that only reads what this overwrites
-                if lost := _attempt(pending, reader, reader[1][0]):
+                if lost := _attempt(pending, reader, reader.storages[0]):
                     fail(reader, lost)
             error = _attempt(pending, entry, aim)
         if error:
@@ -60,35 +60,31 @@ def isolate(pending: Pending, goal: Goal, cause: Exception, give_up: bool) -> Ex
     return errors[0] if errors else None
 
 
-def _place(tape: list[Entry], entry: Entry) -> int | None:
-    return next((place for place, other in enumerate(tape) if other is entry), None)
-
-
 def _attempt(pending: Pending, entry: Entry, goal: Goal) -> Exception | None:
     """Run one entry, if it is still pending, with the earlier ones that it needs."""
     tape = pending.entries[:]
-    if (place := _place(tape, entry)) is None:
+    if entry not in tape:
         return None
-    chosen, others = split(tape[: place + 1], outputs_of(entry))
+    place = tape.index(entry)
+    chosen, others = split(tape[: place + 1], entry.outputs)
     error = pending.run(pending.plans.bind(chosen, goal, without_dead(others + tape[place + 1 :])[1]), 0, None)
-    return None if _place(pending.entries, entry) is None else error  # the failure may have come after it had run
+    return error if entry in pending.entries else None  # the failure may have come after it had run
 
 
 def _would_cost_data(tape: list[Entry], entry: Entry) -> bool:
     """Whether to give an entry up would lose an array that has contents, where a later attempt might yet succeed."""
-    place = _place(tape, entry) or 0
-    made: set[Block] = set()
-    for earlier in split(tape[: place + 1], outputs_of(entry))[0]:
-        operation, blocks, _, _ = earlier
-        read = blocks[operation.outputs if operation.pattern.blank.whole else 0 :]
-        if any(block.error is not None and block not in made for block in read):
+    place = tape.index(entry) if entry in tape else 0
+    made: set[Storage] = set()
+    for earlier in split(tape[: place + 1], entry.outputs)[0]:
+        read = earlier.inputs if earlier.operation.pattern.blank.whole else earlier.storages
+        if any(storage.error is not None and storage not in made for storage in read):
             return False
-        made.update(outputs_of(earlier))
-    lost = set(outputs_of(entry))
+        made.update(earlier.outputs)
+    lost = set(entry.outputs)
     for later in tape[place + 1 :]:
-        if not lost.isdisjoint(later[1]):
-            lost.update(outputs_of(later))
-    return any(block.is_referenced() and block.has_contents for block in lost)
+        if not lost.isdisjoint(later.storages):
+            lost.update(later.outputs)
+    return any(storage.is_referenced() and storage.has_contents for storage in lost)
 
 
 def _abandon(pending: Pending, entry: Entry, error: Exception) -> None:
@@ -97,12 +93,12 @@ def _abandon(pending: Pending, entry: Entry, error: Exception) -> None:
     Earlier writes to them that are still pending go too, or they would bring back a stale value.
     """
     tape = pending.entries[:]
-    lost, gone = set(outputs_of(entry)), set()
-    for earlier in reversed(tape[: (_place(tape, entry) or 0) + 1]):
-        if not lost.isdisjoint(outputs_of(earlier)):
-            lost.update(outputs_of(earlier))
-            gone.add(id(earlier))
-    for block in lost:
-        block.release()
-        block.error, block.has_contents = error, False
+    lost, gone = set(entry.outputs), set()
+    for earlier in reversed(tape[: tape.index(entry) + 1] if entry in tape else []):
+        if not lost.isdisjoint(earlier.outputs):
+            lost.update(earlier.outputs)
+            gone.add(earlier)
+    for storage in lost:
+        storage.release()
+        storage.error, storage.has_contents = error, False
     pending.remove(gone)

@@ -1,9 +1,10 @@
 cimport cython
 
 from garray._plan.families cimport Family
-from garray._run.entries cimport Block
+from garray._run.entries cimport Storage
 from garray._run.interrupts cimport Hold
 from garray._run.stages cimport Bound, Run, Stage
+from garray._runtime.cache cimport Cache
 from garray._runtime.memory cimport Allocation, Memory
 
 cdef Hold hold
@@ -16,24 +17,21 @@ cdef class _Code:
 
 cdef class _Launch:
     cdef _Code code
-    cdef list sizes, numbers, scratch
-    cdef bint aligned, is_long
+    cdef list numbers, scratch
+    cdef bint is_long
 
 @cython.final
 cdef class Runner:
     cdef public object device, faults, wrap_launch, wrap_transfer
     cdef public Memory memory
     cdef public long long launches, jobs_described, bytes_uploaded, bytes_downloaded
-    cdef public dict jobs
+    cdef public Cache jobs
 
     cdef _cast_doubt(self, Run run, Stage stage, list offsets)
 
-    @cython.locals(bound=Bound, stages=list, stage=Stage, place=Py_ssize_t, launch=_Launch, code=_Code, block=Block,
+    @cython.locals(bound=Bound, stages=list, stage=Stage, place=Py_ssize_t, launch=_Launch, code=_Code, storage=Storage,
                    buffers=list, spare=dict, offsets=list, scratch=list, small=bint, number=Py_ssize_t)
     cpdef execute(self, Run run)
-
-    @cython.locals(source=Block, target=Block, allocation=Allocation)
-    cdef bint _hand_over(self, Run run, Stage stage) except -1
 
     @cython.locals(place=Py_ssize_t, code=_Code)
     cdef _begin_compiling(self, Run run)
@@ -44,11 +42,8 @@ cdef class Runner:
     @cython.locals(family=Family, launch=_Launch, found=tuple, sizes=list, place=Py_ssize_t)
     cdef _Launch _describe(self, Bound bound, Stage stage, bint aligned)
 
-    cpdef provide(self, Block block, Allocation allocation)
-    cpdef download(self, Block block, start, host)
+    cpdef provide(self, Storage storage, Allocation allocation)
+    cpdef download(self, Storage storage, start, host)
 
 @cython.locals(offsets=list, k=Py_ssize_t, view=Py_ssize_t)
 cdef list _offsets(Run run, Stage stage)
-
-@cython.locals(k=Py_ssize_t)
-cdef bint _has_sizes(Bound bound, Stage stage, list sizes) except -1

@@ -5,7 +5,6 @@ This is the hot path: it is compiled, and trades elegance for microseconds.
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -13,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._plan.families import Family
-from garray._plan.form import GROWTH
 from garray._plan.lower import Step
-from garray._run.entries import Block
+from garray._run.entries import Storage
 from garray._run.faults import Faults, detached, joined
 from garray._run.interrupts import hold
 from garray._run.stages import Bound, Run, Stage
+from garray._runtime.cache import Cache
 from garray._runtime.memory import Allocation, Memory
 from garray.backend import Device, Job, Launch, Routine
 
@@ -41,11 +40,9 @@ class _Code:
 class _Launch:
     """A job for one set of sizes."""
 
-    __slots__ = ("aligned", "code", "is_long", "numbers", "scratch", "sizes")
+    __slots__ = ("code", "is_long", "numbers", "scratch")
 
     code: _Code
-    sizes: list[int]
-    aligned: bool
     is_long: bool
     numbers: list[int]
     scratch: list[int] | None
@@ -60,8 +57,8 @@ class Runner:
         self.wrap_launch: Callable[[Run, Step, Launch], Launch] | None = None
         self.wrap_transfer: Callable[[str, Callable[..., None]], Callable[..., None]] | None = None
         """These two are set by a profiler."""
-        self.jobs: dict[Any, tuple[Family, Family]] = {}
-        """By outline, for aligned offsets and for others."""
+        self.jobs = Cache(_MAX_OUTLINES)
+        """For each outline of a stage, two `Family`s of jobs: for aligned offsets, and for others."""
 
     def execute(self, run: Run) -> None:
         bound = run.bound
@@ -75,8 +72,6 @@ class Runner:
         for place in range(len(stages)):
             stage = stages[place]
             offsets = _offsets(run, stage)
-            if stage.copies and offsets == [0, 0] and self._hand_over(run, stage):
-                continue
             if stage.checks:
                 self._cast_doubt(run, stage, offsets)
             launch = self._launch(bound, place, offsets)
@@ -84,15 +79,15 @@ class Runner:
             if code.start is None:
                 code.start = code.load()
             buffers = []
-            for number in stage.blocks:
-                block = run.blocks[number]
-                if block.buffer is None:
-                    if block.error is not None and number in stage.step.reads:
-                        raise detached(block.error)
-                    if block.nbytes not in spare and len(spare) >= _MOST_SPARE:  # sizes are drifting
+            for number in stage.storages:
+                storage = run.storages[number]
+                if storage.buffer is None:
+                    if storage.error is not None and number in stage.step.reads:
+                        raise detached(storage.error)
+                    if storage.nbytes not in spare and len(spare) >= _MOST_SPARE:  # sizes are drifting
                         spare.clear()
-                    self.provide(block, spare.pop(block.nbytes, None))
-                buffers.append(block.buffer)
+                    self.provide(storage, spare.pop(storage.nbytes, None))
+                buffers.append(storage.buffer)
             scratch = None
             if launch.scratch is not None:
                 scratch = [self.memory.allocate(nbytes) for nbytes in launch.scratch]
@@ -106,18 +101,18 @@ class Runner:
                 hold.stop_holding_ctrl_c()
             start(buffers, offsets, [run.scalars[number] for number in stage.scalars], launch.numbers)
             if stage.renews is not None:
-                run.blocks[stage.renews[0]].exchange(run.blocks[stage.renews[1]])
+                run.storages[stage.renews[0]].exchange(run.storages[stage.renews[1]])
             run.done += 1
             self.launches += 1
             for number in stage.writes:
-                block = run.blocks[number]
-                block.has_contents = True
+                storage = run.storages[number]
+                storage.has_contents = True
             for number in stage.releases:
-                block = run.blocks[number]
-                small = block.nbytes <= _SMALL_BYTES and self.memory.limit is None
-                if small and block.span is None and block.allocation is not None:
-                    spare[block.nbytes] = block.allocation
-                block.release()
+                storage = run.storages[number]
+                small = storage.nbytes <= _SMALL_BYTES and self.memory.limit is None
+                if small and storage.span is None and storage.allocation is not None:
+                    spare[storage.nbytes] = storage.allocation
+                storage.release()
             buffers = scratch = None  # type: ignore[assignment]
             if hold.waiting:
                 hold.let_ctrl_c_through()
@@ -127,33 +122,14 @@ class Runner:
         if run.doubts is None:
             run.doubts = {}
         if not stage.step.checks:
-            blocks = [run.blocks[number] for number in stage.blocks[:-1]]
-            run.doubts[stage.step.instructions[0]] = self.faults.doubt(self.faults.take_procedures_slot(blocks))
+            storages = [run.storages[number] for number in stage.storages[:-1]]
+            run.doubts[stage.step.instructions[0]] = self.faults.doubt(self.faults.take_procedures_slot(storages))
             return
         slot = self.faults.take_slots(len(stage.step.checks))
         for operand, number in stage.step.checks:
             offsets[operand] = slot
             run.doubts[number] = joined(run.doubts.get(number), self.faults.doubt(slot))
             slot += 1
-
-    def _hand_over(self, run: Run, stage: Stage) -> bool:
-        """Give a dying block's memory to its copy, if there is room. An array that keeps growing is given more."""
-        source, target = run.blocks[stage.blocks[0]], run.blocks[stage.blocks[1]]
-        allocation = source.allocation
-        blank = target.buffer is None and target.initial is None and target.error is None
-        if allocation is None or source.span is not None or not blank:
-            return False
-        if not (source.nbytes <= target.nbytes <= allocation.nbytes and stage.blocks[0] in stage.releases):
-            if 0 < GROWTH * (target.nbytes - source.nbytes) <= source.nbytes and self.memory.limit is None:
-                with contextlib.suppress(MemoryError):
-                    target.take(self.memory.allocate(target.nbytes + allocation.grown * source.nbytes // GROWTH))
-                    target.allocation.grown = True  # type: ignore[union-attr]
-            return False
-        target.take(allocation)  # should Ctrl-C come next, the copy is made onto itself
-        target.has_contents = True
-        run.done += 1
-        source.release()
-        return True
 
     def _begin_compiling(self, run: Run) -> None:
         """So that a plan's kernels are compiled side by side."""
@@ -176,13 +152,8 @@ class Runner:
         return launch
 
     def _describe(self, bound: Bound, stage: Stage, aligned: bool) -> _Launch:
-        launch = stage.latest
-        if launch is not None and launch.aligned == aligned and _has_sizes(bound, stage, launch.sizes):
-            return launch  # where a plan's sizes drift, those of many steps do not
         if stage.jobs is None:
-            if len(self.jobs) >= _MAX_OUTLINES:
-                self.jobs.clear()
-            stage.jobs = self.jobs.setdefault(stage.outline, (Family(), Family()))
+            stage.jobs = self.jobs.get(stage.outline) or self.jobs.put(stage.outline, (Family(), Family()))
         family, sizes = stage.jobs[not aligned], bound.numbers[stage.start : stage.stop]
         found = family.find(sizes) or self._learn(family, stage, sizes, aligned)
         launch = _Launch.__new__(_Launch)
@@ -194,7 +165,6 @@ class Runner:
         for place in range(stage.axes):
             indices *= sizes[place]
         launch.is_long = indices >= _LONG
-        launch.sizes, launch.aligned, stage.latest = sizes, aligned, launch
         return launch
 
     def _learn(self, family: Family, stage: Stage, sizes: list[int], aligned: bool) -> tuple[Any, list[int]]:
@@ -210,25 +180,25 @@ class Runner:
         self.jobs_described += 1
         return family.learn(sizes, make)
 
-    def provide(self, block: Block, allocation: Allocation | None) -> None:
-        """Give a block a buffer, new unless one is offered, with any contents that the host has for it."""
+    def provide(self, storage: Storage, allocation: Allocation | None) -> None:
+        """Give a storage a buffer, new unless one is offered, with any contents that the host has for it."""
         if allocation is None:
-            allocation = self.memory.allocate(block.nbytes)
-        if block.initial is not None:
-            self.upload(allocation, np.frombuffer(block.initial, np.uint8))
-        block.take(allocation)
-        block.initial = None
+            allocation = self.memory.allocate(storage.nbytes)
+        if storage.initial is not None:
+            self.upload(allocation, np.frombuffer(storage.initial, np.uint8))
+        storage.take(allocation)
+        storage.initial = None
 
     def upload(self, allocation: Allocation, host: NDArray[np.uint8]) -> None:
         copy = self.device.upload if self.wrap_transfer is None else self.wrap_transfer("upload", self.device.upload)
         copy(allocation.buffer, host)
         self.bytes_uploaded += len(host)
 
-    def download(self, block: Block, start: int, host: NDArray[np.uint8]) -> None:
+    def download(self, storage: Storage, start: int, host: NDArray[np.uint8]) -> None:
         copy = self.device.download
         if self.wrap_transfer is not None:
             copy = self.wrap_transfer("download", copy)
-        copy(block.buffer, start, host)
+        copy(storage.buffer, start, host)
         self.bytes_downloaded += len(host)
 
 
@@ -238,10 +208,3 @@ def _offsets(run: Run, stage: Stage) -> list[int]:
         for k in range(len(offsets)):
             offsets[k] += run.bound.numbers[stage.stop + k]
     return offsets
-
-
-def _has_sizes(bound: Bound, stage: Stage, sizes: list[int]) -> bool:
-    for k in range(len(sizes)):
-        if bound.numbers[stage.start + k] != sizes[k]:
-            return False
-    return True

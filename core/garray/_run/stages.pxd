@@ -1,8 +1,12 @@
+cimport cython
+
+from garray._run.entries cimport Entry
+
 cdef class Stage:
     cdef public Py_ssize_t start, stop, axes
-    cdef public bint displaced, checks, repeatable, copies
-    cdef public tuple outline, blocks, views, scalars, renews, releases, writes
-    cdef public object jobs, latest, step
+    cdef public bint displaced, checks, repeatable
+    cdef public tuple outline, storages, views, scalars, renews, releases, writes
+    cdef public object jobs, step
 
 cdef class Staged:
     cdef public list stages
@@ -16,7 +20,10 @@ cdef class Bound:
     cdef public Bound renewed
 
 cdef class Run:
-    cdef public list entries, blocks, offsets, scalars
+    cdef public list entries, storages, offsets, scalars
     cdef public Bound bound
     cdef public dict doubts
     cdef public Py_ssize_t done
+
+@cython.locals(run=Run, entry=Entry, place=Py_ssize_t)
+cpdef Run run_of(list entries)

@@ -12,8 +12,8 @@ from typing import Any
 from garray._plan.families import classified, restored
 from garray._plan.lower import FAULT_FLAG, Step
 from garray._plan.planner import Plan
-from garray._run.entries import Block, Entry
-from garray.backend import Geometry, Kernel, Load, Operand, Routine, Store
+from garray._run.entries import Entry, Storage, new_storage
+from garray.backend import Geometry, Kernel, Routine
 from garray.backend._device import resized_routine
 
 
@@ -29,14 +29,11 @@ class Stage:
         self.axes = 0 if geometry is None else geometry.shape.count(2)
         """How many of its first sizes are those of its space."""
         self.jobs: Any = None
-        self.latest: Any = None
-        """The runner keeps its families of jobs in the one, and the last that it described in the other."""
-        self.blocks, self.views, self.scalars, self.renews = step.storages, step.views, step.scalars, step.renews
+        """The runner's jobs for the outline, once it has looked them up."""
+        self.storages, self.views, self.scalars, self.renews = step.storages, step.views, step.scalars, step.renews
         self.releases, self.writes = releases, tuple(step.writes)
         self.checks = FAULT_FLAG in step.storages
         self.repeatable = step.repeatable
-        self.copies = _is_plain_copy(op, geometry) and not self.displaced
-        """Whether it only copies a run of one block to another: `blocks` are those two."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stage, (self.step, self.releases, self.start, self.stop, self.displaced)
@@ -45,13 +42,6 @@ class Stage:
         """The op and its geometry, with these sizes."""
         others: Iterator[Any] = iter(numbers)
         return _resized(*self.outline, lambda classes: restored(classes, others))
-
-
-def _is_plain_copy(op: Kernel | Routine, geometry: Geometry | None) -> bool:
-    if not isinstance(op, Kernel) or geometry is None or geometry.strides != ((1,), (1,)) or len(op.effects) != 1:
-        return False
-    dtype = op.operands[0].dtype
-    return op == Kernel((Operand(0, dtype), Operand(1, dtype)), (Load(dtype, 0),), (Store(1, (0,)),))
 
 
 def _resized(op: Kernel | Routine, geometry: Geometry | None, resize: Any) -> tuple[Kernel | Routine, Geometry | None]:
@@ -94,6 +84,7 @@ class Bound:
         """Only if it has renewals, and was made for these very sizes."""
         self.places: list[tuple[int, int] | None] | None = None
         self.renewed: Bound | None = None
+        """The stages with the renewals made, for these `places` of the written views in their storages."""
 
     def step(self, stage: Stage) -> Step:
         """For those who watch launches."""
@@ -104,20 +95,52 @@ class Bound:
 class Run:
     """Entries with their operands in flat lists, the stages that do their work, and how many of those are done."""
 
-    __slots__ = ("blocks", "bound", "done", "doubts", "entries", "offsets", "scalars")
+    __slots__ = ("bound", "done", "doubts", "entries", "offsets", "scalars", "storages")
 
-    entries: Sequence[Entry]
+    entries: list[Entry]
     bound: Bound
-    blocks: list[Block]
+    storages: list[Storage]
     offsets: list[int]
     scalars: list[Any]
     done: int
     doubts: dict[int, Any] | None
     """For each entry with a check, by its place, the doubt that its launch has cast."""
 
-    def finished(self) -> set[int]:
-        """The identities of the entries that are no longer pending."""
+    def finished(self) -> set[Entry]:
+        """The entries that are no longer pending."""
         unfinished = set(self.bound.staged.kept)
         for stage in self.bound.staged.stages[self.done :]:
             unfinished.update(stage.step.instructions)
-        return {id(entry) for number, entry in enumerate(self.entries) if number not in unfinished}
+        return {entry for number, entry in enumerate(self.entries) if number not in unfinished}
+
+
+def run_of(entries: list[Entry]) -> Run:
+    """A run with no plan yet. Its last offset is the zero of operands that have none."""
+    run = Run.__new__(Run)
+    run.entries, run.storages, run.offsets, run.scalars, run.done = entries, [], [], [], 0
+    run.bound = run.doubts = None  # type: ignore[assignment]
+    for entry in entries:
+        for place in range(len(entry.storages)):
+            run.storages.append(entry.storages[place])
+            run.offsets.append(entry.offsets[place])
+        for scalar in entry.scalars:
+            run.scalars.append(scalar)
+    run.offsets.append(0)
+    return run
+
+
+def double_buffered(bound: Bound, run: Run) -> Bound:
+    """Make the renewals that pay, and give the run a spare storage for each. See `_plan/renewal.py`."""
+    assert bound.plan is not None
+    places: list[tuple[int, int] | None] = []
+    for renewal in bound.plan.renewals:
+        storage = run.storages[renewal.written.storage]
+        run.storages.append(new_storage(None, storage.nbytes))
+        pays = storage.span is None and renewal.pays(storage.nbytes)  # memory that another library has seen stays put
+        places.append((run.offsets[renewal.written.view], storage.nbytes) if pays else None)
+    if not any(places):
+        return bound
+    if bound.renewed is None or places != bound.places:
+        numbers: list[int] = []
+        bound.renewed, bound.places = Bound(staged_of(bound.plan.renewed(places), numbers), numbers), places
+    return bound.renewed

@@ -4,7 +4,6 @@ cdef object ref
 
 cdef class Allocation:
     cdef public object buffer, nbytes
-    cdef public bint grown
     cdef object __weakref__
 
 @cython.final

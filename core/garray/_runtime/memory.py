@@ -13,12 +13,10 @@ class Allocation:
     That may be on any thread at any time, so it only enqueues, and runs no Python code, which could swallow Ctrl-C.
     """
 
-    __slots__ = ("__weakref__", "buffer", "grown", "nbytes")
+    __slots__ = ("__weakref__", "buffer", "nbytes")
 
     buffer: Buffer
     nbytes: int
-    grown: bool
-    """Whether it was made for a slightly longer copy of an array that then died."""
 
 
 class Memory:
@@ -61,7 +59,7 @@ class Memory:
         peak = self.peak
         self.admit(nbytes)
         allocation = Allocation.__new__(Allocation)
-        allocation.nbytes, allocation.grown = nbytes, False
+        allocation.nbytes = nbytes
         try:
             allocation.buffer = self.device.allocate(nbytes)
         except MemoryError:

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import os
 import sys
+from contextvars import ContextVar
 from types import FrameType
+from typing import Any
 
 _PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 INTERNAL = tuple(os.path.join(_PACKAGES, package) + os.sep for package in ("garray", "garray_run", "gnumpy"))
 """The folders whose frames are not the user's."""
-warnings_given = 0
+draft: ContextVar[Any] = ContextVar("garray_draft", default=None)
+"""While a function is being traced, the tape that it records on."""
+
+
+class Untraceable(BaseException):
+    """A function that is being traced has done more than record. It is no `Exception`, so that nothing handles it."""
 
 
 def user_frame() -> FrameType:
@@ -26,8 +33,8 @@ def user_line() -> str:
 
 def user_stacklevel() -> int:
     """The `stacklevel` with which the caller's `warnings.warn` names the user's line."""
-    global warnings_given
-    warnings_given += 1
+    if draft.get() is not None:
+        raise Untraceable
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_code.co_filename.startswith(INTERNAL):
         frame, level = frame.f_back, level + 1

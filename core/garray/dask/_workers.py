@@ -19,7 +19,7 @@ from distributed.threadpoolexecutor import ThreadPoolExecutor
 
 import garray as ga
 from garray._array.array import garray
-from garray._array.instructions import copy_as
+from garray._array.copies import copy_as
 from garray._runtime.devices import Device
 from garray.backend import settings
 

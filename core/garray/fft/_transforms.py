@@ -14,9 +14,10 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy, tape_among, tape_of
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, as_dtype, inexact
 from garray._array.elementwise import Elementwise
-from garray._array.instructions import copy_as, counter
+from garray._array.instructions import counter
 from garray._array.routines import along_rows, has_routine
 from garray._array.transfer import through_host
 from garray._functions.arguments import operand

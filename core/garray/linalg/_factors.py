@@ -9,8 +9,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from garray._array.array import garray
+from garray._array.copies import copy_as
 from garray._array.dtypes import NotOursError
-from garray._array.instructions import copy_as
 from garray._functions.creation.matrices import tril
 from garray._functions.logic.truth import isfinite
 from garray._functions.mathematical import reductions

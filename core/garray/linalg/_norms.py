@@ -10,9 +10,9 @@ from numpy.linalg import LinAlgError
 
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import inexact
 from garray._array.folds import Axes, axes_of, fold
-from garray._array.instructions import copy_as
 from garray._array.views import reshaped
 from garray._functions.conventions import whole
 from garray._functions.manipulation.reshaping import moveaxis

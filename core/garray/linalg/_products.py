@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
-from garray._array.instructions import copy_as
+from garray._array.copies import copy_as
 from garray._functions.creation import matrices
 from garray._functions.linear_algebra import products
 from garray._functions.manipulation import reshaping

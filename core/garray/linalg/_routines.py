@@ -11,8 +11,8 @@ from numpy.linalg import LinAlgError
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, inexact, promote
-from garray._array.instructions import copy_as
 from garray._array.routines import call_routine, has_routine
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, contiguous, reshaped

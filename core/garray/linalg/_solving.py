@@ -12,14 +12,14 @@ from numpy.linalg import LinAlgError
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import filled
 from garray._array.dtypes import DType
-from garray._array.instructions import broadcast_shapes, filled
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.creation.arrays import empty
 from garray._functions.manipulation.reshaping import moveaxis
 from garray._functions.mathematical import reductions
 from garray._functions.mathematical.arithmetic import square, where
-from garray._record.layout import new_layout
+from garray._record.layout import broadcast_shapes, new_layout
 from garray.linalg._factors import svd
 from garray.linalg._routines import adjoint, floats, identities, matrices, real_dtype, require_matrices, run
 from garray.linalg._tall import is_tall, squared_off

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from garray._array.array import garray
+from garray._array.copies import copy_as
 from garray._array.dtypes import promote
-from garray._array.instructions import copy_as
 from garray._functions.arguments import DOUBLE
 from garray._functions.creation.arrays import empty, zeros
 from garray._functions.linear_algebra.products import conjugated

@@ -12,9 +12,9 @@ import numpy as np
 from garray import linalg
 from garray._array.array import garray
 from garray._array.coercion import asarray, from_host, tape_among
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, as_dtype, default_float, scalar_kind
 from garray._array.elementwise import Elementwise
-from garray._array.instructions import copy_as
 from garray._array.routines import scan, sort
 from garray._functions.creation.arrays import zeros
 from garray._functions.manipulation.joining import stack

@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asnumpy, first_array_in, from_host, tape_among
+from garray._array.copies import assign
 from garray._array.dtypes import as_dtype
-from garray._array.instructions import assign
 from garray._functions.indexing.selecting import take_along_axis
 from garray._functions.linear_algebra.products import deliver
 from garray._record.tape import Tape

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import TYPED, asnumpy, tape_among
 from garray._array.dtypes import narrowed
+from garray._array.known import unwrapped
 from garray._array.transfer import count_fallback, upload
 from garray.backend import DTYPES
 

@@ -15,14 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import TYPED, from_host, tape_among
 from garray._array.dtypes import DType, default_float, promote, scalar_kind
-from garray._array.instructions import broadcast_shapes, common_tape, emit, emit_into, launch_value, recipe_for
+from garray._array.instructions import common_tape, emit, emit_into, recipe_for
+from garray._array.known import unwrapped
+from garray._array.scalars import launch_value
 from garray._functions.conventions import is_gpu
 from garray._functions.steps import Steps, bad_index
 from garray._plan.form import Shape
-from garray._record.layout import Layout, dense_strides, layout_of, new_layout
+from garray._record.layout import Layout, broadcast_shapes, dense_strides, layout_of, new_layout
 from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes
 from garray._record.tape import Tape
@@ -161,7 +163,7 @@ class Sampler:
         key = self, size, dtype, *layouts, _sharing(arrays)
         way = tape.recipes.calls.get(key)
         if way is None:
-            way = tape.recipes.keep(key, _Way(self, tape, size, dtype or float_among(given), given, given))
+            way = tape.recipes.calls.put(key, _Way(self, tape, size, dtype or float_among(given), given, given))
         for rule in way.early:
             checked_on_host(self.name, rule, given)
         return way.record(stream, tape, given, arrays)

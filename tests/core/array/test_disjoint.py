@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray._run.disjoint import are_disjoint
+from garray._run.aliases import are_disjoint
 from garray_conformance.suite.programs.harness import conditions
 
 BORDERS = ["u[0] = u[1]", "u[:, -1] = u[:, 0]", "u[..., 1] += u[..., 2]", "u[:, :2] = u[:, -2:]", "u[::2] -= u[1::2]"]

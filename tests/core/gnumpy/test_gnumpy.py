@@ -211,7 +211,7 @@ def test_the_rbm_learns_without_copies_or_new_kernels(device):
     tape, before, recorded = tape_of(device), ga.stats(), []
 
     def note(tape, entry):
-        recorded.append(entry[0].pattern.blank)
+        recorded.append(entry.operation.pattern.blank)
 
     tape.watch(note)
     try:

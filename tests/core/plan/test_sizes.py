@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 import garray as ga
 from garray._plan.families import Family
 from garray._record.tapes import tape_of
-from garray._run import plans
+from garray._run import problems
 from garray_conformance.suite.programs.harness import conditions
 
 
@@ -54,11 +54,11 @@ def test_new_sizes_stop_needing_plans_and_kernels(cold_device):
 def test_fault_in_the_planner_reaches_the_caller(device, monkeypatch):
     cache, x = tape_of(device).backlog.plans, ga.asarray(np.arange(100))
     cache.set_limits(cache.limits)
-    plan = plans.plan
+    plan = problems.plan
     y = (x + 1) * 2
     with monkeypatch.context() as patch:
         patch.setattr(
-            plans, "plan", lambda instructions, *rest: plan(instructions, *rest) if len(instructions) < 2 else 1 // 0
+            problems, "plan", lambda instructions, *rest: plan(instructions, *rest) if len(instructions) < 2 else 1 // 0
         )
         for read in (y.get, ga.flush):
             with pytest.raises(ZeroDivisionError):

@@ -207,5 +207,5 @@ def test_parameters_in_lists_bring_no_float64_to_the_device(draw):
     with ga.device("numpy") as device:
         tape_of(device).recipes.clear()
         draw(ga.random.default_rng(0)).get()
-        recipes = [recipe.pattern.blank for recipe in tape_of(device).recipes.exact.values()]
+        recipes = [recipe.pattern.blank for recipe in tape_of(device).recipes.exact.values.values()]
     assert {node.dtype.name for recipe in recipes for node in recipe.nodes} & {"float32", "float64"} == {"float32"}

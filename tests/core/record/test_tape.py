@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray._record import recipes, tape
+from garray._record import cuts
 from garray._record.tapes import tape_of
-from garray._run import plans
 
 
 def since(before):
@@ -79,7 +78,7 @@ def test_straight_line_program_meets_the_hard_bound(simulation):
 
 
 def test_uploads_held_only_by_pending_work_are_bounded(simulation, monkeypatch):
-    monkeypatch.setattr(tape, "_MAX_PINNED_BYTES", 2**20)
+    monkeypatch.setattr(cuts, "MAX_PINNED_BYTES", 2**20)
     total, before, most = ga.zeros(2**16, np.float32), ga.stats().bytes_in_use, 0
     for _ in range(100):
         total += np.ones(2**16, np.float32)
@@ -103,16 +102,19 @@ def test_long_run_with_no_read_holds_no_more_as_it_goes(device):
 
 
 def test_caches_are_bounded_over_many_programs(simulation, monkeypatch):
-    monkeypatch.setattr(recipes, "MAX_RECIPES", 50)
-    monkeypatch.setattr(plans, "_MAX_PLANNED_INSTRUCTIONS", 200)
     state = tape_of(simulation)
-    state.recipes.clear()  # earlier tests filled both caches under the usual bounds
-    state.backlog.plans.set_limits(state.backlog.plans.limits)
+    for cache, capacity in (
+        (state.recipes.calls, 50),
+        (state.recipes.families, 50),
+        (state.backlog.plans.problems, 200),
+    ):
+        cache.clear()
+        monkeypatch.setattr(cache, "capacity", capacity)
     for n in range(100, 400):
         x = ga.arange(n).reshape((n,) + (1,) * (n % 30))
         assert int((x * 2).sum()) == n * (n - 1)
-        assert max(len(state.recipes.calls), len(state.recipes.families)) <= 50
-        assert len(state.backlog.plans.planned) <= 20
+        assert max(len(state.recipes.calls.values), len(state.recipes.families.values)) <= 50
+        assert len(state.backlog.plans.problems.values) <= 20
 
 
 def test_loop_that_reads_part_of_its_work_at_each_step_repeats_its_plans(simulation):

@@ -18,9 +18,9 @@ from garray.backend import Kernel, Routine
 from garray_conformance.suite.programs import harness
 from garray_conformance.suite.programs.loops import Loop, generate_loop
 
-FEW, MANY = 8, 32
-_GROWTH = 1.5 * MANY / FEW
-"""A cost in proportion to the steps grows fourfold. One that recomputes its history grows sevenfold or more."""
+FEW, MANY, MOST = 8, 32, 128
+_LEEWAY = 1.5
+"""From 8 steps to 32, a cost in proportion grows fourfold. One that recomputes its history grows sevenfold or more."""
 
 _TIGHT = {"broadcast": 2**12, "renewal": 2**12, "recompute": 2**12, "fewest": 2**10, "launch_cost": 2**8}
 
@@ -88,7 +88,7 @@ def loop_for(seed: int) -> tuple[Loop, dict[str, int]]:
 def fault_of(loop: Loop, bounds: dict[str, int]) -> str | None:
     """What is wrong with a loop's values or its costs, if anything."""
     costs = []
-    for steps in (FEW, MANY):
+    for steps in (FEW, MANY, MOST):
         try:
             difference, cost, numpys = _trial(loop.source(steps), bounds)
         except Exception as error:
@@ -99,7 +99,10 @@ def fault_of(loop: Loop, bounds: dict[str, int]) -> str | None:
         if cost.peak > 2 * numpys + bounds["live_bytes"] + bounds["pinned_bytes"]:
             return f"memory: {cost.peak:,} bytes in {steps} steps, where NumPy takes {numpys:,}"
         costs.append(cost)
-    return _excess(loop, *costs)
+        # A cost can jump once, where the tape is first cut. One that grows faster than the steps goes on doing so.
+        if steps > FEW and (excess := _excess(loop, costs[0], cost, steps)) is None:
+            return None
+    return excess
 
 
 def _trial(source: str, bounds: dict[str, int]) -> tuple[str | None, Cost, int]:
@@ -120,7 +123,7 @@ def _trial(source: str, bounds: dict[str, int]) -> tuple[str | None, Cost, int]:
     return harness.difference(actual, expected), cost, numpys
 
 
-def _excess(loop: Loop, few: Cost, many: Cost) -> str | None:
+def _excess(loop: Loop, few: Cost, many: Cost, steps: int) -> str | None:
     statements = sum(part.count("\n") + 1 for part in loop.body)
     # A short run can share more than a long one, so it counts as at least four operations for each statement.
     least = 4 * FEW * statements
@@ -128,11 +131,11 @@ def _excess(loop: Loop, few: Cost, many: Cost) -> str | None:
         ("work", max(few.work, least * math.prod(loop.shape)), many.work),
         ("code", max(few.code, least), many.code),
     ):
-        if more > _GROWTH * less:
-            return f"{name}: {getattr(few, name):,} in {FEW} steps, and {more:,} in {MANY}"
+        if more > _LEEWAY * steps / FEW * less:
+            return f"{name}: {getattr(few, name):,} in {FEW} steps, and {more:,} in {steps}"
     # Kernels on disk would spoil a ratio of compilations.
-    if many.compilations > MANY * statements:
-        return f"compilations: {many.compilations} in {MANY} steps of {statements} statements"
+    if many.compilations > steps * statements:
+        return f"compilations: {many.compilations} in {steps} steps of {statements} statements"
     return None
 
 

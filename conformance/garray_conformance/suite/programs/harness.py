@@ -14,9 +14,8 @@ from unittest import mock
 import numpy as np
 
 import garray as ga
-from garray._array import picking
 from garray._plan.lower import Step
-from garray._record import tape as tapes
+from garray._record import cuts, tape as tapes
 from garray._record.tapes import tape_of
 from garray._run import recovery
 from garray.backend import DTYPES, Check, Effect, Gather, Geometry, Kernel, Launch, Load, Search, Store
@@ -69,9 +68,9 @@ def conditions(
 ) -> Iterator[None]:
     """Run on the current device with bounds tighter than its own, so that small programs reach them.
 
-    `earned` is the work after which the backend `cpu` compiles a kernel. From `fewest` elements, indexing picks from
-    what a pending result is made of, a product by a vector is a fold, and a GPU loads vectors. `pinned_bytes` bounds
-    the memory that only pending operations hold, and a lower `launch_cost` has selections by a mask packed sooner.
+    `earned` is the work after which the backend `cpu` compiles a kernel. From `fewest` elements, a product by a
+    vector is a fold, and a GPU loads vectors. `pinned_bytes` bounds the memory that only pending operations hold, and a
+    lower `launch_cost` has selections by a mask packed sooner.
     """
     tape = tape_of(None)
     usual = tape.backlog.plans.limits
@@ -86,7 +85,6 @@ def conditions(
             forget_jobs(tape)
         if fewest:
             info = dataclasses.replace(tape.device.info, folded_products=fewest)
-            stack.enter_context(mock.patch.multiple(picking, _FEWEST=fewest, _SPARSEST=fewest))
             stack.enter_context(mock.patch.object(tape.device, "info", info))
         if fewest and hasattr(tape.device, "dialect"):
             stack.enter_context(mock.patch("garray_codegen._work_shape.SMALL", fewest))
@@ -96,9 +94,9 @@ def conditions(
             info = dataclasses.replace(tape.device.info, launch_cost=launch_cost)
             stack.enter_context(mock.patch.object(tape.device, "info", info))
         if pinned_bytes:
-            stack.enter_context(mock.patch.object(tapes, "_MAX_PINNED_BYTES", pinned_bytes))
+            stack.enter_context(mock.patch.object(cuts, "MAX_PINNED_BYTES", pinned_bytes))
         if tape_bound:
-            stack.enter_context(mock.patch.object(tapes, "SOFT_BOUND", tape_bound))
+            stack.enter_context(mock.patch.object(cuts, "SOFT_BOUND", tape_bound))
             tape.drain()  # which starts the count again
         if not fusion:
             tape.watch(tapes.run_at_once)

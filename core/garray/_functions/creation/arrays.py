@@ -11,15 +11,15 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray, new_array
 from garray._array.coercion import asarray, tape_of
+from garray._array.copies import assign, copy_as, filled
 from garray._array.dtypes import DType, NotOursError, as_dtype, kept_in_range, promote, scalar_kind
-from garray._array.instructions import assign, axis_order, copy_as, filled
 from garray._functions.arguments import raw_dtype
 from garray._functions.conventions import DeviceLike, ShapeLike, as_shape
 from garray._functions.logic.truth import isfinite
 from garray._functions.mathematical import reductions
 from garray._functions.rule.deciding import overrides_numpy
 from garray._plan.form import Shape
-from garray._record.layout import Layout, new_layout
+from garray._record.layout import Layout, axis_order, new_layout
 from garray._record.tape import Tape
 from garray._runtime.devices import started
 

@@ -11,8 +11,9 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among, tape_of
+from garray._array.copies import copy_as
 from garray._array.dtypes import NotOursError, as_dtype, default_float, promote
-from garray._array.instructions import copy_as, counter
+from garray._array.instructions import counter
 from garray._array.views import broadcast, reshaped
 from garray._functions.arguments import float_for
 from garray._functions.conventions import ShapeLike, as_indices, as_shape, resized

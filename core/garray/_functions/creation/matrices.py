@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, tape_of
+from garray._array.copies import assign, copy_as
 from garray._array.dtypes import as_dtype, promote
 from garray._array.indexing import as_values
-from garray._array.instructions import assign, copy_as, counter
+from garray._array.instructions import counter
 from garray._array.routines import scan
 from garray._functions.conventions import DeviceLike, as_shape, places, require_array, whole
 from garray._functions.creation.arrays import ones, zeros

@@ -12,17 +12,19 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import TYPED, as_arrays, asarray, dtypes_among, narrowed_in_range, tape_among, tape_of
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, NotOursError, as_dtype, inexact, kept_in_range, narrowed, promote, scalar_kind
 from garray._array.elementwise import Elementwise
-from garray._array.instructions import broadcast_shapes, copy_as, counter, launch_value
-from garray._array.known import also_known
+from garray._array.instructions import counter
+from garray._array.known import MOST_KNOWN, also_known
+from garray._array.scalars import launch_value
 from garray._functions.conventions import DeviceLike, places
 from garray._functions.creation.arrays import array, zeros
 from garray._functions.manipulation.reshaping import expand_dims, moveaxis, ndim
 from garray._functions.mathematical import arithmetic, reductions
 from garray._functions.mathematical.elementary import log10
 from garray._functions.mathematical.floating import floor
-from garray._record.host import MOST_KNOWN
+from garray._record.layout import broadcast_shapes
 from garray._record.program import INT64
 from garray._record.tape import Tape
 from garray._record.tapes import precision

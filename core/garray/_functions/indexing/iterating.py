@@ -12,10 +12,9 @@ import numpy as np
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
 from garray._array.dtypes import NotOursError
-from garray._array.instructions import axis_order, broadcast_shapes
 from garray._array.views import broadcast as stretched
 from garray._functions.rule.deciding import Rule
-from garray._record.layout import memory_order
+from garray._record.layout import axis_order, broadcast_shapes, memory_order
 
 __all__ = ["broadcast", "iterable", "ndenumerate", "nditer"]
 

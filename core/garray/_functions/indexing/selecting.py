@@ -9,13 +9,12 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, tape_among
+from garray._array.copies import assign, copy_as, stretch
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import Elementwise
-from garray._array.indexed import Selection
+from garray._array.indexed import Selection, gather
 from garray._array.indexing import as_values
-from garray._array.instructions import assign, broadcast_shapes, copy_as, stretch
 from garray._array.masks import flat_nonzero, packed
-from garray._array.picking import pick
 from garray._array.routines import scan
 from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped, reshaped_layout
@@ -32,6 +31,7 @@ from garray._functions.conventions import (
 )
 from garray._functions.manipulation.reshaping import ndim, ravel, shape, with_rank
 from garray._functions.mathematical import arithmetic, reductions
+from garray._record.layout import broadcast_shapes
 from garray._record.program import INT64, Value, require_writeable
 from garray._runtime.devices import started
 
@@ -59,11 +59,11 @@ def take(a: Any, indices: Any, axis: int | None = None, out: garray | None = Non
     """The elements at `indices` along an axis."""
     plain = type(a) is type(indices) is garray and axis is None and out is None and mode == "raise"
     if plain and a.ndim == 1 and indices.ndim and indices.dtype.kind in "iu":
-        return pick(Selection(a, (0,), [indices], 0, "take"))
+        return gather(Selection(a, (0,), [indices], 0, "take"))
     x = as_arrays(a, indices)[0] if isinstance(indices, garray) else asarray(a)
     x, axis = flat_or_along(with_rank(x, 1), axis)
     found = as_indices(x, indices, x.shape[axis], mode, axis)
-    return deliver(pick(Selection(x, (axis,), [found], axis, _unchecked("take", indices, mode))), out)
+    return deliver(gather(Selection(x, (axis,), [found], axis, _unchecked("take", indices, mode))), out)
 
 
 def _lines(x: garray, indices: Any, axis: int, name: str) -> Selection:
@@ -84,7 +84,7 @@ def _lines(x: garray, indices: Any, axis: int, name: str) -> Selection:
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> garray:
     """From each line along an axis, the elements that the matching line of `indices` names."""
     x, axis = flat_or_along(as_arrays(arr, indices)[0] if isinstance(indices, garray) else asarray(arr), axis)
-    return pick(_lines(x, indices, axis, "take_along_axis"))
+    return gather(_lines(x, indices, axis, "take_along_axis"))
 
 
 def put_along_axis(arr: garray, indices: Any, values: Any, axis: int | None) -> None:

@@ -15,9 +15,9 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import as_dtype, promote
 from garray._array.folds import fold
-from garray._array.instructions import copy_as
 from garray._array.routines import batched_product
 from garray._array.views import reshaped
 from garray._functions.linear_algebra.products import deliver, grouped, require_cast

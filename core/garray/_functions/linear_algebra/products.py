@@ -14,8 +14,8 @@ from numpy.typing import DTypeLike
 from garray._array import folds
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import assign, copy_as
 from garray._array.dtypes import DType, NotOursError, as_dtype, promote
-from garray._array.instructions import assign, broadcast_shapes, copy_as
 from garray._array.routines import batched_product
 from garray._array.views import broadcast, permuted, reshaped, reshaped_layout
 from garray._functions.arguments import operand
@@ -26,6 +26,7 @@ from garray._functions.manipulation.reshaping import expand_dims, moveaxis, ndim
 from garray._functions.mathematical import reductions
 from garray._functions.mathematical.arithmetic import multiply
 from garray._functions.mathematical.complex_numbers import conjugate
+from garray._record.layout import broadcast_shapes
 
 __all__ = [
     "matmul", "matvec", "vecmat", "vecdot", "dot", "vdot", "inner", "outer", "tensordot", "kron", "trace", "cross",
@@ -307,7 +308,9 @@ def _summed_product(a: garray, b: garray) -> garray:
     """Over the last axis, as a kernel of ours, so that it fuses with what made the vectors."""
     if a.dtype == _HALF:
         return copy_as(_summed_product(copy_as(a, _SINGLE), copy_as(b, _SINGLE)), _HALF, scalar=True)
-    return folds.dot(a, b)
+    if a.ndim == 1 and a.shape == b.shape and a.dtype is b.dtype:
+        return batched_product(a, b)
+    return folds.fold("sum", a * b, -1)
 
 
 def _unstacked_product(a: garray, b: garray) -> garray:

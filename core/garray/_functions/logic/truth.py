@@ -11,10 +11,10 @@ from garray._array.array import garray
 from garray._array.coercion import as_arrays
 from garray._array.dtypes import DType, Kind, promote
 from garray._array.elementwise import Elementwise
-from garray._array.instructions import broadcast_shapes
 from garray._functions.arguments import BOOL, beside_integers, operand
 from garray._functions.mathematical import reductions
 from garray._functions.ufuncs.ufunc import numpy_ufunc, real_dtype, ufunc
+from garray._record.layout import broadcast_shapes
 from garray._record.program import Value
 
 __all__ = [

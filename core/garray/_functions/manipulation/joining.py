@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray, new_array
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import assign, copy_as, joined
 from garray._array.dtypes import as_dtype, promote
-from garray._array.instructions import assign, copy_as, emit, recipe_for
-from garray._array.views import joined, reshaped
+from garray._array.instructions import emit, recipe_for
+from garray._array.views import reshaped
 from garray._functions.conventions import along, as_integers, require_array, require_cast, resized
 from garray._functions.manipulation.reshaping import moveaxis, ndim, with_depth, with_rank
 from garray._record.layout import Layout, memory_order, new_layout

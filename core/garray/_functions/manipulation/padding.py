@@ -9,8 +9,8 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, asnumpy
+from garray._array.copies import assign, copy_as
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import assign, copy_as
 from garray._array.views import broadcast
 from garray._functions.conventions import along, beside, places, resized
 from garray._functions.creation.arrays import empty

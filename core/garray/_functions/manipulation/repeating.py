@@ -10,11 +10,11 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, asnumpy
+from garray._array.copies import copy_as
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, axes_of, fold
 from garray._array.indexed import Selection, gather, rolled
 from garray._array.indexing import as_values
-from garray._array.instructions import copy_as
 from garray._array.masks import packed
 from garray._array.routines import scan
 from garray._array.views import broadcast, reshaped

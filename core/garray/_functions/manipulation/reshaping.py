@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from garray._array import instructions
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import copy_as
 from garray._array.folds import Axes, axes_of
-from garray._array.instructions import axis_order, copy_as
 from garray._array.views import broadcast, contiguous, permuted, reshaped, reshaped_layout
 from garray._functions.conventions import ShapeLike, as_integers, as_shape, whole
 from garray._plan.form import Shape
-from garray._record.layout import Layout, layout_of
+from garray._record.layout import Layout, axis_order, broadcast_shapes as common_shape, layout_of
 
 __all__ = [
     "shape",
@@ -206,13 +205,13 @@ def broadcast_to(array: Any, shape: ShapeLike, subok: bool = False) -> garray:
 
 def broadcast_shapes(*args: ShapeLike) -> Shape:
     """The shape that arrays of these shapes broadcast to."""
-    return instructions.broadcast_shapes(*map(as_shape, args))
+    return common_shape(*map(as_shape, args))
 
 
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[garray, ...]:
     """Views in one shape. Those that had to be stretched are read-only."""
     arrays = as_arrays(*args)
-    common = instructions.broadcast_shapes(*(x.shape for x in arrays))
+    common = common_shape(*(x.shape for x in arrays))
     return tuple(asarray(x) if x.shape == common else broadcast(x, common) for x in arrays)
 
 

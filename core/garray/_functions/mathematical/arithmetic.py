@@ -7,11 +7,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from garray._array.array import FIXED_POWERS, garray, replayed, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import as_arrays
+from garray._array.copies import copy_as
 from garray._array.dtypes import promote, scalar_kind
 from garray._array.elementwise import CHOOSE, Elementwise, loops_of
-from garray._array.instructions import copy_as
+from garray._array.inline_cache import try_elementwise
+from garray._array.known import unwrapped
 from garray._functions.conventions import true_places
 from garray._functions.ufuncs.ufunc import like_numpy, numpy_ufunc, ufunc
 from garray._record.program import Value
@@ -148,13 +150,14 @@ _FIXED_POWERS = {
 }
 # A float array keeps its dtype under a Python exponent, so these take the short way of a unary function.
 _FLOAT_POWERS = {n: Elementwise(f"float power {n}", fixed.compute) for n, fixed in _FIXED_POWERS.items()}
-FIXED_POWERS.update({n: function.name for n, function in _FLOAT_POWERS.items()})
+FIXED_POWERS = {n: function.name for n, function in _FLOAT_POWERS.items()}
+"""The names under which the recipes that raise floats to these exponents are cached."""
 
 
 def _power(x: Any, y: Any, **options: Any) -> garray:
     plain = type(x) is garray and (type(y) is int or type(y) is float) and not options
-    if plain and x.dtype.kind == "f" and not x._raw_storage.is_number:
-        result = _FLOAT_POWERS[y](x) if y in _FLOAT_POWERS else replayed(_POWER.name, (x, y))
+    if plain and x.dtype.kind == "f" and x._number is None:
+        result = _FLOAT_POWERS[y](x) if y in _FLOAT_POWERS else try_elementwise(_POWER.name, (x, y))
         if result is not None:
             return result
     x, y = unwrapped(x), unwrapped(y)
@@ -182,7 +185,7 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> garray | tup
         if x is not _ABSENT:
             raise ValueError("either both or neither of x and y should be given")
         return true_places(condition)
-    result = replayed("where", (condition, x, y))
+    result = try_elementwise("where", (condition, x, y))
     if result is None:
         result = CHOOSE(condition, x, y)
     return result if result.ndim else copy_as(result)

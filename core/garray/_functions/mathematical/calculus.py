@@ -10,9 +10,10 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, promote, scalar_kind
 from garray._array.folds import Axes
-from garray._array.instructions import copy_as, emit, recipe_for
+from garray._array.instructions import emit, recipe_for
 from garray._array.views import broadcast, contiguous, reshaped
 from garray._functions.arguments import BOOL, DOUBLE, along, cast, float_for, operand, unrounded
 from garray._functions.creation.arrays import empty_like

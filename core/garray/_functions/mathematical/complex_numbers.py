@@ -8,8 +8,8 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asarray
+from garray._array.copies import filled
 from garray._array.elementwise import Elementwise
-from garray._array.instructions import filled
 from garray._functions.arguments import operand
 from garray._functions.mathematical import reductions
 from garray._functions.mathematical.elementary import arctan2

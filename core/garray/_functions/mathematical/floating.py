@@ -11,9 +11,9 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import asarray, tape_among
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, Kind, NotOursError, promote
 from garray._array.elementwise import Elementwise, loops_of
-from garray._array.instructions import copy_as
 from garray._functions.arguments import deliver, operand
 from garray._functions.ufuncs.ufunc import by_parts, in_single, like_numpy, numpy_ufunc, real_dtype, ufunc
 from garray._record.program import Value

@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays
+from garray._array.copies import filled
 from garray._array.dtypes import DType, as_dtype
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, FoldOp, axes_of, fold
-from garray._array.instructions import filled
 from garray._array.views import broadcast
 from garray._functions.arguments import BOOL, as_mask, cast, deliver, float_for, float_holding, operand, warn
 from garray._functions.folding import IDENTITY, accumulator, reduction, running
@@ -117,7 +117,7 @@ def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> garra
 
 
 def _place_of(op: FoldOp, a: Any, axis: int | None, out: garray | None, keepdims: bool) -> garray:
-    if type(a) is garray and out is None and (axis is None or type(axis) is int) and not a._raw_storage.is_number:
+    if type(a) is garray and out is None and (axis is None or type(axis) is int) and a._number is None:
         return fold(op, a, axis, keepdims)
     if isinstance(axis, tuple | list):
         raise TypeError(f"{op} takes one axis, not {axis}")

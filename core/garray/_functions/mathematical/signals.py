@@ -11,10 +11,11 @@ import numpy as np
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asnumpy
+from garray._array.copies import copy_as
 from garray._array.dtypes import DType, default_float, inexact, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
-from garray._array.instructions import copy_as, emit, recipe_for
+from garray._array.instructions import emit, recipe_for
 from garray._array.routines import call_routine
 from garray._array.views import contiguous, reshaped
 from garray._functions.arguments import cast, operand

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.dtypes import NotOursError, is_held
-from garray._array.known import as_numpy_scalar, known_number
+from garray._array.known import as_numpy_scalar, known_number, unwrapped
 from garray._functions.rule.host import call_numpy
 from garray.backend import DTYPES
 
@@ -57,7 +57,7 @@ class Rule:
     of_numbers: bool = False
     """Whether NumPy works it out, with all its digits, if it has only numbers and gives one."""
     repeats: bool = False
-    """Whether ours can see nothing of an array but its layout and contents, so that a call can be transcribed."""
+    """Whether ours can see nothing of an array but its layout and contents, so that a call can be traced."""
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:

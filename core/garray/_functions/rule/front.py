@@ -4,6 +4,8 @@ A wrapper of `*args, **options` costs 300 to 600 ns. One with the function's own
 that, so it is written out as source, as `dataclasses` writes `__init__`, when the function is first called:
 
     def ptp(a, axis, out, keepdims):
+        if (_result := _replay(a, axis, out, keepdims)) is not NotImplemented:  # its scan stands for the next line's
+            return _result
         if (_type(a) is _garray or ...) and out is None:
             try:
                 return _ours(a, axis, out, keepdims)
@@ -24,7 +26,7 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._array.calls import Transcribed
+from garray._array.traces import Traced
 from garray._functions.rule.deciding import TAKE_MORE, Args, Options, Rule
 from garray.backend import DTYPES
 
@@ -36,7 +38,12 @@ _PLAIN = frozenset((
 
 _FILE = f"{__file__} (written)"  # inside the package, so that warnings look past it for the caller
 _SOURCE = """\
+def by_place({names}):
+    return _ours({arguments})
+
 def function({parameters}):
+    if {traceable} and (_result := _replay({names})) is not NotImplemented:
+        return _result
     if {plain}:
         try:
             return {call}
@@ -82,20 +89,27 @@ def _source(rule: Rule) -> str:
         Parameter.VAR_KEYWORD: "**{0}",
     }
     bare, tests = [p.replace(default=p.empty, annotation=p.empty) for p in own], [*map(_test, own)]
+    traceable = [str(rule.repeats and rule.target is None)]
     if rule.of_numbers:
-        tests[0] = "_type({0}) is _garray and not {0}._raw_storage.is_number".format(own[0].name)
+        tests[0] = "_type({0}) is _garray and {0}._number is None".format(own[0].name)
+        traceable.append(f"_type({own[0].name}) is _garray")
     tests += [] if rule.target is None else ["False"]
     if rule.name in TAKE_MORE and own[-1].kind is not Parameter.VAR_KEYWORD:
         bare.append(Parameter("_more", Parameter.VAR_KEYWORD))
         tests.append("not _more")
+        traceable.append("not _more")
     arguments = [spelled.get(p.kind, "{0}").format(p.name) for p in own]
     call = f"_ours({', '.join(arguments)})"
     if own and own[-1].kind is Parameter.VAR_KEYWORD:  # `**` is slow even when it has nothing to pass
         call += f" if {own[-1].name} else _ours({', '.join(arguments[:-1])})"
+        traceable.append(f"not {own[-1].name}")
     return _SOURCE.format(
         parameters=str(type(rule.signature)(bare))[1:-1],
         plain=" and ".join(filter(None, tests)) or True,
         call=call,
+        traceable=" and ".join(traceable),
+        names=", ".join(p.name for p in own if p.kind is not p.VAR_KEYWORD),
+        arguments=", ".join(argument for argument in arguments if not argument.startswith("**")),
     )
 
 
@@ -124,8 +138,7 @@ def _unwritten(*args: Any, **options: Any) -> Any:
 def ruled(rule: Rule) -> Callable[..., Any]:
     """`rule.ours`, which is a Python function, with the rule in front."""
     ours = rule.ours
-    called = Transcribed(ours).call if rule.repeats else ours
-    scope = {"_ours": called, "_rule": rule, "_type": type, "_garray": garray, "_PLAIN": _PLAIN, "__name__": __name__}
+    scope = {"_ours": ours, "_rule": rule, "_type": type, "_garray": garray, "_PLAIN": _PLAIN, "__name__": __name__}
     front = FunctionType(_unwritten.__code__, scope)
 
     def write() -> FunctionType:
@@ -134,6 +147,7 @@ def ruled(rule: Rule) -> Callable[..., Any]:
         scope.update(_exception=sys.exception)
         scope.update({f"_default_{p.name}": p.default for p in rule.signature.parameters.values()})
         exec(compile(_source(rule), _FILE, "exec"), scope, written)
+        scope["_replay"] = Traced(written["by_place"]).replay
         front.__defaults__, front.__kwdefaults__ = ours.__defaults__, ours.__kwdefaults__
         front.__code__ = written["function"].__code__.replace(co_name=ours.__name__)
         return front

@@ -62,7 +62,7 @@ def call_numpy(
 
     args, options = replaced((args, options), garray, stand_in)
     result = function(*args, **options)
-    for tape in {x._storage.tape for x, _ in copies.values() if not x._raw_storage.is_number}:
+    for tape in {x._storage.tape for x, _ in copies.values() if x._number is None}:
         count_fallback(tape, name)
     for x, host in copies.values() if isinstance(result, np.ndarray) else ():
         if not (host.flags.writeable or result.flags.writeable) and np.may_share_memory(result, host):

@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray
+from garray._array.copies import filled
 from garray._array.dtypes import NotOursError, as_dtype, default_float, promote
 from garray._array.folds import Axes, axes_of
-from garray._array.instructions import filled
 from garray._array.views import reshaped
 from garray._functions.arguments import cast, float_for, float_holding, guard, operand, warn, weights_for
 from garray._functions.creation.matrices import diagonal

@@ -13,6 +13,7 @@ from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, dtypes_among
 from garray._array.dtypes import DType, default_float, narrowed, promote
 from garray._array.instructions import counter, emit, recipe_for
+from garray._array.known import MOST_KNOWN
 from garray._array.transfer import through_host
 from garray._array.views import reshaped
 from garray._functions.arguments import BOOL, DOUBLE, cast, float_holding, guard, operand
@@ -26,7 +27,6 @@ from garray._functions.mathematical.floating import ceil, floor
 from garray._functions.sorting import searchsorted
 from garray._functions.statistics.totals import totals_of
 from garray._plan.form import Shape
-from garray._record.host import MOST_KNOWN
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64, Program, Value
 from garray._record.recipes import Recipe, Sizes

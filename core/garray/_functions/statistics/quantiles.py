@@ -10,11 +10,12 @@ import numpy as np
 from garray._array import routines
 from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, dtypes_among
+from garray._array.copies import copy_as, filled
 from garray._array.dtypes import DType, default_float, held_as, narrowed
 from garray._array.elementwise import Elementwise
 from garray._array.folds import Axes, axes_of
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import copy_as, counter, filled
+from garray._array.instructions import counter
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import cast, deliver, float_holding, guard, is_wide_integer, operand, warn, weights_for
 from garray._functions.conventions import listed

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from garray._array.array import garray
+from garray._array.copies import filled
 from garray._array.dtypes import DType, promote
 from garray._array.elementwise import Elementwise
 from garray._array.folds import fold
 from garray._array.indexed import ScatterOp, Selection, gather
-from garray._array.instructions import counter, filled
+from garray._array.instructions import counter
 from garray._array.scattering import scatter
 from garray._functions.arguments import DOUBLE, cast
 from garray._functions.creation.arrays import ones_like, zeros_like

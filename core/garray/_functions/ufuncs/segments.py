@@ -10,10 +10,11 @@ import math
 from collections.abc import Callable
 
 from garray._array.array import garray
+from garray._array.copies import filled
 from garray._array.elementwise import CHOOSE
 from garray._array.folds import fold
 from garray._array.indexed import Selection, gather
-from garray._array.instructions import emit, filled, recipe_for
+from garray._array.instructions import emit, recipe_for
 from garray._array.routines import ScanOp
 from garray._array.views import reshaped
 from garray._functions.arguments import along

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from garray._array.array import garray, new_array
-from garray._array.calls import Ufunc
 from garray._array.coercion import as_arrays, asarray, from_host, tape_among
+from garray._array.copies import assign, copy_as
 from garray._array.dtypes import DType, NotOursError, as_dtype
 from garray._array.elementwise import CHOOSE, Elementwise, Signature, loops_of
 from garray._array.folds import Axes
-from garray._array.instructions import assign, axis_order, copy_as
+from garray._array.inline_cache import Ufunc
 from garray._array.views import broadcast
 from garray._functions.arguments import as_mask, require_out
 from garray._functions.rule.deciding import Rule
 from garray._functions.rule.front import ruled
 from garray._functions.ufuncs import ufunc_methods
-from garray._record.layout import new_layout
+from garray._record.layout import axis_order, new_layout
 from garray._record.program import Value
 from garray._runtime.devices import started
 

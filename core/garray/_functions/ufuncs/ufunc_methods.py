@@ -12,14 +12,15 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
 from garray._array import routines
-from garray._array.array import garray, unwrapped
+from garray._array.array import garray
 from garray._array.coercion import as_arrays, asarray, asnumpy
+from garray._array.copies import assign, copy_as, stretch
 from garray._array.dtypes import DType, as_dtype, narrowed, promote, scalar_kind
 from garray._array.elementwise import CHOOSE
 from garray._array.folds import Axes, axes_of
 from garray._array.indexed import Selection
 from garray._array.indexing import selection_for
-from garray._array.instructions import assign, copy_as, stretch
+from garray._array.known import unwrapped
 from garray._array.scattering import scatter
 from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped

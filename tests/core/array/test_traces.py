@@ -1,4 +1,4 @@
-"""A call that is replayed from its transcript gives what the function would."""
+"""A call that is replayed from its trace gives what the function would."""
 
 import operator
 import sys
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import garray as ga
+from garray._array.traces import Traced
 from garray._record.tapes import tape_of
 from garray_conformance.bench.sweep import SWEEP
 
@@ -27,7 +28,7 @@ def python_calls(function):
 
 
 def start_afresh(function):
-    """Outlast any rest that earlier calls have earned what `function` calls, and drop the transcripts."""
+    """Outlast any rest that earlier calls have earned what `function` calls, and drop the traces."""
     for _ in range(1024):
         function()
     ga.flush()
@@ -68,7 +69,7 @@ def test_replay_on_other_contents_and_offsets_equals_the_function(name):
         np.testing.assert_array_equal(one, ga.asnumpy(other), strict=True)
 
 
-def test_constants_that_are_equal_but_not_alike_have_their_own_transcripts():
+def test_constants_that_are_equal_but_not_alike_have_their_own_traces():
     host = np.arange(100, dtype=np.int8)
     x = ga.asarray(host)
     for value in [1, 1, 1, True, True, True, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0, -0.0, np.float64(0)]:
@@ -117,11 +118,40 @@ def test_view_past_the_end_is_refused_after_like_ones_that_fitted():
         as_strided(x[100:], (150,), (8,))
 
 
-def test_what_is_picked_from_a_pending_array_is_not_taken_down():
-    index = ga.asarray(np.arange(100))
+@pytest.mark.parametrize(
+    "look",
+    [float, bool, ga.asnumpy, lambda x: ga.flush() or x.item(), lambda x: ga.flatnonzero(x[None] > 2).size],
+    ids=["float", "bool", "asnumpy", "flush", "count"],
+)
+def test_function_that_looks_at_contents_needs_no_mark_to_stay_untraced(look):
+    def scaled(x):
+        try:
+            return x * float(look(x.max()))
+        except Exception:
+            return x * 0
+
+    traced = Traced(scaled).call
     for value in range(5):
-        assert ga.take(ga.full(2**17, float(value)), index, mode="wrap").get().tolist() == [value] * 100
-        assert ga.full(2**17, float(value))[index].get().tolist() == [value] * 100
+        x = ga.asarray(np.full(100, float(value)))
+        np.testing.assert_array_equal(traced(x).get(), scaled(x).get())
+
+
+def test_function_that_makes_an_array_on_another_device_is_not_traced():
+    for _ in range(4):
+        assert ga.ones(100, device="cpu").device == ga.device("cpu")
+        assert ga.ones(100, device="numpy").device == ga.device("numpy")
+
+
+def test_tracing_leaves_nothing_on_the_tape():
+    x = ga.asarray(np.arange(700.0))
+    start_afresh(lambda: ga.var(x))
+    pending = []
+    for _ in range(3):
+        ga.flush()
+        result = ga.var(x)
+        pending.append(ga.stats().pending)
+        assert float(result) == np.arange(700.0).var()
+    assert pending == pending[:1] * 3
 
 
 @pytest.mark.parametrize(
@@ -164,10 +194,10 @@ def test_replayed_check_names_its_own_line():
         x[good] = x[good] + 1
     x.get()
     read, line = x[bad], sys._getframe().f_lineno
-    with pytest.raises(IndexError, match=rf"test_calls.py:{line}\)"):
+    with pytest.raises(IndexError, match=rf"test_traces.py:{line}\)"):
         read.get()
     x[bad], line = x + 1, sys._getframe().f_lineno
-    with pytest.raises(IndexError, match=rf"assignment.*test_calls.py:{line}\)"):
+    with pytest.raises(IndexError, match=rf"assignment.*test_traces.py:{line}\)"):
         x.get()
 
 

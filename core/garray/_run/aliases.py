@@ -1,4 +1,4 @@
-"""Whether a write misses the other parts of its array that it is computed from, as in `y[n + 1] = f(y[n])`.
+"""Alias analysis: whether a write is disjoint from the parts of its array that feed it, as in `y[n + 1] = f(y[n])`.
 
 If so, one kernel can do it all. That depends on offsets, which no plan knows, so it is asked at every run. This is
 the hot path, and is compiled.
@@ -11,7 +11,7 @@ from itertools import accumulate, count
 from typing import Any
 
 from garray._plan.families import restored
-from garray._plan.form import Form
+from garray._plan.form import Form, Instruction
 
 _MOST_FEEDERS = 32
 
@@ -19,13 +19,13 @@ Region = tuple[int, tuple[int, ...], tuple[int, ...]]
 """The places in a run of an operand's offset, its sizes and its strides. A stride of 1 has the place -1."""
 
 
-class Question:
+class AliasQuery:
     """A write to part of a storage, and the reads of that storage, since the last write, that feed it."""
 
     def __init__(self, write: int, feeders: frozenset[int], written: Region, read: list[Region]) -> None:
         self.write, self.feeders, self.written, self.read = write, feeders, written, read
 
-    def answer(self, sizes: list[int], offsets: list[int]) -> bool:
+    def is_disjoint(self, sizes: list[int], offsets: list[int]) -> bool:
         shape, strides = _at(self.written[1], sizes), _at(self.written[2], sizes)
         for region in self.read:
             gap = offsets[region[0]] - offsets[self.written[0]]
@@ -38,39 +38,41 @@ def _at(places: tuple[int, ...], sizes: list[int]) -> tuple[int, ...]:
     return tuple([1 if place < 0 else sizes[place] for place in places])
 
 
-def questions(numbered: Sequence[Any], counts: Sequence[int]) -> list[Question]:
-    """`numbered` has each entry's pattern, storages and views, and `counts` how many sizes it has."""
+def alias_queries(instructions: Sequence[Instruction], counts: Sequence[int]) -> list[AliasQuery]:
+    """The instructions' forms are blank, and `counts` has how many sizes each leaves out."""
     first_size = [*accumulate(counts, initial=0)]
-    first_operand = [*accumulate([len(entry[1]) for entry in numbered], initial=0)]
+    first_operand = [*accumulate([len(instruction.storages) for instruction in instructions], initial=0)]
     writer: dict[int, int] = {}
     sources: list[list[int]] = []
     found = []
-    for number, (pattern, storages, _, _) in enumerate(numbered):
+    for number, (form, storages, _, _) in enumerate(instructions):
         sources.append([writer.get(storage, -1) for storage in storages])
-        if pattern.blank.is_map and not pattern.blank.whole:
-            feeders, reads = _feeding(number, numbered, sources)
+        if form.is_map and not form.whole:
+            feeders, reads = _feeding(number, instructions, sources)
             regions = [
-                _region(numbered[entry][0].blank, k, first_operand[entry], count(first_size[entry]))
+                _region(instructions[entry].form, k, first_operand[entry], count(first_size[entry]))
                 for entry, k in ((number, 0), *reads)
             ]
             if reads:
-                found.append(Question(number, frozenset(feeders), regions[0], regions[1:]))
-        for storage in storages[: pattern.blank.outputs]:
+                found.append(AliasQuery(number, frozenset(feeders), regions[0], regions[1:]))
+        for storage in storages[: form.outputs]:
             writer[storage] = number
     return found
 
 
-def _feeding(write: int, numbered: Sequence[Any], sources: list[list[int]]) -> tuple[list[int], list[tuple[int, int]]]:
+def _feeding(
+    write: int, instructions: Sequence[Instruction], sources: list[list[int]]
+) -> tuple[list[int], list[tuple[int, int]]]:
     """The nearest entries that feed a write, and those of their operands that are other views of its storage."""
-    _, (target, *_), (view, *_), _ = numbered[write]
-    dtype, since = numbered[write][0].blank.accesses[0].dtype, sources[write][0]
+    written, (target, *_), (view, *_), _ = instructions[write]
+    dtype, since = written.accesses[0].dtype, sources[write][0]
     entries, reads = [write], []
     for entry in entries:
-        pattern, storages, views, _ = numbered[entry]
+        form, storages, views, _ = instructions[entry]
         for k in range(1, len(storages)):
-            source, access = sources[entry][k], pattern.blank.accesses[k]
+            source, access = sources[entry][k], form.accesses[k]
             if storages[k] != target:
-                made = numbered[source][0].blank
+                made = instructions[source].form
                 plain = source > since and made.whole and not made.routine
                 if plain and source not in entries and len(entries) <= _MOST_FEEDERS:
                     entries.append(source)

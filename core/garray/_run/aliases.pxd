@@ -1,13 +1,13 @@
 cimport cython
 
 @cython.final
-cdef class Question:
+cdef class AliasQuery:
     cdef readonly object write, feeders
     cdef tuple written
     cdef list read
 
     @cython.locals(region=tuple, shape=tuple, strides=tuple, gap=cython.longlong)
-    cpdef bint answer(self, list sizes, list offsets) except -1
+    cpdef bint is_disjoint(self, list sizes, list offsets) except -1
 
 @cython.locals(place=Py_ssize_t)
 cdef tuple _at(tuple places, list sizes)

@@ -1,1 +1,0 @@
-cdef object _quiet, _strict
