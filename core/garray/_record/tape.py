@@ -45,7 +45,7 @@ class Tape:
         """Each is called with every array that is given contents from the host."""
         self.watchers: list[Callable[[Tape, Entry], None]] = []
         self.recorders: list[Callable[[Entry], None]] = []
-        """While there are watchers, each is called with every entry before it is recorded."""
+        """Each is called with every entry before it is recorded."""
         self.run_shared: Callable[[Entry], None] | None = None
         """Called with each entry that is recorded on memory that another library can see."""
         self.precision: int | None = None
@@ -88,7 +88,7 @@ class Tape:
             self.cut_if_due()
 
     def add(self, entry: Entry) -> None:
-        if not (self._busy or self.watchers or _is_shared(entry)):
+        if not (self._busy or self.watchers or self.recorders or _is_shared(entry)):
             self._add(entry)  # compiled, this lets no other thread run, so it needs no lock
             return
         with self.lock:
