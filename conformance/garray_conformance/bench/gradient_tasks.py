@@ -30,7 +30,7 @@ def _task(
         value, gradients = home.value_and_grad(functools.partial(loss, xp), tuple(range(parameters)))(*arrays)
         return value, *gradients
 
-    return Workload("gradients", inputs, run, widen=True, forward=lambda xp, *arrays: (loss(xp, *arrays),), **options)
+    return Workload("gradients", inputs, run, forward=lambda xp, *x: (loss(xp, *x),), **{"widen": True, **options})
 
 
 def _log_sum_exp(xp: Any, x: Array) -> Array:
@@ -52,7 +52,7 @@ def _network_by_hand(w1: Array, b1: Array, w2: Array, b2: Array, x: Array, targe
 
 def _network_inputs(rng: np.random.Generator, scale: float) -> Arrays:
     weights = normal(rng, 128, 512) / 12, normal(rng, 512), normal(rng, 512, 16) / 24, normal(rng, 16)
-    return *weights, normal(rng, 2**16 * scale, 128), normal(rng, 2**16 * scale, 16)
+    return *weights, normal(rng, 2**18 * scale, 128), normal(rng, 2**18 * scale, 16)
 
 
 def embedding(xp: Any, table: Array, weights: Array, words: Array, labels: Array) -> Array:
@@ -74,7 +74,7 @@ def _embedding_by_hand(table: Array, weights: Array, words: Array, labels: Array
 
 
 def _embedding_inputs(rng: np.random.Generator, scale: float) -> Arrays:
-    n = int(2**16 * scale)
+    n = int(2**17 * scale)
     words, labels = rng.integers(10_000, size=(n, 4)), rng.integers(1000, size=n)
     return normal(rng, 10_000, 64), normal(rng, 64, 1000) / 4, words, labels
 
@@ -97,7 +97,7 @@ def _mixture_by_hand(means: Array, log_scales: Array, logits: Array, x: Array) -
 
 
 def _mixture_inputs(rng: np.random.Generator, scale: float) -> Arrays:
-    return normal(rng, 16, 8), normal(rng, 16, 8) / 4, normal(rng, 16), normal(rng, 2**19 * scale, 8)
+    return normal(rng, 16, 8), normal(rng, 16, 8) / 4, normal(rng, 16), normal(rng, 2**21 * scale, 8)
 
 
 def potential(xp: Any, positions: Array, masses: Array) -> Array:
@@ -151,7 +151,7 @@ def _wave_by_hand(stiffness: Array, u: Array, target: Array) -> Arrays:
 
 
 def _wave_inputs(rng: np.random.Generator, scale: float) -> Arrays:
-    n = int(1024 * scale**0.5)
+    n = int(2048 * scale**0.5)
     return 0.1 + 0.1 * uniform(rng, n - 2, n - 2), normal(rng, n, n), normal(rng, n, n)
 
 
@@ -171,10 +171,10 @@ GRADIENT_TASKS = {
     "grad_embedding": _task(_embedding_inputs, embedding, 2, _embedding_by_hand),
     "grad_mixture": _task(_mixture_inputs, mixture, 3, _mixture_by_hand),
     "grad_pairwise": _task(
-        lambda r, s: (normal(r, 4096 * s**0.5, 3), uniform(r, 4096 * s**0.5)), potential, 1, _potential_by_hand
+        lambda r, s: (normal(r, 8192 * s**0.5, 3), uniform(r, 8192 * s**0.5)), potential, 1, _potential_by_hand
     ),
     # Two hundred steps in float32 keep fewer digits than one pass does.
-    "grad_wave": _task(_wave_inputs, wave, 1, _wave_by_hand, tolerance=1e-3),
+    "grad_wave": _task(_wave_inputs, wave, 1, _wave_by_hand, tolerance=1e-3, widen=False),
     "grad_curve_fit": _task(
         lambda r, s: (1 + uniform(r, 4), 3 * uniform(r, 200), normal(r, 200)), misfit, 1, _misfit_by_hand, turns=3
     ),

@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import functools
 
+import numpy as np
+
 import garray as ga
 from garray._gradients import engine, stencils
-from garray._gradients.engine import DType, Layout
+from garray._gradients.engine import DType, Layout, Storage
 from garray._gradients.slopes import adjoint_dtype
 from garray._gradients.stencils import Place
 
 Array = ga.garray
 
 _MOST_WAITING = 12
+_KINDS = {code: (code.lower(), adjoint_dtype(np.dtype(code)), 2 if code == "e" else 1) for code in "efdFD"}
+"""For each dtype: the code of its real parts, its adjoint's dtype, and how many times wider that is."""
 
 
 class Variable:
     """The contents of a storage that depend on the arguments, until all of it is written again."""
 
-    __slots__ = ("dtype", "nbytes", "part")
+    __slots__ = ("dtype", "nbytes", "part", "tape")
 
-    def __init__(self, dtype: DType, nbytes: int) -> None:
-        self.part = dtype.char.lower()
-        """The code of its floats, or of the parts of its complex numbers."""
-        self.dtype = adjoint_dtype(dtype)
-        self.nbytes = nbytes * self.dtype.itemsize // dtype.itemsize
-        """Those of the adjoint, whose elements lie as the storage's do."""
+    def __init__(self, storage: Storage, dtype: DType) -> None:
+        self.part, self.dtype, widening = _KINDS[dtype.char]
+        self.nbytes, self.tape = storage.nbytes * widening, engine.tape_of(storage)
+        """The dtype and the bytes are the adjoint's, whose elements lie as the storage's do."""
 
 
 class Adjoint:
@@ -34,10 +36,10 @@ class Adjoint:
     Shares of the whole storage are added as new arrays, which fuse. Only a share of a part needs memory to be added to.
     """
 
-    __slots__ = ("_cover", "_memory", "_taken", "_total", "_waiting", "device", "variable")
+    __slots__ = ("_cover", "_memory", "_taken", "_total", "_waiting", "variable")
 
-    def __init__(self, variable: Variable, device: ga.Device) -> None:
-        self.variable, self.device = variable, device
+    def __init__(self, variable: Variable) -> None:
+        self.variable = variable
         self._total: Array | None = None
         self._cover: Layout
         """The view that `_total` is the adjoint of."""
@@ -48,7 +50,7 @@ class Adjoint:
 
     def add(self, layout: Layout, offset: int, share: Array) -> None:
         """The share has the view's shape. It is never written, so it may be any view of anything."""
-        if self._covers(layout):
+        if layout.nbytes == self.variable.nbytes and layout.dense:
             if self._total is None:
                 self._total, self._cover = share, layout
                 return
@@ -68,7 +70,9 @@ class Adjoint:
         if total is None or self._memory is not None or self._waiting or layout.dtype is not total.dtype:
             part = self._view(self.memory(layout.dtype), (layout, offset))
             return part if is_last else part.copy("K")
-        if layout is self._cover or self._covers(layout):
+        if layout is self._cover:
+            return total
+        if self._covers(layout):
             return rearranged(total, self._cover, layout)
         total = self._total = laid_out(total, self._cover)
         storage, _, start = engine.locate(total)
@@ -85,7 +89,7 @@ class Adjoint:
         shares = {place: share for place, share in self._waiting.items() if place != self._taken}
         if stencils.is_stencil(shares, self.variable.nbytes):
             self._waiting = {place: share for place, share in self._waiting.items() if place not in shares}
-            for layout, term in stencils.terms(shares, self.variable.nbytes):
+            for layout, term in stencils.terms(shares, self.variable.nbytes, self.variable.tape):
                 self.add(layout, 0, term)
 
     def memory(self, dtype: DType) -> Array:
@@ -102,7 +106,7 @@ class Adjoint:
         if self._memory is None:
             size, own = self.variable.nbytes // self.variable.dtype.itemsize, self.variable.dtype
             first = next((place for place in waiting if self._covers(place[0])), None)
-            self._memory = (ga.zeros if first is None else ga.empty)(size, own, device=self.device)
+            self._memory = engine.full(self.variable.tape, (size,), own, 0.0 if first is None else None)
             if first is not None:
                 self._view(self._memory, first)[...] = waiting.pop(first)
         for place, share in waiting.items():
@@ -121,10 +125,8 @@ class Adjoint:
 class Adjoints(dict[Variable, Adjoint]):
     """Those of one backward pass. A variable that is missing has had no effect on the result."""
 
-    def of(self, variable: Variable, share: Array) -> Adjoint:
-        adjoint = self.get(variable)
-        if adjoint is None:
-            adjoint = self[variable] = Adjoint(variable, share.device)
+    def __missing__(self, variable: Variable) -> Adjoint:
+        adjoint = self[variable] = Adjoint(variable)
         return adjoint
 
     def add(self, variable: Variable, layout: Layout, offset: int, share: Array) -> None:
@@ -138,9 +140,9 @@ class Adjoints(dict[Variable, Adjoint]):
             places = ga.asarray(offset, device=share.device)
             for n, stride in zip(layout.shape, layout.strides):
                 places = places[..., None] + ga.arange(n, device=share.device) * stride
-            engine.combine_at("add", self.of(variable, share).memory(layout.dtype), places, share)
+            engine.combine_at("add", self[variable].memory(layout.dtype), places, share)
         else:
-            self.of(variable, share).add(layout, offset, share)
+            self[variable].add(layout, offset, share)
 
 
 @functools.lru_cache(4096)

@@ -67,7 +67,7 @@ class CallStep:
         """Note the outputs, which are all floats, and return a variable for each."""
         self._outputs = [keeper.keep(x) if self._rule.keeps_outputs else None for x in outputs]
         self._layouts = [distinct_part(engine.locate(x)[1])[0] for x in outputs]
-        self._results = [Variable(x.dtype, x.nbytes) for x in outputs]
+        self._results = [Variable(engine.locate(x)[0], x.dtype) for x in outputs]
         return self._results
 
     def __call__(self, adjoints: Adjoints) -> None:

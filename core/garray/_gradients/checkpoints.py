@@ -6,9 +6,12 @@ function closes over or writes are all as they were the first time.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import ref
+
+import numpy as np
 
 import garray as ga
 from garray._gradients import engine
@@ -32,6 +35,10 @@ class _Wanted(NamedTuple):
     layout: Layout
     offset: int
     reaches_all: bool
+
+
+def _blank_like(storage: Storage) -> Callable[[], Array]:
+    return functools.partial(engine.full, engine.tape_of(storage), (storage.nbytes,), np.dtype(np.uint8), None)
 
 
 class Checkpoint:
@@ -58,7 +65,7 @@ class Checkpoint:
         form, count = engine.outline_of(recipe), recipe.outputs
         inputs = [self._number(storage, x.dtype) for storage, x in zip(storages[count:], form.accesses[count:])]
         outputs = [
-            self._renumbered(storage, engine.blank_like(storage))
+            self._renumbered(storage, _blank_like(storage))
             if form.whole and storage not in storages[count:]
             else self._number(storage, access.dtype)
             for storage, access in zip(storages[:count], form.accesses)
@@ -71,7 +78,7 @@ class Checkpoint:
         if number is not None and not engine.is_shared(storage):
             return number
         if engine.is_blank(storage):
-            return self._renumbered(storage, engine.blank_like(storage))
+            return self._renumbered(storage, _blank_like(storage))
         return self._renumbered(storage, self.outer.keep(engine.flat(storage, dtype), True))
 
     def _renumbered(self, storage: Storage, start: Residual | Callable[[], Array]) -> int:

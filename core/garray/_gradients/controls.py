@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import garray as ga
 from garray._gradients import composed, engine
 from garray._gradients.calls import Call, Rule, Shares
-from garray._gradients.passes import copied, flipped
+from garray._gradients.passes import flipped
 from garray._gradients.recording import Recording, in_progress, recording_of
 from garray._gradients.residuals import Residual
 from garray._gradients.slopes import adjoint_dtype
@@ -95,7 +95,7 @@ class custom_vjp:
         varying = tuple([x for place, x in enumerate(args) if place not in self._constants])
         leaves = leaves_of(varying)
         inputs = {k: x for k, x in enumerate(leaves) if isinstance(x, Array) and recording.variable_of(x)}
-        copies = {k: copied(x) for k, x in inputs.items()}
+        copies = {k: engine.copied(x) for k, x in inputs.items()}
         for copy in copies.values():
             recording.hold_constant(copy)
         counts = [*map(engine.write_count, copies.values())]
@@ -109,7 +109,7 @@ class custom_vjp:
             )
 
         device = next(iter(inputs.values())).device
-        results = [copied(x if isinstance(x, Array) else ga.asarray(x, device=device)) for x in leaves_of(value)]
+        results = [engine.copied(x if isinstance(x, Array) else ga.asarray(x, device=device)) for x in leaves_of(value)]
         kept = [recording.keeper.keep(x) if isinstance(x, Array) else x for x in leaves_of(residuals)]
         outline = _Outlines(_hollow(varying), _hollow(value), _hollow(residuals))
         models, places, name = [(x.shape, x.dtype) for x in results], list(inputs), self._name
@@ -120,7 +120,9 @@ class custom_vjp:
                 _cotangent(next(found) if dtype.kind in "fc" else None, shape, dtype, device) for shape, dtype in models
             ]
             # They are copies, since `backward` may write to them.
-            held = with_leaves(outline.residuals, [copied(x.array) if isinstance(x, Residual) else x for x in kept])
+            held = with_leaves(
+                outline.residuals, [engine.copied(x.array) if isinstance(x, Residual) else x for x in kept]
+            )
             returned = backward(*constants, held, with_leaves(outline.value, cotangents))
             shares = leaves_like(outline.arguments, returned, f"The result of the backward function of {name}")
             return [_share(shares[k], layout, device, name) for k, layout in zip(places, call.layouts)]

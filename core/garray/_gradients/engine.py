@@ -11,12 +11,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from garray._array import transfer
-from garray._array.array import array_on, garray
+from garray._array.array import array_on, garray, new_array
+from garray._array.coercion import asarray
+from garray._array.copies import copy_as, filled
 from garray._array.dtypes import DType as DType
 from garray._array.elementwise import Elementwise as Elementwise
 from garray._array.folds import fold as fold
 from garray._array.indexed import ScatterOp as ScatterOp, Selection, gather
-from garray._array.instructions import cached, emit, filled
+from garray._array.instructions import record
 from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped_layout
 from garray._debug import numbers
@@ -25,7 +27,8 @@ from garray._plan.form import Access, Form as Form, Shape as Shape, Strides as S
 from garray._record.layout import Layout as Layout, layout_of, memory_order as memory_order, new_layout
 from garray._record.program import Program, Value as Value
 from garray._record.recipes import Recipe as Recipe, Sizes, recipe_of
-from garray._record.tape import Entry, Storage as Storage, Tape, new_storage
+from garray._record.tape import Tape as Tape
+from garray._run.entries import Entry, Storage as Storage
 from garray._runtime.blocks import block_variable as block_variable
 from garray._runtime.site import INTERNAL, user_frame as user_frame
 from garray.backend import Gather, Node, Search, Store
@@ -35,6 +38,11 @@ from garray.backend import Gather, Node, Search, Store
 
 def layout(shape: Shape, strides: Strides, dtype: DType) -> Layout:
     return layout_of(shape, strides, dtype, True, False)
+
+
+def copied(x: garray) -> garray:
+    """A new array that the host does not know, which stands for a scalar if `x` does."""
+    return copy_as(x if x._number is None else asarray(x), None, "K", x._is_scalar)
 
 
 def view(storage: Storage, layout: Layout, offset: int) -> garray:
@@ -52,8 +60,10 @@ def flat(storage: Storage, dtype: DType) -> garray:
     return array_on(storage, layout_of((storage.nbytes // dtype.itemsize,), (1,), dtype, True, False), 0, None)
 
 
-def zeros_beside(x: garray, size: int, dtype: DType) -> garray:
-    return filled(x._tape, layout_of((size,), (1,), dtype, True, False), 0.0)
+def full(tape: Tape, shape: Shape, dtype: DType, value: float | None) -> garray:
+    """A new array, which is unset if the value is None."""
+    layout = new_layout(shape, dtype)
+    return new_array(tape, layout) if value is None else filled(tape, layout, value)
 
 
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
@@ -63,6 +73,10 @@ def reshaped(layout: Layout, shape: Shape) -> Layout | None:
 
 def stretched(x: garray, shape: Shape) -> garray:
     return broadcast(x, shape)
+
+
+def tape_of(storage: Storage) -> Tape:
+    return storage.tape
 
 
 def is_shared(storage: Storage) -> bool:
@@ -108,17 +122,10 @@ def record_again(
     recipe: Recipe, operands: Sequence[garray], offsets: tuple[int, ...], scalars: tuple[Any, ...]
 ) -> None:
     """Record an earlier entry on the storages of these arrays."""
-    form, tape = recipe.pattern.blank, operands[0]._tape
-    for check in form.effects[1:]:
-        place = form.nodes[check.args[1]].number  # type: ignore[union-attr]
-        scalars = (*scalars[:place], tape.faults.again(scalars[place]), *scalars[place + 1 :])
-    tape.append((recipe, tuple([x._storage for x in operands]), offsets, scalars))
-
-
-def blank_like(storage: Storage) -> Callable[[], garray]:
-    """A function that makes an unset vector with the storage's device and size. It does not keep the storage alive."""
-    tape, nbytes = storage.tape, storage.nbytes
-    return lambda: flat(new_storage(tape, nbytes), np.dtype(np.uint8))
+    tape = operands[0]._tape
+    if recipe.checks:
+        scalars = tape.faults.at_this_line(recipe.pattern.blank, scalars)
+    tape.append(recipe, tuple([x._storage for x in operands]), offsets, scalars)
 
 
 class Builder(Program):
@@ -154,9 +161,16 @@ def evaluate(
     scalars: tuple[Any, ...],
 ) -> garray:
     """The formula at each index of `shape`, as a new array on the device of `like` with its axes in `order`."""
+    key: list[Any] = [_map, formula, order, Sizes(shape)]
+    storages, offsets = [], [0]
+    for x in arrays:
+        key.append(x._layout)
+        storages.append(x._storage)
+        offsets.append(x._offset)
+    if counters:
+        key += map(Sizes, counters)
     tape = like._tape
-    key = (_map, formula, order, Sizes(shape), *[x._layout for x in arrays], *map(Sizes, counters))
-    return emit(tape, cached(tape, key), arrays, scalars)
+    return record(tape, tape.recipes.get(tuple(key)), tuple(storages), tuple(offsets), scalars)
 
 
 def _map(formula: Formula, order: tuple[int, ...], shape: Shape, *operands: Any) -> Recipe:
@@ -192,33 +206,24 @@ class Observer(Protocol):
 
 
 def watch(observer: Observer, arrays: Sequence[garray]) -> Callable[[], None]:
-    """Show the observer what happens on the devices of these arrays, until the returned function is called.
-
-    A tape that has a watcher takes no shortcut: it computes nothing on the host, and replays no trace.
-    """
+    """Show the observer what happens on the devices of these arrays, until the returned function is called."""
     _announce_conversions()
     tapes = {x._tape for x in arrays}
 
     def recorder(entry: Entry) -> None:
-        observer.entering(*entry)
+        observer.entering(entry.operation, entry.storages, entry.offsets, entry.scalars)  # type: ignore[arg-type]
 
     def stop() -> None:
         transfer.observers.remove(observer)
         for tape in tapes:
             with tape.lock:
                 tape.recorders.remove(recorder)
-                tape.unwatch(_no_shortcuts)
 
     transfer.observers.append(observer)
     for tape in tapes:
         with tape.lock:
-            tape.watch(_no_shortcuts)
             tape.recorders.insert(0, recorder)  # so that an outer one sees this one's copies before the write
     return stop
-
-
-def _no_shortcuts(tape: Tape, entry: Entry) -> None:
-    pass
 
 
 def atomically(x: garray, function: Callable[..., Any], *args: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -32,8 +31,8 @@ class _Source(NamedTuple):
     """None for a view that meets no element twice, but for its broadcasts."""
     layout: Layout
     repeats: tuple[int, ...]
-    is_carried: bool
-    """Whether it has the result's layout and takes its adjoint unchanged, as `u` does in `u += v`."""
+    is_unchanged: bool
+    """Whether its share is a map's adjoint as it stands."""
 
 
 class Rule:
@@ -46,6 +45,7 @@ class Rule:
         self.op = last.op if isinstance(last, Scatter | Fold) else None
         self.views = [_view_of(form, operand) for operand in range(form.arrays)]
         self.result = distinct_part(self.views[0])[0]
+        self.dtype, self.is_whole = form.accesses[0].dtype, form.whole
         self.order = tuple(engine.memory_order(form.shape, [access.strides for access in form.accesses[: form.arrays]]))
         numbers = [n for n in formulas.sources_of(outline) if moving[outline.nodes[n].operand]]  # type: ignore[union-attr]
         self.sources = [self._source(n, ordinary_scalars) for n in numbers]
@@ -68,8 +68,7 @@ class Rule:
         layout, repeats, overlaps = distinct_part(engine.layout(self.form.shape, access.strides, access.dtype))
         places = formulas.places_of(self.outline, number) if overlaps or access.scattered else None
         share = formulas.share_of(self.outline, number, ordinary_scalars)
-        is_carried = len(share.nodes) == 1 and self.op is None and access == self.form.accesses[0]
-        return _Source(node.operand, share, places, layout, repeats, is_carried)
+        return _Source(node.operand, share, places, layout, repeats, len(share.nodes) == 1 and self.op is None)
 
 
 def _view_of(form: Form, operand: int) -> Layout:
@@ -81,10 +80,6 @@ def _refusal(form: Form) -> str | None:
     if formulas.is_sampler(form) and form.name not in composed.SMOOTH_SAMPLERS:
         return f"a draw from the {form.name} distribution, by its parameters"
     return composed.WITHOUT_RULE.get(form.name)
-
-
-def are_ordinary(scalars: tuple[Any, ...]) -> bool:
-    return len(scalars) == 1 and 0 < abs(scalars[0]) < math.inf
 
 
 class Step:
@@ -120,28 +115,32 @@ class Step:
             g = self._unscattered(adjoint)
         for source in sources:
             variable: Variable = self.variables[source.operand]
-            share = self._evaluate(source.share, g)
+            share = g if source.is_unchanged else self._evaluate(source.share, g)
             if source.places is not None:
-                memory = adjoints.of(variable, share).memory(share.dtype)
+                memory = adjoints[variable].memory(share.dtype)
                 places = self._evaluate(source.places, g, offsets[source.operand])
                 is_checked = rule.form.effects[1:] and not rule.form.scatters
                 engine.combine_at("add", memory, places, share, "the gradient of indexing" if is_checked else None)
                 continue
             if source.repeats:
                 share = engine.fold("sum", share, source.repeats, True)
-            adjoints.of(variable, share).add(source.layout, offsets[source.operand], share)
+            adjoints[variable].add(source.layout, offsets[source.operand], share)
 
     def _carries(self, source: _Source) -> bool:
-        k = source.operand
-        return source.is_carried and self.variables[k] is self.variables[0] and self.offsets[k] == self.offsets[0]
+        """Whether it is the view that is written, and keeps its adjoint, as `u` does in `u += v`."""
+        k, accesses = source.operand, self.rule.form.accesses
+        is_same = self.variables[k] is self.variables[0] and self.offsets[k] == self.offsets[0]
+        return is_same and source.is_unchanged and accesses[k] == accesses[0]
 
     def _evaluate(self, formula: Derived, g: Array, offset: int = 0) -> Array:
         form = self.rule.form
         if len(formula.nodes) == 1 and formula.arrays:
             x = g if formula.arrays[0] == ADJOINT else self.kept[formula.arrays[0]].array
             return x if x.shape == form.shape else engine.stretched(x, form.shape)
-        arrays = [g if operand == ADJOINT else self.kept[operand].array for operand in formula.arrays]
-        counters = [form.accesses[operand].strides for operand in formula.counters]
+        arrays = []
+        for operand in formula.arrays:
+            arrays.append(g if operand == ADJOINT else self.kept[operand].array)
+        counters = [form.accesses[operand].strides for operand in formula.counters] if formula.counters else ()
         scalars = formula.scalars and tuple([(*self.scalars, offset)[k] for k in formula.scalars])
         return engine.evaluate(formula, g, form.shape, self.rule.order, arrays, counters, scalars)
 

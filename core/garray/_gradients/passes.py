@@ -13,11 +13,6 @@ from garray._gradients.recording import Recording
 Array = ga.garray
 
 
-def copied(x: Array) -> Array:
-    """A new array on the tape, which stands for a scalar if `x` does."""
-    return ga.asarray(x)[()] if ga.isscalar(x) else x.copy("K")
-
-
 def flipped(g: Array) -> Array:
     """JAX's cotangent of a complex number is the conjugate of our adjoint."""
     return g.conj() if g.dtype.kind == "c" else g
@@ -33,11 +28,11 @@ class Pass:
         recording = Recording()
         with recording.watching(arrays):
             # A copy tells a use of the argument from a use of the same array as a constant.
-            copies = [*map(copied, arrays)]
+            copies = [*map(engine.copied, arrays)]
             for copy, x in zip(copies, arrays):
-                if not (ga.isscalar(x) or x.flags.writeable):
+                if not engine.locate(x)[1].writeable:
                     copy.flags.writeable = False
-            self._inputs = [(recording.differentiate_by(x), engine.locate(x)[1], x.device) for x in copies]
+            self._inputs = [(recording.differentiate_by(x), engine.locate(x)[1]) for x in copies]
             counts = [*map(engine.write_count, copies)]
             self.results, self.other = function(copies)
             self._outputs = [(recording.variable_of(x), *engine.locate(x)[1:]) for x in self.results]
@@ -55,7 +50,7 @@ class Pass:
         while steps:  # each step's residuals are freed as it is done
             steps.pop()(adjoints)
         gradients, seen = [], set()
-        for variable, layout, device in self._inputs:
+        for variable, layout in self._inputs:
             if variable in adjoints:
                 g = laid_out(flipped(adjoints.pop(variable).read(distinct_part(layout)[0], 0)), layout)
                 storage, _, offset = engine.locate(g)
@@ -65,6 +60,6 @@ class Pass:
                     g = engine.view(storage, engine.layout(layout.shape, layout.strides, layout.dtype), offset)
                 seen.add(storage)
             else:
-                g = ga.zeros(layout.shape, layout.dtype, device=device)
+                g = engine.full(variable.tape, layout.shape, layout.dtype, 0.0)
             gradients.append(g if g.ndim else g[()])
         return gradients

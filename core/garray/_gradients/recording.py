@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from weakref import ref
@@ -70,7 +71,8 @@ class Recording:
 
     def differentiate_by(self, x: Array) -> Variable:
         """`x` is a new array."""
-        variable = self._variables[ref(engine.locate(x)[0])] = Variable(x.dtype, x.nbytes)
+        storage = engine.locate(x)[0]
+        variable = self._variables[ref(storage)] = Variable(storage, x.dtype)
         return variable
 
     def hold_constant(self, x: Array) -> None:
@@ -111,25 +113,24 @@ class Recording:
     def entering(
         self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
     ) -> None:
+        """This is called for every entry, so it trades some elegance for microseconds."""
         if self.store.is_copying:
             return
-        known = self._variables
-        variables = [known.get(ref(storage)) for storage in storages]
-        if not any(variables):
-            self.keeper.before(recipe, storages, offsets, scalars)
+        keeper, out, variables, parts = self.keeper, storages[0], [], []
+        for storage in storages:
+            variables.append(variable := self._variables.get(ref(storage)))
+            parts.append(variable and variable.part)
+        if not any(parts):
+            keeper.before(recipe, storages, offsets, scalars)
             return
-        form = engine.outline_of(recipe)
-        if form.routine:
+        rule = _checked_rule(recipe, len(scalars) == 1 and 0 < abs(scalars[0]) < math.inf, *parts)
+        if rule is None:
             self._routine(recipe, storages, offsets, scalars)
             return
-        parts = tuple([variable and variable.part for variable in variables])
-        rule = _checked_rule(recipe, parts, kernels.are_ordinary(scalars))
-        keeper, out = self.keeper, storages[0]
-        if form.whole:
-            variables[0] = None
-        if not rule.sources and variables[0] is None:
+        is_new = rule.is_whole or variables[0] is None
+        if is_new and not rule.sources:
             keeper.before(recipe, storages, offsets, scalars)
-            known.pop(ref(out), None)
+            self._variables.pop(ref(out), None)
             return
         if engine.is_shared(out):
             raise TypeError(
@@ -138,20 +139,19 @@ class Recording:
             )
         step = kernels.Step()
         step.rule, step.variables, step.offsets, step.scalars = rule, variables, offsets, scalars
+        step.is_new = is_new
         step.kept = kept = {}
         for k, reaches_all in rule.keeps_inputs:
             kept[k] = keeper.keep(engine.view(storages[k], rule.views[k], offsets[k]), reaches_all)
-        dtype = form.accesses[0].dtype
         if rule.keeps_target:
-            kept[kernels.BEFORE] = keeper.keep(engine.flat(out, dtype))
+            kept[kernels.BEFORE] = keeper.keep(engine.flat(out, rule.dtype))
         keeper.before(recipe, storages, offsets, scalars)
         if rule.keeps_result:
             kept[0] = keeper.keep(
-                engine.flat(out, dtype) if form.scatters else engine.view(out, rule.views[0], offsets[0])
+                engine.flat(out, rule.dtype) if rule.form.scatters else engine.view(out, rule.views[0], offsets[0])
             )
-        step.is_new = variables[0] is None
-        if step.is_new:
-            variables[0] = known[ref(out)] = Variable(dtype, out.nbytes)
+        if is_new:
+            variables[0] = self._variables[ref(out)] = Variable(out, rule.dtype)
         self.steps.append(
             functools.partial(_refuse, step.variables[0], rule.refusal, _user_line()) if rule.refusal else step
         )
@@ -164,9 +164,6 @@ class Recording:
         if form.routine.name == "procedure":
             raise no_rule(form.name, _user_line())
         arrays = [*map(engine.view, storages, layouts, offsets)]
-        for x in arrays:
-            if (variable := self.variable_of(x)) and variable.part != x.dtype.char.lower():
-                raise _reinterpreted(x.dtype)
         name, options = form.routine.name, form.routine.options
         self.note_call(
             routines.rule_for(name, options) or refusing(name),
@@ -178,16 +175,14 @@ class Recording:
 
 
 @functools.lru_cache(4096)
-def _checked_rule(recipe: Recipe, parts: tuple[str | None, ...], ordinary_scalars: bool) -> kernels.Rule:
-    """`parts` has that of each operand's variable, if it has one."""
+def _checked_rule(recipe: Recipe, ordinary_scalars: bool, *parts: str | None) -> kernels.Rule | None:
+    """`parts` has that of each operand's variable, if it has one. None for a routine."""
     for part, access in zip(parts, engine.outline_of(recipe).accesses):
         if part and part != access.dtype.char.lower():
-            raise _reinterpreted(access.dtype)
-    return kernels.Rule(recipe, tuple(map(bool, parts)), ordinary_scalars)
-
-
-def _reinterpreted(dtype: engine.DType) -> TypeError:
-    return no_rule(f"a view of an array's bytes as {dtype}", _user_line())
+            raise no_rule(f"a view of an array's bytes as {access.dtype}", _user_line())
+    return (
+        None if engine.outline_of(recipe).routine else kernels.Rule(recipe, tuple(map(bool, parts)), ordinary_scalars)
+    )
 
 
 @functools.lru_cache(1024)
@@ -197,6 +192,6 @@ def _routine_of(recipe: Recipe) -> tuple[Form, list[engine.Layout]]:
     return form, [engine.layout(x.shape, x.strides, x.dtype) for x in (*form.routine.outputs, *form.routine.inputs)]
 
 
-def _refuse(result: Variable, what: str, line: str, adjoints: Adjoints) -> None:
+def _refuse(result: Variable | None, what: str, line: str, adjoints: Adjoints) -> None:
     if result in adjoints:
         raise no_rule(what, line)

@@ -22,14 +22,14 @@ def is_stencil(shares: Mapping[Place, Array], nbytes: int) -> bool:
     return len(set(map(id, shares.values()))) < len(shares) and all(2 * x.nbytes >= nbytes for x in shares.values())
 
 
-def terms(shares: Mapping[Place, Array], nbytes: int) -> Iterator[tuple[Layout, Array]]:
+def terms(shares: Mapping[Place, Array], nbytes: int, tape: engine.Tape) -> Iterator[tuple[Layout, Array]]:
     """For each share, a view of the whole storage and its adjoint."""
     groups: dict[tuple[int, Layout], list[int]] = {}
     for (layout, offset), share in shares.items():
         groups.setdefault((id(share), layout), []).append(offset)
     for (_, layout), offsets in groups.items():
         share, size, last = shares[layout, offsets[0]], nbytes // layout.dtype.itemsize, max(offsets)
-        padded = engine.locate(engine.zeros_beside(share, size + last - min(offsets), layout.dtype))[0]
+        padded = engine.locate(engine.full(tape, (size + last - min(offsets),), layout.dtype, 0.0))[0]
         engine.view(padded, layout, last)[...] = share
         whole = engine.layout((size,), (1,), layout.dtype)
         for offset in offsets:

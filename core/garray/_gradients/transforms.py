@@ -90,7 +90,7 @@ def _differentiated(
             f"A gradient needs a function that returns one real float, and this returned {found}. "
             "Sum the result, or use has_aux=True or garray.vjp."
         )
-    gradients = call.gradients([ga.ones((), results[0].dtype, device=results[0].device)])
+    gradients = call.gradients([ga.ones_like(results[0])])
     return call, gradients if isinstance(argnums, tuple) else gradients[0]
 
 

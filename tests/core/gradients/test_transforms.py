@@ -235,12 +235,11 @@ def test_function_that_ignores_its_argument_has_a_gradient_of_zero():
     assert ga.value_and_grad(lambda x: 3.0)(1.0) == (3, 0)
 
 
-def test_nothing_is_left_watching_after_an_error():
+def test_values_are_ordinary_again_after_an_error():
+    kept = []
     with pytest.raises(ZeroDivisionError):
-        ga.grad(lambda x: 1 / 0)(1.0)
-    launches = ga.stats().launches
-    assert (ga.asarray([1.0, 2.0]) * 2).tolist() == [2, 4]
-    assert ga.stats().launches == launches, "small arrays are computed on the host again"
+        ga.grad(lambda x: [kept.append(x * x), 1 / 0])(3.0)
+    assert float(kept[0] + 1) == 10
 
 
 def test_threads_take_gradients_side_by_side():
