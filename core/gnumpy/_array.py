@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import garray as ga
-import gnumpy
-from gnumpy._convert import NUMBER, axes, integer, integers, on_device, require_float, spread
-from gnumpy._handle import truth, wrap
+from gnumpy._convert import NUMBER, axes, integer, integers, on_device, require_float, spread, together
 from gnumpy._indexing import as_key, is_basic, is_first_axis_slice, is_whole
 from gnumpy._operators import Operators
 from gnumpy._random import draw
@@ -210,12 +208,12 @@ class garray(Operators, Reductions):
         return tuple(index.get() for index in ga.nonzero(self._x))
 
     def where(self, *choices: Any) -> Any:
-        return gnumpy.where(self, *choices)
+        return choose(self, *choices) if choices else self.nonzero()
 
     # Mathematics
 
     def dot(self, other: Any) -> Any:
-        return gnumpy.dot(self, other)
+        return dot(self, other)
 
     def rand(self, distribution: str = "uniform") -> garray:
         """Random numbers in this array's shape: `"uniform"` from 0 to 1, or `"normal"`."""
@@ -264,3 +262,21 @@ class garray(Operators, Reductions):
 
     def tanh(self) -> garray:
         return wrap(ga.tanh(self._x))
+
+
+garray._result_class = garray
+wrap, truth = garray._wrap, garray._truth
+
+
+def dot(a1: Any, a2: Any) -> Any:
+    """NumPy's `dot`, on the device. Two vectors give a Python float."""
+    x, y = (a1._x, a2._x) if type(a1) is type(a2) is garray else together(a1, a2)
+    product = ga.dot(x, y)
+    return float(product) if x.ndim == 1 == y.ndim else wrap(product)
+
+
+def choose(condition: Any, *choices: Any) -> garray:
+    if len(choices) != 2:
+        raise ValueError("either both or neither of x and y should be given")
+    flags, x, y = together(condition, *choices)
+    return wrap(ga.where(flags != 0, x, y))

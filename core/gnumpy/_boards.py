@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 import garray as ga
-import gnumpy
 from garray.backend import settings
-from gnumpy._settings import CPU_PRECISION, USE_GPU
+from gnumpy._settings import CPU_PRECISION, USE_GPU, assigned
 
 _LOWEST_GPU_PRIORITY = 100
 
@@ -44,7 +43,7 @@ def _is_gpu(device: ga.Device) -> bool:
 @functools.cache
 def _choose_board() -> None:
     """Apply gnumpy's own choices, once. Where it has none, garray's choice stands."""
-    board = gnumpy.board_id_to_use
+    board = assigned.get("board_id_to_use")
     if USE_GPU == "auto" and board is None:
         return
     try:

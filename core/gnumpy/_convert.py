@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import garray as ga
-import gnumpy
 from gnumpy._boards import current_device, float_type
+from gnumpy._handle import Handle
 
 NUMBER = (int, float, np.integer, np.floating, np.bool)
 _PLAIN = frozenset((bool, int, float))
@@ -18,7 +18,7 @@ _PLAIN = frozenset((bool, int, float))
 
 def on_device(data: Any, device: ga.Device | None = None) -> ga.garray:
     """`data` in the one float type. An array that is on a device already stays there, and is not copied."""
-    if isinstance(data, gnumpy.garray):
+    if isinstance(data, Handle):
         return data._x
     if isinstance(data, ga.garray):
         _require_real(data.dtype, data)
@@ -47,7 +47,7 @@ def first_array_in(data: Any) -> list[ga.garray]:
     """The first device array in nested lists and tuples, if there is one."""
     if isinstance(data, list | tuple) and not _PLAIN.issuperset(map(type, data)):
         for item in data:
-            if isinstance(item, gnumpy.garray | ga.garray):
+            if isinstance(item, Handle | ga.garray):
                 return [item if isinstance(item, ga.garray) else item._x]
             if found := first_array_in(item):
                 return found
@@ -56,7 +56,7 @@ def first_array_in(data: Any) -> list[ga.garray]:
 
 def together(*values: Any) -> list[ga.garray]:
     """Each value as an array, on the device of those that have one."""
-    device = next((value._x.device for value in values if isinstance(value, gnumpy.garray)), None)
+    device = next((value._x.device for value in values if isinstance(value, Handle)), None)
     return [on_device(value, device) for value in values]
 
 
@@ -66,7 +66,7 @@ def operand(value: Any, beside: ga.garray) -> ga.garray | float | None:
         return float(value)
     if isinstance(value, np.ndarray) and not value.shape and value.dtype.kind in "biuf":
         return float(value)
-    if isinstance(value, gnumpy.garray | ga.garray | np.ndarray | list | tuple | range):
+    if isinstance(value, Handle | ga.garray | np.ndarray | list | tuple | range):
         return on_device(value, beside.device)
     return None
 

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import garray as ga
-from gnumpy._array import garray
+from gnumpy._array import garray, wrap
 from gnumpy._boards import current_device, float_type
 from gnumpy._convert import NUMBER, axes, first_array_in, integer, integers, require_float, spread, together
-from gnumpy._handle import wrap
 from gnumpy._random import draw, reseed
 
 __all__ = [

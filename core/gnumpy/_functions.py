@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 import garray as ga
-from gnumpy._array import garray
+from gnumpy._array import choose, dot, garray, truth, wrap
 from gnumpy._convert import NUMBER, axes, on_device, together
 from gnumpy._creation import as_garray
-from gnumpy._handle import truth, wrap
 
 __all__ = [
     "dot", "outer", "tensordot", "where", "nonzero",
@@ -19,13 +18,6 @@ __all__ = [
     "abs", "exp", "log", "log2", "log10", "log_1_plus_exp", "logistic", "sigmoid", "negative", "sign", "sqrt",
     "tanh", "sin", "cos", "isinf", "isnan",
 ]  # fmt: skip
-
-
-def dot(a1: Any, a2: Any) -> Any:
-    """NumPy's `dot`, on the device. Two vectors give a Python float."""
-    x, y = (a1._x, a2._x) if type(a1) is type(a2) is garray else together(a1, a2)
-    product = ga.dot(x, y)
-    return float(product) if x.ndim == 1 == y.ndim else wrap(product)
 
 
 def outer(a1: Any, a2: Any) -> garray:
@@ -40,12 +32,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> garray:
 
 def where(condition: Any, *choices: Any) -> Any:
     """Choose from two arrays; or, given none, `nonzero`."""
-    if not choices:
-        return nonzero(condition)
-    if len(choices) != 2:
-        raise ValueError("either both or neither of x and y should be given")
-    flags, x, y = together(condition, *choices)
-    return wrap(ga.where(flags != 0, x, y))
+    return choose(condition, *choices) if choices else nonzero(condition)
 
 
 def nonzero(x: Any) -> Any:

@@ -7,19 +7,17 @@ when it is about to be aliased.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any, ClassVar, Self
 from weakref import ref
 
 import garray as ga
-import gnumpy
-
-if TYPE_CHECKING:
-    from gnumpy._array import garray
 
 _new = object.__new__
 
 
 class Handle:
+    _result_class: ClassVar[type[Any]]
+    """The class of every result, even of a subclass's methods. It is `garray`, which is built on this one."""
     _x: ga.garray
     _loans: set[ref[Handle]] | None = None
     """The loans of the memory that `_x` views. Aliases and loans share one set; None if there never were any."""
@@ -28,12 +26,26 @@ class Handle:
     _is_truth = False
     """Whether it is the untouched result of a comparison, which may be meant as a mask."""
 
-    def _lend(self, view: ga.garray) -> garray:
+    @classmethod
+    def _wrap(cls, x: ga.garray) -> Self:
+        """A gnumpy array for `x`, which nothing else may refer to or view."""
+        array = _new(cls._result_class)
+        array._x = x
+        return array
+
+    @classmethod
+    def _truth(cls, flags: ga.garray, like: ga.garray) -> Self:
+        """Bools as 1.0 and 0.0."""
+        array = cls._wrap(flags.astype(like.dtype))
+        array._is_truth = True
+        return array
+
+    def _lend(self, view: ga.garray) -> Self:
         """An array that behaves as a copy of `view`, which is a view of `_x`."""
         loans = self._loans
         if loans is None:
             loans = self._loans = set()
-        loan = wrap(view)
+        loan = self._wrap(view)
         loan._loans, loan._is_loan = loans, True
         loans.add(ref(loan, loans.discard))
         return loan
@@ -47,11 +59,11 @@ class Handle:
             self._is_truth = False
         return self._x
 
-    def _alias(self, view: ga.garray) -> garray:
+    def _alias(self, view: ga.garray) -> Self:
         """An array that shares memory with this one. `view` is a view of `_shareable()`."""
         if self._loans is None:
             self._loans = set()
-        alias = wrap(view)
+        alias = self._wrap(view)
         alias._loans = self._loans
         self._is_aliased = alias._is_aliased = True
         return alias
@@ -70,17 +82,3 @@ class Handle:
         if self._is_loan and self._loans:
             self._loans.discard(ref(self))
         self._x, self._loans, self._is_loan = x, None, False
-
-
-def wrap(x: ga.garray) -> garray:
-    """A gnumpy array for `x`, which nothing else may refer to or view."""
-    array = _new(gnumpy.garray)
-    array._x = x
-    return array
-
-
-def truth(flags: ga.garray, like: ga.garray) -> garray:
-    """Bools as 1.0 and 0.0."""
-    array = wrap(flags.astype(like.dtype))
-    array._is_truth = True
-    return array

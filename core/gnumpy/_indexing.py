@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import garray as ga
-import gnumpy
 from gnumpy._convert import first_array_in, integer, on_device
+from gnumpy._handle import Handle
 
 _ALL = slice(None)
 
@@ -25,9 +25,9 @@ def _index(item: Any, masks: bool) -> Any:
         return slice(*[n if n is None or type(n) is int else integer(n) for n in (item.start, item.stop, item.step)])
     if isinstance(item, float | np.floating | np.integer):
         return int(item)
-    if isinstance(item, gnumpy.garray) and masks and item._is_truth:
+    if isinstance(item, Handle) and masks and item._is_truth:
         return item._x != 0
-    if isinstance(item, gnumpy.garray) or first_array_in(item):
+    if isinstance(item, Handle) or first_array_in(item):
         return ga.asarray(on_device(item), np.int64)
     if isinstance(item, list | tuple | np.ndarray):
         host = np.asarray(item)

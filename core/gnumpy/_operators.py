@@ -4,37 +4,39 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
 import garray as ga
-import gnumpy
 from gnumpy._convert import operand
-from gnumpy._handle import Handle, truth, wrap
-
-if TYPE_CHECKING:
-    from gnumpy._array import garray
+from gnumpy._handle import Handle
 
 Op = Callable[[Any, Any], Any]
-Method = Callable[[Any, Any], "garray"]
+H = TypeVar("H", bound=Handle)
+
+
+class Method(Protocol):
+    """For type checkers: a method that takes one operand, and gives an array of its own kind."""
+
+    def __get__(self, array: H, owner: type, /) -> Callable[[Any], H]: ...
 
 
 def _other(value: Any, beside: ga.garray) -> Any:
     kind = type(value)
-    return value._x if kind is gnumpy.garray else value if kind is float or kind is int else operand(value, beside)
+    return value if kind is float or kind is int else value._x if isinstance(value, Handle) else operand(value, beside)
 
 
 def _arithmetic(op: Op, in_place: Op) -> tuple[Method, Method, Method]:
-    def forward(self: Handle, value: Any) -> garray:
+    def forward(self: Handle, value: Any) -> Handle:
         other = _other(value, self._x)
-        return NotImplemented if other is None else wrap(op(self._x, other))
+        return NotImplemented if other is None else self._wrap(op(self._x, other))
 
-    def reflected(self: Handle, value: Any) -> garray:
+    def reflected(self: Handle, value: Any) -> Handle:
         other = _other(value, self._x)
-        return NotImplemented if other is None else wrap(op(other, self._x))
+        return NotImplemented if other is None else self._wrap(op(other, self._x))
 
-    def update(self: garray, value: Any) -> garray:
+    def update(self: Handle, value: Any) -> Handle:
         other = _other(value, self._x)
         if other is None:
             return NotImplemented
@@ -45,30 +47,30 @@ def _arithmetic(op: Op, in_place: Op) -> tuple[Method, Method, Method]:
             in_place(x, other)
         return self
 
-    return forward, reflected, update
+    return cast(tuple[Method, Method, Method], (forward, reflected, update))
 
 
 def _predicate(op: Op) -> Method:
-    def method(self: Handle, value: Any) -> garray:
+    def method(self: Handle, value: Any) -> Handle:
         x = self._x
         other = _other(value, x)
-        return NotImplemented if other is None else truth(op(x, other), x)
+        return NotImplemented if other is None else self._truth(op(x, other), x)
 
-    return method
+    return cast(Method, method)
 
 
 def _logical(op: Op) -> tuple[Method, Method, Method]:
-    method = _predicate(op)
+    method: Any = _predicate(op)
 
-    def update(self: garray, value: Any) -> garray:
+    def update(self: Handle, value: Any) -> Handle:
         was_truth, result = self._is_truth, method(self, value)
         if result is NotImplemented:
             return result
-        self[...] = result
+        self._writeable()[...] = result._x
         self._is_truth = was_truth
         return self
 
-    return method, method, update
+    return method, method, cast(Method, update)
 
 
 class Operators(Handle):
@@ -87,17 +89,17 @@ class Operators(Handle):
     __eq__, __ne__ = map(_predicate, (operator.eq, operator.ne))  # type: ignore[assignment]
     __hash__ = object.__hash__
 
-    def __neg__(self) -> garray:
-        return wrap(-self._x)
+    def __neg__(self) -> Self:
+        return self._wrap(-self._x)
 
     def __pos__(self) -> Self:
         return self
 
-    def __abs__(self) -> garray:
-        return wrap(abs(self._x))
+    def __abs__(self) -> Self:
+        return self._wrap(abs(self._x))
 
-    def __invert__(self) -> garray:
-        return truth(self._x == 0, self._x)
+    def __invert__(self) -> Self:
+        return self._truth(self._x == 0, self._x)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """`ndarray * garray` arrives here, and stays on the device. NumPy's other ufuncs get implicit copies."""

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
 import garray as ga
 from gnumpy._convert import axes, operand, require_float
-from gnumpy._handle import Handle, truth, wrap
-
-if TYPE_CHECKING:
-    from gnumpy._array import garray
+from gnumpy._handle import Handle
 
 
 class Reductions(Handle):
@@ -29,7 +26,7 @@ class Reductions(Handle):
         result = self._fold(function, axis, options)
         if axis is None and not result.shape:
             return float(result)
-        return truth(result, self._x) if result.dtype.kind == "b" else wrap(result)
+        return self._truth(result, self._x) if result.dtype.kind == "b" else self._wrap(result)
 
     def sum(self, axis: Any = None, **options: Any) -> Any:
         return self._number_or_array(ga.sum, axis, options)
@@ -57,11 +54,11 @@ class Reductions(Handle):
         """`any`, giving a bool for the whole array."""
         return bool(self.any()) if axis is None else self.any(axis)
 
-    def prod(self, axis: Any = None, **options: Any) -> garray:
-        return wrap(self._fold(ga.prod, axis, options))
+    def prod(self, axis: Any = None, **options: Any) -> Self:
+        return self._wrap(self._fold(ga.prod, axis, options))
 
-    def std(self, axis: Any = None, **options: Any) -> garray:
-        return wrap(self._fold(ga.std, axis, options))
+    def std(self, axis: Any = None, **options: Any) -> Self:
+        return self._wrap(self._fold(ga.std, axis, options))
 
     def argmax(self, axis: Any = None, **options: Any) -> Any:
         """NumPy integers, on the host."""

@@ -6,8 +6,8 @@ import gc
 import math
 
 import garray as ga
-import gnumpy
 from gnumpy._boards import current_device, float_type
+from gnumpy._settings import assigned
 
 __all__ = ["status", "free_reuse_cache", "memory_in_use", "memory_available", "memory_allocators"]
 
@@ -42,7 +42,7 @@ def memory_available(free_reuse_cache_first: bool = False) -> float:
 
 def memory_allocators(minimum_n_bytes: int = 1) -> None:
     """Print the lines whose live arrays come to at least so many bytes, largest first. Runs nothing."""
-    if not gnumpy.track_memory_usage:
+    if not assigned.get("track_memory_usage"):
         print("Memory is not being tracked. Set gnumpy.track_memory_usage = True before the arrays are made.")
         return
     for holder in ga.memory_holders():

@@ -33,6 +33,10 @@ IMPLICIT_CONVERSION: Any = (
 )
 
 
+assigned: dict[str, Any] = {}
+"""What the program has assigned on the module, by name."""
+
+
 class SettableModule(ModuleType):
     """Hands a setting to garray when it is assigned, so that no operation has to look at it."""
 
@@ -45,6 +49,7 @@ class SettableModule(ModuleType):
             _set_check(value, self.expensive_check_probability)
         elif name == "expensive_check_probability" and self.acceptable_number_types != "anything goes":
             _set_check(self.acceptable_number_types, value)
+        assigned[name] = value
         super().__setattr__(name, value)
 
 

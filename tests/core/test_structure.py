@@ -13,8 +13,12 @@ import pytest
 import garray as ga
 from garray import _binding
 from garray._array import methods, protocols
+from garray.backend import Device, Pool
+from garray_codegen import Calls, CompiledDevice, StagedUploads
+from garray_numpy import HostDevice
 
 ROOT = Path(__file__).parents[2]
+LINTER = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
 DECLARED = {
     node.name: node
     for module, name in ((methods, "Methods"), (protocols, "Protocols"))
@@ -26,15 +30,24 @@ DECLARED |= {
 }
 
 
-def test_no_module_of_the_core_imports_itself_by_way_of_others():
-    graph = grimp.build_graph("garray", cache_dir=None)
-    layers = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][-1]
-    for excused in layers.get("ignored_imports", ()):
-        for found in graph.find_matching_direct_imports(excused):
-            graph.remove_import(**found)
+@pytest.mark.parametrize("package", LINTER["root_packages"])
+def test_no_module_imports_itself_by_way_of_others(package):
+    """Imports for the type checker and imports inside functions count too."""
+    graph = grimp.build_graph(package, cache_dir=None)
+    if package == "garray_conformance":  # a plugin's module puts off importing its command until that is run
+        graph.remove_import(importer="garray_conformance.bench", imported="garray_conformance.bench.race")
     graphlib.TopologicalSorter(
         {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     ).prepare()
+
+
+@pytest.mark.parametrize("package", ["garray_cpu", "garray_cuda", "garray_opencl"])
+def test_backend_uses_no_private_member_of_a_class_that_it_is_built_on(package):
+    bases = (Device, HostDevice, CompiledDevice, StagedUploads, Calls, Pool)
+    private = {name for base in bases for name in vars(base) if re.match("_[a-z]", name)}
+    private |= {name for name in (*vars(Calls(0)), *vars(Pool(int, max, 0))) if name.startswith("_")}
+    source = "".join(path.read_text() for path in (ROOT / "backends" / package).glob("*.py"))
+    assert private & set(re.findall(r"(?:\.|    def )(_\w+)", source)) == set()
 
 
 def test_no_method_hides_from_the_type_checker():
