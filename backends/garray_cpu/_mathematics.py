@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from garray.backend import SCALAR_OPS
+from garray.backend import SCALAR_OPS, BackendUnavailableError
 from garray_cpu._loader import address_of
 from garray_cpu._processor import features
 
@@ -48,17 +48,6 @@ _SCALAR_IN_NUMPY = ("sin", "cos", "hypot", "erf", "erfc")
 _LOOP = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p)
 
 
-class _Ufunc(ctypes.Structure):
-    """The start of `PyUFuncObject`, in NumPy's C interface."""
-
-    _fields_ = (
-        ("head", ctypes.c_byte * object.__basicsize__),
-        *((name, ctypes.c_int) for name in ("nin", "nout", "nargs", "identity")),
-        ("functions", ctypes.POINTER(ctypes.c_void_p)),
-        ("data", ctypes.POINTER(ctypes.c_void_p)),
-    )
-
-
 def find_libmvec() -> ctypes.CDLL | None:
     try:
         return ctypes.CDLL("libmvec.so.1")
@@ -70,7 +59,7 @@ def table(runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None) -> ctypes.Array[cty
     """The address of each loop, and then that of its last argument."""
     entries = [
         _from_libmvec(op, bits, runtime, libmvec)
-        or _from_numpy(op, bits)
+        or _from_numpy(op, bits, runtime)
         or (address_of(getattr(runtime, f"{op}_f{bits}")), None)
         for op in FUNCTIONS
         for bits in (32, 64)
@@ -103,9 +92,14 @@ def _from_libmvec(op: str, bits: int, runtime: ctypes.CDLL, libmvec: ctypes.CDLL
     return (address_of(loop), address_of(function)) if loop and function else None
 
 
-def _from_numpy(op: str, bits: int) -> tuple[int, int | None] | None:
+def _from_numpy(op: str, bits: int, runtime: ctypes.CDLL) -> tuple[int, int | None] | None:
     if (ufunc := getattr(np, op, None)) is None:
         return None
-    code, fields = "f" if bits == 32 else "d", _Ufunc.from_address(id(ufunc))
+    code, found = "f" if bits == 32 else "d", (ctypes.c_void_p * 2)()
     place = ufunc.types.index(f"{code * ufunc.nin}->{code}")
-    return fields.functions[place], fields.data[place] if fields.data else None
+    if not runtime.find_loop(ctypes.py_object(ufunc), ufunc.nin, ufunc.ntypes, place, found):
+        raise BackendUnavailableError(
+            f"the loops of numpy.{op} are not where NumPy 2's C API puts them. "
+            f"Install an older NumPy than {np.__version__}, or a newer garray."
+        )
+    return found[0] or 0, found[1]

@@ -18,7 +18,6 @@ from garray_cpu._dialect import read
 from garray_cpu._loader import address_of
 
 MAX_THREADS = 256
-_METH_FASTCALL = 0x80
 _PYTHON = (
     *("PyEval_SaveThread", "PyEval_RestoreThread"),
     *("PyThread_start_new_thread", "PyThread_allocate_lock", "PyThread_acquire_lock", "PyThread_release_lock"),
@@ -26,30 +25,21 @@ _PYTHON = (
     *("PyErr_BadArgument", "Py_IncRef", "Py_DecRef"),
     *("PyErr_CheckSignals", "PyThread_acquire_lock_timed", "PyThread_free_lock", "PyThread_get_thread_ident"),
 )
-"""In the order of the struct `py`."""
-
-
-class _MethodDef(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    )
+"""In the order of the struct `py`, in `c/abi.h`."""
 
 
 class Code(bytes):
-    """A loaded kernel, as the struct of the same name. It is unloaded when this dies."""
+    """A loaded kernel, as the bytes of the struct `Code` in `c/threads.c`. It is unloaded when this dies."""
 
     library: ctypes.CDLL
 
 
 def source() -> str:
-    return read("common.h", "threads.c", "loops.c")
+    return read("common.h", "abi.h", "threads.c", "loops.c")
 
 
 class Runtime:
-    """It is never unloaded, since its threads wait inside it."""
+    """The loaded library, which is never unloaded, since its threads wait inside it."""
 
     def __init__(self, library: ctypes.CDLL, threads: int) -> None:
         values = [address_of(getattr(ctypes.pythonapi, name)) for name in _PYTHON]
@@ -82,7 +72,6 @@ class Runtime:
 
 def _builtin(library: ctypes.CDLL, name: str) -> Callable[..., None]:
     """A function of the library as one of Python's own, which is called in a tenth of the time that ctypes takes."""
-    definition = _MethodDef(name.encode(), address_of(getattr(library, name)), _METH_FASTCALL, None)
-    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_MethodDef), ctypes.py_object, ctypes.c_void_p)
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(definition))  # the function reads it even as it is destroyed
-    return make(("PyCFunction_NewEx", ctypes.pythonapi))(definition, None, None)
+    method = ctypes.addressof(ctypes.c_char.in_dll(library, f"{name}_method"))
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+    return make(("PyCFunction_NewEx", ctypes.pythonapi))(method, None, None)

@@ -1,5 +1,15 @@
 // Loops with the signature of NumPy's, over contiguous arrays, for functions that come from elsewhere.
 
+// Find one of a ufunc's own loops, and its last argument. `nin` and `ntypes` are what Python says of the ufunc. If the
+// fields disagree, NumPy has changed their layout, and this returns 0.
+EXPORT int find_loop(Object* ufunc, int nin, int ntypes, int place, void** found) {
+  const UfuncFields* fields = FIELDS(UfuncFields, ufunc);
+  if (fields->nin != nin || fields->nout != 1 || fields->nargs != nin + 1 || fields->ntypes != ntypes) return 0;
+  found[0] = fields->functions[place];
+  found[1] = fields->data ? fields->data[place] : 0;
+  return found[0] != 0;
+}
+
 #define LOOP(T, name) EXPORT void name##_##T(T** arrays, const size_t* count, const size_t* steps, void* data)
 
 #define EACH(T, name, function) \

@@ -3,34 +3,6 @@
 // The caller never waits for a worker to start: it takes every group that nobody else has, and waits only for those in
 // hand. So a launch loses nothing when other threads, such as BLAS's, hold the cores.
 
-// The functions of Python's stable interface that are used here, filled in by _runtime.py. They stand in for the
-// system's threads too, so that this file needs no header and no library, on any system.
-typedef struct Object Object;
-EXPORT struct {
-  void* (*PyEval_SaveThread)(void);
-  void (*PyEval_RestoreThread)(void*);
-  unsigned long (*PyThread_start_new_thread)(void (*)(void*), void*);
-  void* (*PyThread_allocate_lock)(void);
-  int (*PyThread_acquire_lock)(void*, int);
-  void (*PyThread_release_lock)(void*);
-  i64 (*PyLong_AsLongLong)(Object*);
-  char* (*PyBytes_AsString)(Object*);
-  __PTRDIFF_TYPE__ (*PySequence_Size)(Object*);
-  Object* (*PySequence_GetItem)(Object*, __PTRDIFF_TYPE__);
-  int (*PyObject_IsInstance)(Object*, Object*);
-  int (*PyErr_BadArgument)(void);
-  void (*Py_IncRef)(Object*);
-  void (*Py_DecRef)(Object*);
-  int (*PyErr_CheckSignals)(void);
-  int (*PyThread_acquire_lock_timed)(void*, i64, int);
-  void (*PyThread_free_lock)(void*);
-  unsigned long (*PyThread_get_thread_ident)(void);
-  Object *none, *ndarray;
-  size_t data_at;  // where an ndarray keeps the address of its elements
-  size_t threads;  // the most to use, the caller included
-  size_t main_thread;
-} py = {0};
-
 #define MAX_THREADS 256
 #define WORK_PER_THREAD (1 << 16)  // in the generator's rough instructions; some five microseconds
 #define SPINS 4000  // about 0.1 ms, which spans the host's work between two launches of a loop
@@ -135,7 +107,7 @@ static void stand_in(void* it) {
 
 // A new thread takes the place of the main one, which runs Python's signal handlers meanwhile. If one raises, the launch
 // is abandoned. Called without the GIL, and returns whether one did.
-static int run_interruptibly(Launch* it, void* state) {
+static int run_interruptibly(Launch* it, ThreadState* state) {
   if (!(it->done = py.PyThread_allocate_lock())) return run_launch(it), 0;
   py.PyThread_acquire_lock(it->done, 1);
   if (py.PyThread_start_new_thread(stand_in, it) == (unsigned long)-1) stand_in(it);
@@ -161,7 +133,7 @@ static int run_groups(const Code* code, char* const* buffers, const char* args, 
   threads = threads > 1 && !busy ? start_threads(threads) : 1;
   if (threads > 1) busy = 1;
   // To get the GIL back from a busy thread takes milliseconds, so a brief kernel keeps it.
-  void* state = worth ? py.PyEval_SaveThread() : 0;
+  ThreadState* state = worth ? py.PyEval_SaveThread() : 0;
   Launch it = {code, buffers, args, groups, threads};
   int raised = 0;
   if (code->stop && state && py.PyThread_get_thread_ident() == py.main_thread) raised = run_interruptibly(&it, state);
@@ -179,7 +151,7 @@ static Object* none(void) {
 }
 
 // launch(code: bytes, groups: int, buffers: Sequence[ndarray], args: bytes)
-EXPORT Object* launch(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ count) {
+static Object* launch(Object* self, Object* const* arguments, Count count) {
   if (count != 4) return py.PyErr_BadArgument(), (Object*)0;
   const char *code = py.PyBytes_AsString(arguments[0]), *args = py.PyBytes_AsString(arguments[3]);
   if (!code || !args) return 0;
@@ -190,7 +162,7 @@ EXPORT Object* launch(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ c
     Object* array = py.PySequence_GetItem(arguments[2], i);
     if (!array) return 0;
     const int is_array = py.PyObject_IsInstance(array, py.ndarray) == 1;
-    if (is_array) buffers[i] = *(char**)((char*)array + py.data_at);
+    if (is_array) buffers[i] = FIELDS(ArrayFields, array)->data;
     py.Py_DecRef(array);
     if (!is_array) return py.PyErr_BadArgument(), (Object*)0;
   }
@@ -198,13 +170,13 @@ EXPORT Object* launch(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ c
 }
 
 // Workers that are looking out for the next launch go to sleep now, and leave their cores to another library.
-EXPORT Object* rest(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ count) {
+static Object* rest(Object* self, Object* const* arguments, Count count) {
   STORE(resting, 1);
   return none();
 }
 
 // Before fork. Python warns of a fork in a process that has threads; the next launch starts them again.
-EXPORT Object* dismiss(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ count) {
+static Object* dismiss(Object* self, Object* const* arguments, Count count) {
   if (busy) return none();
   for (int t = 1; t < started; t++) tell(t, DISMISSED);
   for (; started > 1; started--) {
@@ -214,9 +186,15 @@ EXPORT Object* dismiss(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ 
 }
 
 // In the child, which has none of the threads.
-EXPORT Object* forget(Object* self, Object* const* arguments, __PTRDIFF_TYPE__ count) {
+static Object* forget(Object* self, Object* const* arguments, Count count) {
   for (int t = 0; t < MAX_THREADS; t++) workers[t].mail = IDLE, workers[t].bell = 0;
   started = busy = door = 0;
   py.main_thread = py.PyThread_get_thread_ident();
   return none();
 }
+
+#define METHOD(name) EXPORT Method name##_method = {#name, name, FAST_CALL, 0}
+METHOD(launch);
+METHOD(rest);
+METHOD(dismiss);
+METHOD(forget);

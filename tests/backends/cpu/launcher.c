@@ -44,7 +44,7 @@ static char* mapped(const char* path) {
 int main(int argc, char** argv) {
   dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);  // as Python has
   void *runtime = library(argv[1]), *kernel = library(argv[2]), **py = dlsym(runtime, "py");
-  // The struct `py`: functions; None and ndarray; where an array's address is, the threads, and the main one.
+  // The struct `py`: functions; None and ndarray; the size of an object's header, the threads, and the main one.
   void* const python[] = {
       one, one, start, new_lock, acquire, sem_post, same, same, size, item, one, abort, one, one, 0, 0, 0, one,
       py, py, 0, (void*)3, 0};
@@ -52,6 +52,6 @@ int main(int argc, char** argv) {
   for (; count < argc - 5; count++) buffers[count] = mapped(argv[5 + count]);
   void* code[] = {dlsym(kernel, "run"), 0, *(void**)dlsym(kernel, "work_at"), *(void**)dlsym(kernel, "work_bytes")};
   void* arguments[] = {code, (void*)atol(argv[3]), buffers, mapped(argv[4])};
-  void* (*launch)(void*, void**, long) = dlsym(runtime, "launch");
+  void* (*launch)(void*, void**, long) = ((void**)dlsym(runtime, "launch_method"))[1];
   return !launch(0, arguments, 4);
 }
