@@ -73,7 +73,7 @@ def test_new_backend_passes_as_it_stands(tmp_path, install):
 
 
 def test_c_example_passes(install):
-    """Its dialect is the generator's default, which `cpu` does not use."""
+    """Its dialect is the generator's default, which `cpu` does not use, and its routines are `HostDevice`'s."""
     install(EXAMPLES / "garray-c")
     passes("c", "--quick", "ops", "-k", SOME_DTYPES)
 

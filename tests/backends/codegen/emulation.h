@@ -18,6 +18,8 @@ VECTORS(char, signed char) VECTORS(uchar, unsigned char) VECTORS(short, short) V
 VECTORS(int, int) VECTORS(uint, unsigned) VECTORS(float, float) VECTORS(double, double)
 VECTORS(longlong, long long) VECTORS(ulonglong, unsigned long long)
 
+template <typename T> static T min(T a, T b) { return b < a ? b : a; }
+
 static struct { unsigned x; } blockIdx, threadIdx;
 static struct Thread { ucontext_t context; char stack[1 << 15]; bool done; unsigned word; } threads[256];
 static ucontext_t scheduler;

@@ -226,6 +226,12 @@ def test_convolution_compiles_for_cuda(dtype):
     assert all(map(Compiler(90).compile, calls.kernels))
 
 
+def test_tiled_product_compiles_for_cuda():
+    calls, x = Calls(3), tensor(np.empty((1, 300, 300), np.float32))
+    _products.add_product(calls, cuda_dialect(100), x, x, x, True)
+    assert all(map(Compiler(90).compile, calls.kernels))
+
+
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_complex_functions_compile_for_cuda_in_their_own_precision(dtype):
     dtype, lines = np.dtype(dtype), []

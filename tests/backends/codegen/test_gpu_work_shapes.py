@@ -5,6 +5,7 @@ import re
 import struct
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -186,3 +187,21 @@ def test_division_and_roots_by_steps_are_exact_for_any_bits(gpu, dtype):
     for actual, expected in results:
         np.testing.assert_array_equal(actual.get(), expected)
         np.testing.assert_array_equal(np.signbit(actual.get()[expected == 0]), np.signbit(expected[expected == 0]))
+
+
+@pytest.mark.filterwarnings("error::garray.HostFallbackWarning")
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "program"),
+    [
+        ("sort", lambda xp, x: xp.sort(x)),
+        ("fft.r2c", lambda xp, x: xp.fft.rfft(x)),
+        ("linalg.solve", lambda xp, x: xp.linalg.inv(x)),
+        ("matmul", lambda xp, x: x @ x),
+    ],
+)
+def test_gpu_that_has_no_routine_of_its_own_gets_the_generators(gpu, name, program):
+    x = (np.random.default_rng(0).random((12, 12)) + 12 * np.eye(12)).astype(np.float32)
+    with mock.patch.object(gpu, "add_routine", wraps=gpu.add_routine) as add_routine:
+        agree(program, x, rtol=1e-5, atol=1e-5)
+    assert [call.args[1].name for call in add_routine.call_args_list] == [name]

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import garray_codegen
+import garray_numpy
 from garray import backend
 from garray._command import main
 from garray.backend import _hooks
@@ -183,7 +184,8 @@ def test_new_backend_never_overwrites(tmp_path, monkeypatch, capsys):
 
 def test_guide_mentions_all_of_the_contract():
     names = {*backend.__all__, *garray_codegen.__all__, *(name for name in vars(_hooks) if name.startswith("garray_"))}
-    for record in (backend.Backend, backend.Command, backend.DeviceInfo, garray_codegen.Dialect):
+    names |= {*garray_numpy.__all__}
+    for record in (backend.Backend, backend.Command, backend.DeviceInfo, backend.Job, garray_codegen.Dialect):
         names |= {field.name for field in dataclasses.fields(record)}
     for base in (backend.Device, backend.ArrayDevice, garray_codegen.CompiledDevice):
         names |= {name for name in vars(base) if not name.startswith("_")}
@@ -197,6 +199,7 @@ def test_example_is_short_and_uses_only_public_names(name, limit):
     sources = [path.read_text() for path in (DOCS / "examples" / f"garray-{name}" / f"garray_{name}").glob("*.py")]
     assert 0 < sum(len(source.splitlines()) for source in sources) < limit
     public = {"garray.backend": backend.__all__, "garray_codegen": garray_codegen.__all__}
+    public["garray_numpy"] = garray_numpy.__all__
     for node in (node for source in sources for node in ast.walk(ast.parse(source))):
         if isinstance(node, ast.ImportFrom) and re.match(rf"garray(?!_{name}\b)", node.module):
             assert {alias.name for alias in node.names} <= set(public[node.module])
