@@ -122,7 +122,7 @@ class _Transforms:
             self._add_pass(rows, length, length, 1, source, target, spectrum)
 
     def _lengths(self, n: int) -> tuple[int, ...]:
-        """Of the lines in each pass."""
+        """The length of the transforms that each pass does. Their product is `n`."""
         longest = max(_PER_ITEM, self.tile * self.dtype.itemsize // _SHORTEST_RUN)
         return (n,) if n <= self.tile else _factors(n, longest)
 

@@ -57,7 +57,7 @@ def is_pairwise(kernel: Kernel, geometry: Geometry) -> bool:
 
 
 def loads(kernel: Kernel, geometry: Geometry, along_row: bool) -> list[Load]:
-    """Those that are made at each turn, or else those made once for a row."""
+    """With `along_row`, the loads that are made at each turn. Without, those that are made once for a row."""
     found = [node for node in kernel.nodes if isinstance(node, Load)]
     return [load for load in found if any(geometry.strides[load.operand][geometry.kept :]) == along_row]
 

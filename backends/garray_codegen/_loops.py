@@ -15,11 +15,11 @@ from garray.backend import SCALAR_OPS, Apply, Gather, Kernel, Node, Scatter, Sea
 _DIVISIONS = ("floor_divide", "remainder", "fmod")
 _ONE_BY_ONE = (*_DIVISIONS, "power", "gcd", "lgamma", "nextafter")
 _WORTH_A_LOOP = 12
-"""In instructions for each element."""
+"""Arithmetic gets a vectorised loop of its own if it has this many instructions for each element."""
 
 
 class Kind(IntEnum):
-    """In the order in which they take turns."""
+    """The kinds of loop over lanes. A kernel's loops cycle through them in this order."""
 
     SCALAR = 0
     VECTOR = 1
@@ -31,7 +31,7 @@ def kinds(kernel: Kernel, laned: Collection[int], calls: Collection[int], on_cpu
     found = {number: Kind.CALL if number in calls else Kind.VECTOR for number in laned}
     if not on_cpu:
         return found
-    # The integers that lead to a jump go with it: they are 64 bits wide, and vectors gain nothing on them.
+    # The integers that compute a gather's or a scatter's index join its loop. Vectors gain nothing on 64-bit indices.
     leading = {arg for effect in kernel.effects if isinstance(effect, Scatter) for arg in effect.args[1:2]}
     for number in sorted(set(laned).difference(calls), reverse=True):
         node = kernel.nodes[number]
@@ -52,7 +52,7 @@ def _float_cost(node: Node) -> int:
 
 
 def loops(kernel: Kernel, numbers: Sequence[int], kind_of: dict[int, Kind]) -> list[tuple[Kind, list[int]]]:
-    """These nodes, in order. Each call is alone."""
+    """Group these nodes into loops, in the order in which they run. Each call of a lane function is a group of one."""
     turns, stage = len(Kind), dict[int, int]()
     for number in numbers:  # as early as can be
         ready = max((stage.get(arg, 0) for arg in kernel.nodes[number].args), default=0)

@@ -18,16 +18,16 @@ _FETCHED_AT_ONCE = 8
 
 @dataclass(frozen=True)
 class Accumulator:
-    """A fold in progress. A second argument, if it has one, gives each value's place."""
+    """The C variables of a fold in progress. If the fold has a second argument, that gives each value's place."""
 
     number: int
     fold: Fold
     dtype: c.DType
     place_type: str
     lanes: bool
-    """Whether each lane has its own."""
+    """Whether each lane has its own accumulator."""
     helpers: str
-    """The dialect's."""
+    """The dialect's helper functions."""
 
     @property
     def finds_place(self) -> bool:
@@ -39,13 +39,13 @@ class Accumulator:
 
     @property
     def variables(self) -> dict[str, str]:
-        """Their names and types: the total, and then any place."""
+        """The C types, by name, of the total and, for `argmin` and `argmax`, of the place."""
         place = {f"place{self.number}": self.place_type} if self.finds_place else {}
         return {f"total{self.number}": type_name(self.dtype), **place}
 
     @property
     def identities(self) -> list[str]:
-        """A place stays 0 only if every value is the identity, and then 0 is right."""
+        """The variables' first values. A place stays 0 only if every value is the identity, and then 0 is right."""
         return [c.identity(self.fold.op, self.dtype), "0"][: len(self.variables)]
 
     def of_lane(self, lane: int | str) -> list[str]:
@@ -69,7 +69,7 @@ class Accumulator:
 
 
 class Merger:
-    """After a merge along a row, the result is in lane 0."""
+    """Writes the code that merges accumulators across lanes, parts and splits. A row's result ends in lane 0."""
 
     def __init__(self, out: Writer) -> None:
         self.out, self.shape = out, out.shape
@@ -96,14 +96,14 @@ class Merger:
                     for a in accumulators:
                         out.line(a.merge(a.of_lane(lane.format(k)), a.of_lane(lane.format(k + count)), branch=False))
 
-        # Into one vector's worth, and those into the first lane.
+        # First merge the lanes down to as many as one vector holds, and then merge those into lane 0.
         few = _VECTOR_BYTES // max(4, min(8, *(a.dtype.itemsize for a in accumulators)))
         with out.block(f"LANE_LOOP for (int l = 0; l < {few}; l++)"):
             tree(self.shape.width // few, f"l + {few} * {{}}")
         tree(few, "{}")
 
     def parts(self, accumulators: Sequence[Accumulator], to_all: bool) -> None:
-        """Part 0 of each row gets the result; with `to_all`, every part."""
+        """Merge the work items that share a row. Part 0 gets the result, or with `to_all`, every part does."""
         shape = self.shape
         if shape.group_size == 1 or shape.parts == 1 or not accumulators:
             return
@@ -149,7 +149,7 @@ class Merger:
                     out.line(a.merge(a.of_lane(0), [f"{name}_of_warp[first_warp + w]" for name in a.variables]))
 
     def _as_a_tree(self, a: Accumulator, to_all: bool) -> None:
-        """In memory that the group shares, which the next fold uses again."""
+        """Merge the parts pairwise in local memory, which the next fold uses again."""
         out, shape, ours = self.out, self.shape, a.of_lane(self.lane)
         lanes = a.lanes and not shape.by_rows
         arrays = [f"shared_{type_name(a.dtype)}", "shared_place"][: len(ours)]

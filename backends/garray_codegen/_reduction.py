@@ -64,7 +64,7 @@ class ReductionWriter:
         return [(number, node) for number, node in enumerate(self.kernel.nodes) if isinstance(node, Fold)]
 
     def _accumulators(self) -> list[Accumulator]:
-        """On a GPU, a row's lanes share one, to save registers. But places are told apart only if met in order."""
+        """On a GPU a row's lanes share an accumulator, to save registers, unless the fold must meet values in order."""
         shape, found = self.shape, []
         place_type = "i64" if any(fold.args[1:] for _, fold in self._folds()) else "idx"
         for number, fold in self._folds():
@@ -139,12 +139,12 @@ class ReductionWriter:
 
     @property
     def _stride(self) -> str:
-        """From one of a work item's turns to the next."""
+        """The C expression for the step from one of a work item's turns to its next."""
         return self.out.number("parts") if self.shape.group_size > 1 else "1"
 
     @contextlib.contextmanager
     def _runs(self, sums: Sequence[Accumulator]) -> Iterator[tuple[str, str]]:
-        """If there are sums, the loop over their runs. Gives the turns at which the loop within begins and ends."""
+        """Float sums add short runs, and join those with compensation. Open the loop over runs; yield its bounds."""
         if not sums:
             yield "first", "end"
             return
@@ -170,7 +170,7 @@ class ReductionWriter:
                     out.line(f"add_compensated_{type_name(a.dtype)}(&total{n}{lane}, &carry{n}{lane}, run{n}{lane});")
 
     def _loops(self, first: str, end: str) -> list[contextlib.AbstractContextManager[str]]:
-        """Those that between them make every turn. Each defines `turn`."""
+        """The loops that between them make every turn from `first` to `end`. Each defines the C variable `turn`."""
         if self.shape.whole_batches:
             return [self._whole_batches(first, end), self._one_by_one("next", end)]
         unrolled = self.shape.batch > 1 or (self.shape.group_size > 1 and self.shape.held_turns)
@@ -189,7 +189,7 @@ class ReductionWriter:
 
     @contextlib.contextmanager
     def _unrolled(self, first: str, end: str) -> Iterator[str]:
-        """It can go past the end, and then repeats a turn. Gives the test for that."""
+        """An unrolled loop. Past the end it repeats an earlier turn, so this yields the test that a turn is live."""
         out, shape, stride = self.out, self.shape, self._stride
         if shape.held_turns:
             with out.block(f"UNROLL for (int k = 0; k < {shape.held_turns}; k++)"):

@@ -13,17 +13,17 @@ from garray_codegen._lanes import Lanes, is_pairwise, is_short_product, loads
 from garray_codegen._library import has_helper
 
 LANES_ONE_BY_ONE, LANE_STEP = 8, 4
-"""Wider fits than the first come in steps of the second, or a loop over growing rows would compile for each."""
+"""A width above 8 lanes is rounded up to a multiple of 4, or a loop over growing rows would compile for each width."""
 
 _ITEMS_PER_UNIT = 2048
-"""What a multiprocessor holds. With no more than that, no last few groups run alone."""
+"""The work items that a multiprocessor runs at once. A launch of no more has no tail of groups that run alone."""
 _COALESCED = 32
 _UNROLLED_COST = 4000
 _MOST_LANES = 16
 _CROWDED = 8
-"""With more values than this to load for a row, a work item had better keep that row for long."""
+"""A work item that loads more values than this for each row is given a longer share of the row, to repay them."""
 _COUNTERS = 1024
-"""How many `arrives_last` has."""
+"""The number of counters in the dialect's helper `arrives_last`. Each tile of split rows needs one."""
 
 
 class Rows(NamedTuple):
@@ -34,7 +34,7 @@ class Rows(NamedTuple):
 
 
 def fitted(kernel: Kernel, geometry: Geometry, lanes: Lanes, dialect: Dialect) -> tuple[Lanes, Rows] | None:
-    """Parts and lanes that just cover a row, so that there is no loop. A warp takes several short rows."""
+    """Choose parts and lanes that just cover a row, so that there is no loop. A warp takes several short rows."""
     if geometry.reduced != 1 or lanes.axis != geometry.kept:
         return None
     n = geometry.shape[-1]
@@ -69,7 +69,10 @@ def in_turns(
     large: bool,
     last: bool,
 ) -> Rows:
-    """Enough items to fill the device, while each still has a few turns to make. `last` is for partial results."""
+    """Share out rows among enough work items to fill the device, while each still has a few turns to make.
+
+    `last` says that this is the second kernel of a split reduction, which folds the partial results.
+    """
     by_rows, group = lanes.axis >= geometry.kept, dialect.group_size
     row_program = passes(kernel, geometry.strides, geometry.kept) > 1
     if row_program and by_rows and not small:
@@ -97,7 +100,7 @@ def in_turns(
         abreast = 2 if last else group if pairwise and large and not row_program else _COALESCED
         parts = min(parts, max(1, group // min(abreast, power_of_two_above(items))))
     parts = min(parts, power_of_two_above(ceil(turns, 2 if by_rows else 8)))
-    # A split costs about as much as 32 light turns.
+    # Splitting a row among groups costs about as much as 32 turns of a cheap kernel.
     weight = min(4, max(1, each // 16))
     if last or row_program or turns * weight <= 32 * parts:
         return Rows(parts, batch=batch)
@@ -113,7 +116,10 @@ def finishes_at_once(kernel: Kernel, dialect: Dialect, tiles: int, parts: int, s
 
 
 def _turns_to_hold(turns: int, packed: bool, group_size: int) -> int:
-    """More turns for each item spread the cost of merging, but loads that are not vectors then share fewer lines."""
+    """How many turns a work item keeps in registers.
+
+    More of them spread the cost of merging, but loads that are not vectors then share fewer cache lines.
+    """
     if turns <= _COALESCED:
         return 2 if packed and turns > 2 else 1
     if turns <= 2 * group_size and not packed:

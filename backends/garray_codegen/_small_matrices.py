@@ -18,7 +18,7 @@ from garray_codegen._library import read, type_name
 ROUTINES = ("linalg.solve", "linalg.det", "linalg.cholesky", "linalg.qr")
 
 _TILE_BYTES = LOCAL_BYTES - 1024
-"""The rest is for pivots."""
+"""The local memory for matrices. The rest is for pivots."""
 _TALLEST, _TALLEST_ALONE = 256, 64
 """In `qr` one work item adds up a whole column, which pays only if other matrices keep the device busy."""
 _BOOL = np.dtype(bool)
@@ -31,7 +31,7 @@ class Solver(NamedTuple):
     dialect: Dialect
     given: np.dtype[Any]
     dtype: np.dtype[Any]
-    """What it computes in."""
+    """The dtype that it computes in, which may be wider than the `given` one."""
 
     def kernel(self, files: Sequence[str], buffers: int, **macros: int) -> FixedKernel:
         types = {"GIVEN": type_name(self.given), "GIVEN_PART": type_name(np.finfo(self.given).dtype)}
@@ -72,7 +72,7 @@ class Teams(NamedTuple):
 
 
 def teams_for(solver: Solver, batch: int, rows: int, columns: int) -> Teams | None:
-    """None if a matrix does not fit."""
+    """Share out a stack among teams of work items, or return None if a matrix does not fit local memory."""
     pitch = columns // 2 * 2 + 1  # odd, as `share` is, so that neighbouring rows and matrices are in different banks
     share, room, group_size = rows * pitch // 2 * 2 + 1, _room(solver), solver.dialect.group_size
     if share > room:

@@ -25,13 +25,13 @@ _MOST_PIVOTS = 15
 _SELECTED_BYTES = 64
 """What a work item of a selection reads at a time."""
 _TILES_ALONE = 4
-"""One group counts so many in less time than it takes to launch several."""
+"""One group counts this many tiles in less time than it takes to launch several groups."""
 _GROUPS_PER_UNIT = 4
 _INT64 = np.dtype(np.int64)
 
 
 def add_sort(calls: Calls, dialect: Dialect, routine: Routine) -> None:
-    """Any of `ROUTINES`."""
+    """Add the calls for any of `ROUTINES`."""
     keys, places = routine.inputs[0], routine.name.startswith("arg")
     if fits_a_group(dialect, keys):
         _by_merging(calls, dialect, keys, places)

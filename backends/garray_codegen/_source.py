@@ -21,7 +21,7 @@ from garray_codegen._work_shape import VARIES, WorkShape
 from garray_codegen._writer import Writer
 
 _MAX_TILES = 4
-"""Each takes tens of kilobytes of the stack."""
+"""The most transposed operands that are copied to tiles. Each tile takes tens of kilobytes of the stack."""
 
 
 class Source(NamedTuple):
@@ -30,7 +30,7 @@ class Source(NamedTuple):
     numbers: tuple[str, ...]
     """`Args` holds these as indices, then an int64 offset for each operand, then the scalars."""
     scalars: tuple[np.dtype[Any] | None, ...]
-    """By number; None for one that the kernel does not use."""
+    """The dtype of each scalar, by number; None for one that the kernel does not use."""
 
 
 def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group_size: int) -> str:

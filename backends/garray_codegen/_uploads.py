@@ -26,7 +26,7 @@ _MOST_LANDING_BYTES = 2**30
 class _Slot:
     memory: Any
     event: Any = None
-    """When it happens, the memory is free."""
+    """The last copy that uses the memory. Once this event has happened, the memory is free."""
 
 
 class StagedUploads(ABC):
@@ -57,10 +57,12 @@ class StagedUploads(ABC):
         """Queue a copy on the compute queue, to follow the event `sent`, and return its event."""
 
     @abstractmethod
-    def has_happened(self, event: Any) -> bool: ...
+    def has_happened(self, event: Any) -> bool:
+        """Whether the event's copy is done. It must not wait."""
 
     @abstractmethod
-    def wait(self, event: Any) -> None: ...
+    def wait(self, event: Any) -> None:
+        """Wait until the event's copy is done."""
 
     def upload(self, buffer: Buffer, host: NDArray[np.uint8]) -> bool:
         """As `Device.upload`. False if there is no memory to stage it in; then the caller makes a plain copy."""
@@ -77,9 +79,11 @@ class StagedUploads(ABC):
         return True
 
     def held_bytes(self) -> int:
+        """The device memory that it keeps, for `Device.cached_bytes`."""
         return len(self._landings) * _PIECE
 
     def clear(self) -> None:
+        """Wait for its copies, and give up its memory."""
         for slots in (self._landings, self._pinned):
             for slot in slots:
                 if slot.event is not None:

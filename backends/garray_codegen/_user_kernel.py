@@ -142,7 +142,7 @@ class _StatementWriter(Writer):
         return c.cast(args[0], source, dtype) if statement.op == "cast" else c.operation(statement.op, source, args)
 
     def _natural(self, number: str) -> str:
-        """Widened so that the compiler knows that it is small and not negative, and spares most of each check."""
+        """A launch's number, cast so that the compiler knows it is small and not negative, and drops most checks."""
         return number if self.shape.wide else f"(i64)(u32){number}"
 
     def _size(self, array: int, axis: int) -> str:

@@ -4,6 +4,10 @@ Each item handles `width` *lanes* along one axis: adjacent elements where they c
 spread a `step` apart, so that neighbouring items still read neighbouring memory. In a reduction, `parts` items of a
 group share a row, and if rows are few, `splits` groups do. The last of them, or a second kernel, finishes it.
 
+A *turn* is one iteration of a work item's loop along a row, and a *pass* is the whole of that loop. A *row program*,
+such as a softmax, uses a fold's result along the row, and so makes several passes. A lane or a turn is *live* unless
+it lies past the end of its axis.
+
 A `WorkShape` holds only what the source depends on. All else is a number, passed at launch.
 """
 
@@ -62,13 +66,13 @@ class WorkShape(NamedTuple):
     held_turns: int = 0
     """If not 0, a pass makes at most this many turns of its loop, and a row program keeps values between passes."""
     summed_locally: Scatter | None = None
-    """If there is one, groups are few, and each work item takes turns that are `sweep` apart."""
+    """A scatter that is added up in local memory. Groups are then few, and each work item loops in steps of `sweep`."""
     parts: int = 0
-    """If not 0, a row has so many. Each makes `held_turns` turns, of which only the last can be past the end."""
+    """If not 0, this many work items share a row. Each makes `held_turns` turns, and all but the last are live."""
     batch: int = 1
     """How many turns of a reduction's loop load their elements at once."""
     whole_batches: bool = False
-    """Whether a batch's turns are all live, so that none waits for a test, and a second loop makes any left over."""
+    """Whether only full batches are unrolled, with no test of the bounds. A second loop makes the remaining turns."""
     finishes: bool = False
     """Whether the last group of a split row finishes it, so that there is no second kernel."""
     checkpoints: bool = False
@@ -109,7 +113,7 @@ class Work(NamedTuple):
     shape: WorkShape
     groups: int
     numbers: dict[str, int]
-    """By the names that the source gives them."""
+    """The launch's numbers, by the names that the source gives them."""
 
     def with_operands(self, geometry: Geometry) -> Work:
         """The same sharing of the same space, for a geometry that has more operands."""
@@ -205,7 +209,7 @@ def _instructions(kernel: Kernel, geometry: Geometry) -> int:
 def _in_stretches(
     kernel: Kernel, geometry: Geometry, width: int, items: int, turns: int, cores: int, may_split: bool
 ) -> tuple[Rows, dict[str, int]]:
-    """For groups of one work item."""
+    """Share out the space among groups of one work item, each of which takes a stretch of it."""
     work = _instructions(kernel, geometry)
     wanted = 1 if cores == 1 else max(1, min(cores * _GROUPS_PER_CORE, work // _GRAIN))
     numbers = {"work": min(work, 2**30), "stretch": ceil(items, min(items, wanted))}

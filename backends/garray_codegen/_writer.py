@@ -265,7 +265,7 @@ class Writer:
         self.live_or_not(all_live, some_live)
 
     def _pack(self, operand: int, name: str) -> tuple[str, list[tuple[str, str]]]:
-        """An operand's vector type, and each member beside the lane of `name` that it goes with."""
+        """An operand's vector type, and pairs of a vector's member and the matching lane of the array `name`."""
         dtype, width = self.kernel.operands[operand].dtype, self.shape.width
         element = type_name(dtype) if dtype.kind != "b" and dtype != np.float16 else f"u{8 * dtype.itemsize}"
         return f"{element}x{width}", [("xyzw"[lane], name.replace("[l]", f"[{lane}]")) for lane in range(width)]
@@ -294,7 +294,7 @@ class Writer:
                 self.line(f"{self._reciprocals[divisor]} = reciprocal_{name}({self.names[divisor]});")
 
     def _try_on_lanes(self, number: int) -> None:
-        """On a GPU: a quick way for every lane, and one branch to mend the results in case any was beyond it."""
+        """On a GPU, write a fast path for every lane, and one branch to a slow path if any was out of its range."""
         node = self.kernel.nodes[number]
         assert isinstance(node, Apply)
         name, args = type_name(node.dtype), ", ".join(self.names[arg] for arg in node.args)

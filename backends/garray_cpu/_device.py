@@ -32,7 +32,7 @@ _MOST_CACHED = 2**30
 _BLAS_THREADS = 2**16
 """The terms of a product below which BLAS is taken to use no threads of its own."""
 _STORE_COST = 9
-"""A division or a square root among other work, or any elementary function, costs more than a trip to the cache."""
+"""A division or a square root with other work, or any elementary function, costs more than a trip to the cache."""
 
 
 class CpuDevice(HostDevice, CompiledDevice):

@@ -42,7 +42,7 @@ _MENDED = {
     ("exp", 32): ("vanishing", "exp"),
     ("exp", 64): ("through_exp2", "exp2"),
 }
-"""The loop that makes up for a weakness, and the function that it calls."""
+"""For an op at which libmvec is weak: the loop in `c/loops.c` that corrects it, and the function that it calls."""
 _SCALAR_IN_NUMPY = ("sin", "cos", "hypot", "erf", "erfc")
 """With AVX-512, NumPy has vector loops for all the others. They are wider, and give NumPy's own bits."""
 _LOOP = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p)
@@ -56,7 +56,7 @@ def find_libmvec() -> ctypes.CDLL | None:
 
 
 def table(runtime: ctypes.CDLL, libmvec: ctypes.CDLL | None) -> ctypes.Array[ctypes.c_void_p]:
-    """The address of each loop, and then that of its last argument."""
+    """For each function and precision, the address of its loop and then the loop's `data` argument."""
     entries = [
         _from_libmvec(op, bits, runtime, libmvec)
         or _from_numpy(op, bits, runtime)

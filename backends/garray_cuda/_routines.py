@@ -21,7 +21,7 @@ _SORTS = ("sort", "argsort", "partition", "argpartition")
 
 
 class Card(Protocol):
-    """What these need of the device."""
+    """What the routines need of `CudaDevice`."""
 
     index: int
     dialect: Dialect
@@ -73,7 +73,7 @@ def _add_on_cupy_arrays(calls: Calls, device: Card, routine: Routine) -> None:
 
 @functools.cache
 def _blas_handle(device: Card) -> int:
-    """Our own, so that no other library's choice of TF32 or pointer mode reaches it."""
+    """A handle of our own, so that no other library's choice of TF32 or pointer mode reaches it."""
     return device.here(cublas.create)
 
 

@@ -41,7 +41,7 @@ def sort(out: Array, x: Array, admit: Admit = _unlimited) -> None:
     out.sort(axis=1)
     if kind != "f":
         return
-    # Ties can be told apart only among NaNs and among zeros. Each row has as many of them as before.
+    # That sort is not stable, which shows only among NaNs and among signed zeros. Put those back in their first order.
     if np.isnan(out[:, -1]).any():
         _restore(out, x, np.isnan)
     if _may_hold_negative_zero(out, x):
@@ -84,7 +84,7 @@ def argsort(out: Array, x: Array, admit: Admit = _unlimited) -> None:
 
 
 def _argsort_row(out: Array, x: Array, admit: Admit) -> None:
-    """Sort words that hold as much of each key as fits above its place. Then mend where that was too little."""
+    """Sort integers that hold a key's high bits above its index. Then sort again where those bits tie."""
     words, place_bits = out.view(np.uint64), (len(x) - 1).bit_length()
     stretches = _stretches(len(x))
     for stretch in stretches:
@@ -118,7 +118,7 @@ def _mend(words: Array, x: Array, place_bits: int) -> None:
 
 
 def _integer_keys(x: Array) -> Array:
-    """Integers in the same order, and equal where a sort takes floats to be."""
+    """Integers that sort as `x` does. Floats that tie, such as 0.0 and -0.0, get equal integers."""
     if x.dtype.kind != "f":
         return x
     keys = np.abs(x).view(f"i{x.itemsize}")
@@ -133,7 +133,7 @@ def partition(out: Array, x: Array, places: Array) -> None:
 
 
 def _split(rows: Array, places: list[int]) -> None:
-    """One place at a time, since only then does NumPy use vector instructions."""
+    """Partition the rows at one place at a time, since only then does NumPy use vector instructions."""
     while places and places[-1] == rows.shape[1] - 1 and rows.dtype.kind != "c":  # a last place takes only a scan
         greatest = np.arange(len(rows)), rows.argmax(axis=1)
         rows[:, -1], rows[greatest] = rows[greatest], rows[:, -1].copy()
