@@ -51,6 +51,8 @@ class CudaDevice(CompiledDevice):
     def __init__(self, index: int) -> None:
         self.index = index
         self._context = 0
+        self._stream = 0
+        """Where kernels are launched: the default stream, or the one that is being captured."""
         properties = runtime.getDeviceProperties(index)
         self._capability = 10 * properties["major"] + properties["minor"]
         version = runtime.driverGetVersion()
@@ -189,11 +191,23 @@ class CudaDevice(CompiledDevice):
         def launch(groups: int, memory: Sequence[Buffer], args: bytes, keep: object = (handle, addresses)) -> None:
             pack_into(values, 0, *map(_ADDRESS, memory), args)
             if current() == context:
-                launch_kernel(function, groups, 1, 1, group_size, 1, 1, 0, 0, parameters, 0)
+                launch_kernel(function, groups, 1, 1, group_size, 1, 1, 0, self._stream, parameters, 0)
             else:
-                self.here(launch_kernel, function, groups, 1, 1, group_size, 1, 1, 0, 0, parameters, 0)
+                self.here(launch_kernel, function, groups, 1, 1, group_size, 1, 1, 0, self._stream, parameters, 0)
 
         return launch
+
+    def capture(self, launches: Callable[[], None]) -> Callable[[], None]:
+        with self.current():
+            stream = cupy.cuda.Stream(non_blocking=True)
+            stream.begin_capture()
+            try:
+                self._stream = stream.ptr
+                launches()
+            finally:
+                self._stream = 0
+                graph = stream.end_capture()
+        return lambda: self.here(graph.launch, self.cupy_stream)
 
     def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
         return _routines.has_routine(name, dtype) or super().has_routine(name, dtype)

@@ -30,6 +30,12 @@ LARGEST, BROADCAST, PRODUCT, OUTER, SHAPE, DRAW, INDEXED = range(7)
 """How its work is measured."""
 
 
+_IMPURE = (
+    "numpy.random.", "time.", "builtins.print", "builtins.id", "builtins.map", "dict.pop", "list.append", "list.pop",
+    "list.reverse", "list.clear", "list.extend",
+)  # fmt: skip
+
+
 class Callee:
     """`cost` is about the nanoseconds that NumPy takes for an element of eight bytes."""
 
@@ -39,6 +45,8 @@ class Callee:
     ) -> None:  # fmt: skip
         self.name, self.kind, self.most, self.writes = name, kind, most, writes
         self.cost, self.engine, self.measure = cost, engine, measure
+        self.is_pure = not name.startswith(_IMPURE)
+        """Whether the same arguments give the same result, and nothing changes but an array that it writes."""
         self.is_power = name.endswith(("pow", ".power"))
         self.function: Any = None
         """What it names. A method takes its object first."""

@@ -1,7 +1,7 @@
 cimport cython
 
 from garray_run._callees cimport Callee
-from garray_run._dispatch cimport Thread, attempt, interrupt, reveal
+from garray_run._dispatch cimport Thread, attempt, interrupt, reveal, unsteady
 from garray_run._values cimport Kinds, is_shallow, largest
 
 cdef Kinds kinds

@@ -20,7 +20,7 @@ from garray_run._callees import (
     VIEWS,
     Callee,
 )
-from garray_run._dispatch import Thread, attempt, interrupt, reveal
+from garray_run._dispatch import Thread, attempt, interrupt, reveal, unsteady
 from garray_run._values import (
     ITERABLES,
     is_shallow,
@@ -59,6 +59,8 @@ def method_of(owner: Any, function: Any) -> Callee | None:
 def called(thread: Thread, callee: Callee, args: tuple[Any, ...], options: dict[str, Any], kept: bool) -> Any:
     """An `Answer`, or None if the callee may go ahead."""
     kind = callee.kind
+    if thread.steady is not None and not (callee.is_pure and (kind != LOOKS or _have_no_state(args))):
+        unsteady(thread, f"it calls {callee.name}")
     if kind == READS:
         return attempt(thread, callee, args, options, kept)
     if thread.engine is None:
@@ -84,6 +86,11 @@ def called(thread: Thread, callee: Callee, args: tuple[Any, ...], options: dict[
     if thread.is_careful or not is_harmless:
         interrupt(thread)
     return None
+
+
+def _have_no_state(args: tuple[Any, ...]) -> bool:
+    """Whether none is an iterator, or a module's variables."""
+    return all(is_shallow(x) and not (type(x) is dict and "__name__" in x) for x in args)
 
 
 def _are_only_looked_at(callee: Callee, args: tuple[Any, ...]) -> bool:

@@ -35,14 +35,14 @@ def may_be_hooked(code: CodeType) -> bool:
 
 
 class _Build:
-    def __init__(self, original: CodeType, new_region: Callable[[], object]) -> None:
+    def __init__(self, original: CodeType, new_region: Callable[[Any], object]) -> None:
         self._original, self._new_region = original, new_region
         self._regions: dict[str, object] = {}
         self._originals = {_identity(code): code for code in codes_in(original) if code.co_name not in _MADE_ANEW}
 
-    def region(self) -> ast.expr:
+    def region(self, loop: ast.stmt | None) -> ast.expr:
         name = f"\0garray's region {len(self._regions)}"
-        self._regions[name] = self._new_region()
+        self._regions[name] = self._new_region(loop)
         return ast.Constant(name, **_AT)
 
     def compiled(self, body: list[ast.stmt]) -> CodeType:
@@ -65,7 +65,7 @@ def _identity(code: CodeType) -> tuple[object, ...]:
 
 
 def hooked_module(
-    original: CodeType, tree: ast.Module, new_region: Callable[[], object], then: str | None = None
+    original: CodeType, tree: ast.Module, new_region: Callable[[Any], object], then: str | None = None
 ) -> CodeType:
     """The top of a module. `then` names a hook to call with the module's `__name__` once the rest has run."""
     build = _Build(original, new_region)
@@ -85,7 +85,7 @@ def hooked_module(
 
 
 def hooked_function(
-    original: CodeType, definition: Definition, new_region: Callable[[], object], guarded: bool
+    original: CodeType, definition: Definition, new_region: Callable[[Any], object], guarded: bool
 ) -> tuple[CodeType | None, int]:
     """If `guarded`, anything may call it. Otherwise only hooked code may, which takes over what it leaves pending.
 

@@ -22,12 +22,14 @@ cdef class Thread:
     cdef readonly object engine, refusal
     cdef public bint is_busy, is_careful, is_main, knows_refusal, was_collecting
     cdef long long operations
+    cdef public object steady
 
 cdef Thread _latest
 
 @cython.locals(thread=Thread)
 cpdef Thread current()
 cpdef settle(Thread thread)
+cpdef unsteady(Thread thread, why)
 cpdef interrupt(Thread thread)
 cdef _open(Thread thread)
 cdef _close(Thread thread)

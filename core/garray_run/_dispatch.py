@@ -46,6 +46,8 @@ class Thread:
         self.knows_refusal = False
         self.was_collecting = False
         self.operations = 0
+        self.steady: Any = None
+        """The loop that is being watched or replayed, if there is one."""
 
 
 class _Local(threading.local):
@@ -60,6 +62,8 @@ _lock = threading.RLock()
 """Held by the thread that is open."""
 observers: list[Any] = []
 """Each is called with the device that an operation went to and None, or with None and why it stayed in NumPy."""
+loop_observers: list[Any] = []
+"""Each is called, at a loop's line, with why it is run turn by turn."""
 
 
 def current() -> Thread:
@@ -79,6 +83,13 @@ def settle(thread: Thread) -> None:
         except KeyboardInterrupt:  # it waits until the host's memory is true
             _close(thread)
             raise
+
+
+def unsteady(thread: Thread, why: str | None) -> None:
+    """Stop watching or replaying a loop. The thread has one."""
+    steady, thread.steady = thread.steady, None
+    steady.why_not = why if steady.replay is None else None
+    steady.end()
 
 
 def interrupt(thread: Thread) -> None:
@@ -104,6 +115,8 @@ def _close(thread: Thread) -> None:
         return
     thread.is_busy = True
     try:
+        if thread.steady is not None:
+            unsteady(thread, "it runs code that is not rewritten")
         engine.settle()
     finally:
         thread.is_busy = False
@@ -278,6 +291,12 @@ def _itemsize(args: tuple[Any, ...]) -> int:
             itemsize = itemsize_of(x)
             widest = itemsize if itemsize > widest else widest
     return widest or 8
+
+
+def note_unsteady_loop(why: str | None) -> None:
+    if why is not None:
+        for observer in loop_observers:
+            observer(f"the loop is not replayed, since {why}")
 
 
 def _observe(device: str | None, why: str | None, matters: bool) -> None:

@@ -39,8 +39,8 @@ class Form:
         except Exception:  # it is nested too deeply to have two forms, or has syntax that is newer than garray
             self.code = None
 
-    def _new_region(self) -> Region:
-        region = new_region()
+    def _new_region(self, loop: Any) -> Region:
+        region = new_region(loop)
         self.region = self.region or region
         return region
 
@@ -93,5 +93,5 @@ class Functions:
 functions = Functions()
 
 
-def new_region() -> Region:
-    return Region(functions)
+def new_region(loop: Any = None) -> Region:
+    return Region(functions, loop)

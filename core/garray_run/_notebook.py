@@ -41,10 +41,10 @@ class _Cells(ast.NodeTransformer):
         return node if isinstance(node, ast.Import | ast.ImportFrom | ast.Global) else rewriter.settled([node])
 
 
-def _named_region() -> ast.expr:
+def _named_region(loop: ast.stmt | None) -> ast.expr:
     """IPython compiles the tree itself, so a region cannot be a constant. It is a builtin that no code can name."""
     name = f"garray's region {next(_numbers)}"
-    setattr(builtins, name, new_region())
+    setattr(builtins, name, new_region(loop))
     return ast.Name(name, ast.Load(), lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
 
 

@@ -1,7 +1,7 @@
 cimport cython
 
 from garray_run._callees cimport Callee
-from garray_run._dispatch cimport Thread, attempt, interrupt, reveal
+from garray_run._dispatch cimport Thread, attempt, interrupt, reveal, unsteady
 from garray_run._ledger cimport Ledger
 from garray_run._measures cimport form_of
 from garray_run._native cimport size_of

@@ -12,7 +12,7 @@ from garray_run._callees import (
     SCATTER,
     SELECT,
 )
-from garray_run._dispatch import Thread, attempt, interrupt, reveal
+from garray_run._dispatch import Thread, attempt, interrupt, reveal, unsteady
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import ELEMENT, GATHERED, MASKED, OTHER, VIEW, form_of
 from garray_run._native import size_of
@@ -64,6 +64,8 @@ def _is_small(a: Any) -> bool:
 def operated(thread: Thread, name: str, args: tuple[Any, ...], kept: bool) -> Any:
     """An `Answer`, or None if Python may go ahead. So too for `indexed` and `assigned`."""
     a, b = args[0], args[-1]
+    if type(a) is list and thread.steady is not None and name.startswith("i"):
+        unsteady(thread, "it changes a list")
     if type(a) is kinds.array or type(b) is kinds.array:
         if thread.engine is None and not ledger.forced and _is_small(a) and _is_small(b):
             return None
@@ -85,7 +87,9 @@ def operated(thread: Thread, name: str, args: tuple[Any, ...], kept: bool) -> An
 def is_plain_item(container: Any, key: Any) -> bool:
     """Whether getting or setting it runs no code but the interpreter's."""
     kind = type(container)
-    return (kind is list or kind is tuple or kind is dict or kind in kinds.scalars) and not largest(key)
+    if kind is dict:  # a module's variables are not just items
+        return not largest(key) and "__name__" not in container
+    return (kind is list or kind is tuple or kind in kinds.scalars) and not largest(key)
 
 
 def indexed(thread: Thread, array: Any, key: Any, kept: bool) -> Any:

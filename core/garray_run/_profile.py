@@ -31,6 +31,7 @@ class _Profile:
         self.seconds: defaultdict[Line, float] = defaultdict(float)
         self.devices: defaultdict[Line, Counter[str]] = defaultdict(Counter)
         self.reasons: defaultdict[Line, Counter[str]] = defaultdict(Counter)
+        self.loops: dict[Line, str] = {}
         self.ended = threading.Event()
         self._thread = threading.get_ident()
 
@@ -46,6 +47,10 @@ class _Profile:
         if line := _users_line(sys._getframe()):
             (self.devices if device else self.reasons)[line][device or why or ""] += 1
 
+    def observe_loop(self, why: str) -> None:
+        if line := _users_line(sys._getframe()):
+            self.loops[line] = why
+
     def rows(self) -> Iterator[str]:
         total = sum(self.seconds.values())
         hottest = sorted(self.seconds, key=self.seconds.__getitem__, reverse=True)[:_ROWS]
@@ -59,6 +64,8 @@ class _Profile:
                 yield f"{'':12}{count:,} in NumPy: {why}"
             if not (self.devices[line] or self.reasons[line]):
                 yield f"{'':12}in Python: {_UNSEEN}"
+        for (path, number), why in sorted(self.loops.items())[:_ROWS]:
+            yield f"{_shortened(path)}:{number}: {why if why.isprintable() else ascii(why)}"
 
     def totals(self) -> Iterator[str]:
         offloaded = sum((counts for counts in self.devices.values()), Counter[str]())
@@ -86,6 +93,7 @@ def profiled() -> Iterator[None]:
     profile, process = _Profile(), os.getpid()
     sampler = threading.Thread(target=profile.sample, name="garray-profile", daemon=True)
     _dispatch.observers.append(profile.observe)
+    _dispatch.loop_observers.append(profile.observe_loop)
     sampler.start()
     try:
         yield

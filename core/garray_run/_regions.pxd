@@ -4,7 +4,7 @@ from garray_run._answers cimport Answer
 from garray_run._native cimport size_of
 from garray_run._callees cimport Callee, callee_of
 from garray_run._calls cimport called, is_global, method_of
-from garray_run._dispatch cimport Thread, between_turns, current, interrupt, reveal, settle
+from garray_run._dispatch cimport Thread, between_turns, current, interrupt, reveal, settle, unsteady
 from garray_run._ledger cimport Ledger
 from garray_run._measures cimport form_of
 from garray_run._operators cimport assigned, before_unpacking, indexed, is_plain_item, operated
@@ -21,9 +21,9 @@ cdef dict OPERATORS
 cdef class Region:
     cdef readonly object builtins
     cdef public bint in_any_thread, has_been_cold
-    cdef public object on_cold
-    cdef object _functions
-    cdef long long _steps, _entries, _rest, _searches, _patience
+    cdef public object on_cold, loop
+    cdef object _functions, _turn
+    cdef long long _steps, _entries, _rest, _searches, _patience, _unwatched, _wariness
     cdef double _work_at_review, _promise_at_review, _gap
     cdef public int operators
 
@@ -58,13 +58,14 @@ cdef class Region:
 @cython.final
 cdef class _Turns:
     cdef Region _region
-    cdef object _pattern, _iterator
+    cdef object _pattern, _iterator, _steady
     cdef list _vectors
     cdef bint _is_foreign, _is_counted
     cdef long long _left, _done, _operations
-    cdef double _work, _first_gap, _on_cpu, _on_gpu
+    cdef double _work, _first_work, _first_gap, _on_cpu, _on_gpu
 
     @cython.locals(thread=Thread, region=Region, times=double)
     cpdef _goes_on(self)
 
+    cdef _watch(self, Thread thread, Region region)
     cdef double _times_as_much_left(self, Region region) except -1

@@ -20,12 +20,14 @@ from garray_run._callees import (
     callee_of,
 )
 from garray_run._calls import called, is_global, method_of
+from garray_run._clocks import Turn
 from garray_run._conditions import is_traced
-from garray_run._dispatch import Thread, between_turns, current, interrupt, reveal, settle
+from garray_run._dispatch import Thread, between_turns, current, interrupt, note_unsteady_loop, reveal, settle, unsteady
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import VIEW, form_of
 from garray_run._native import size_of
 from garray_run._operators import assigned, before_unpacking, indexed, is_plain_item, operated
+from garray_run._steady import Steady, UnsteadyError
 from garray_run._values import (
     FOREIGN,
     ITERABLES,
@@ -50,10 +52,13 @@ _BUILTINS = SimpleNamespace(iter=iter, count=itertools.count, **{
     name: getattr(operator, f"__{name}__") for name in OPERATORS if name != "invert" and name.startswith("i")
 })  # fmt: skip
 _FAR = 1e30
+_HOST_BOUND = 2**16, 2**22
+"""On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
+_RETRY, _WORTH_REPLAYING = 4, 8
 
 
 class Region:
-    def __init__(self, functions: Any) -> None:
+    def __init__(self, functions: Any, loop: Any) -> None:
         """`functions` is the `Functions` that has the hooked forms of what this calls."""
         self.builtins, self._functions = _BUILTINS, functions
         self.in_any_thread = self.has_been_cold = False
@@ -65,6 +70,11 @@ class Region:
         self._gap = 0.0
         """Between the two sides of a `while` loop's test, when it was last made."""
         self._work_at_review, self._promise_at_review = ledger.work, ledger.promise()
+        self.loop = loop
+        """Its syntax tree, if it is a loop whose turns can be skipped."""
+        self._turn: Turn | None = None
+        self._unwatched, self._wariness = 0, 1
+        """How many turns are to pass before it is watched again; and how many will after one more failure."""
 
     @property
     def unused(self) -> None:
@@ -131,11 +141,36 @@ class Region:
     def rest(self) -> Any:
         """The items of the turns that are left for the original form."""
         thread = current()
+        if thread.steady is not None and thread.steady.turn is self._turn:
+            unsteady(thread, None)
         iterator = thread.rests.pop(self, None)
         if iterator is None:
             return ()
         interrupt(thread)
         return iterator
+
+    def skips(self, *targets: Any) -> bool:
+        """Whether the turn that has begun is replayed. If so, the loop assigns `skipping` and calls `skipped`."""
+        thread = current()
+        if thread.steady is None or thread.steady.replay is None:
+            return False
+        if thread.steady.turn is self._turn and thread.steady.can_skip(targets):
+            return True
+        unsteady(thread, None)
+        return False
+
+    @property
+    def skipping(self) -> tuple[Any, ...]:
+        return current().steady.values
+
+    def skipped(self) -> None:
+        steady = current().steady
+        replay = steady.replay
+        replay.owed += 1
+        for place in steady.places:
+            place[0](place[1], place[2], place[3])
+        if replay.owed >= replay.batch:
+            replay.launch()
 
     def is_short(self, pattern: Any, iterator: Any) -> bool:
         """Whether to hook a comprehension. Either form pops its items."""
@@ -212,6 +247,8 @@ class Region:
         thread = current()
         if thread.engine is not None and (thread.is_careful or not takes_attribute_inertly(value, name)):
             interrupt(thread)
+        elif thread.steady is not None:
+            thread.steady.note_store(value, setattr, name)
         return value
 
     # Operators
@@ -277,6 +314,8 @@ class Region:
             thread.is_careful or type(key) is slice or not is_plain_item(container, key)
         ):
             interrupt(thread)
+        elif thread.steady is not None:
+            _note_item(thread, container, key)
         thread.stack.append(key)
         thread.stack.append(container)
         return value
@@ -290,6 +329,8 @@ class Region:
                 container = _Target(self, container)
             elif type(key) is slice or not is_plain_item(container, key):
                 interrupt(thread)
+            elif thread.steady is not None:
+                _note_item(thread, container, key)
         thread.stack.append(key)
         return container
 
@@ -365,6 +406,8 @@ class Region:
     def _hooked(self, function: Any, args: tuple[Any, ...]) -> Any:
         plain = function.__func__ if type(function) is MethodType else function
         copy = self._functions.copy_for_hooked_caller(plain, args) if type(plain) is FunctionType else None
+        if copy is not None and (steady := current().steady) is not None:
+            steady.note_call(copy.__code__)
         return copy if copy is None or plain is function else MethodType(copy, function.__self__)
 
     def _search(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
@@ -377,6 +420,13 @@ class Region:
             self._functions.arming.search(found)
 
 
+def _note_item(thread: Thread, container: Any, key: Any) -> None:
+    if type(key) in kinds.scalars:
+        thread.steady.note_store(container, operator.setitem, key)
+    else:
+        unsteady(thread, "it sets an item whose key is no number or string")
+
+
 class _Turns:
     """Stands before each turn of a hooked loop. Python's own iterators call it, so it is in no traceback."""
 
@@ -386,8 +436,14 @@ class _Turns:
         left = 0 if type(iterator) is itertools.count else walked_by(iterator, self._vectors)
         self._is_foreign, self._is_counted = left == FOREIGN, not can_leave_early
         self._left, self._done, self._first_gap = left, -1, 0.0
-        self._operations = ledger.operations
+        self._operations, self._first_work = ledger.operations, ledger.work
         self._work, self._on_cpu, self._on_gpu = ledger.work, ledger.on_cpu, ledger.on_gpu
+        self._steady: Any = None
+        thread = current()
+        if thread.steady is not None and region is not None:
+            is_partly_used = can_leave_early and type(iterator) in ITERABLES  # it might be kept for the next turn
+            if is_partly_used or thread.steady.turn is region._turn:
+                unsteady(thread, "an inner loop may leave its iterator half way")
 
     def items(self) -> Any:
         return map(self._item, iter(self._goes_on, False), self._iterator)
@@ -395,6 +451,8 @@ class _Turns:
     def _goes_on(self) -> bool:
         thread, region = current(), self._region
         self._done += 1
+        if self._steady is not None and self._steady is thread.steady and self._steady.replay is not None:
+            return True
         if region is not None:
             region._steps += 1
             if not region._stays():
@@ -410,9 +468,42 @@ class _Turns:
             interrupt(thread)
         elif self._vectors and thread.engine is not None:
             reveal(thread, self._vectors, False)
-        elif thread.engine is not None and region is not None and max(self._left, self._done) >= _MANY_TURNS:
-            between_turns(thread)
+        if thread.engine is not None and region is not None:
+            is_long = max(self._left, self._done) >= _MANY_TURNS
+            if region.loop is not None and (is_long or ledger.forced) and not (thread.is_careful or thread.is_busy):
+                self._watch(thread, region)
+            if is_long and self._steady is None and thread.engine is not None:
+                between_turns(thread)
         return True
+
+    def _watch(self, thread: Thread, region: Region) -> None:
+        """Watch turns until the loop proves steady. After each failure, more turns pass before the next attempt."""
+        if self._steady is not None and self._steady is not thread.steady:
+            ended, self._steady = self._steady, None
+            paid = ended.replay is not None and ended.replay.done >= _WORTH_REPLAYING
+            region._wariness = 1 if paid else _RETRY * region._wariness
+            region._unwatched = region._wariness // _RETRY
+            note_unsteady_loop(ended.why_not)
+        if self._steady is None:
+            region._unwatched -= 1
+            if region._unwatched >= 0 or thread.steady is not None or not self._is_host_bound(thread.engine):
+                return
+            region._turn = region._turn or Turn(region.loop)
+            thread.steady = self._steady = Steady(region._turn, thread.engine)
+        thread.is_busy = True
+        try:
+            self._steady.come_round()
+        except UnsteadyError as error:
+            unsteady(thread, str(error))
+        finally:
+            thread.is_busy = False
+        if thread.engine.failure is not None:
+            settle(thread)
+
+    def _is_host_bound(self, engine: Any) -> bool:
+        operations = ledger.operations - self._operations
+        most = operations * _HOST_BOUND[not engine.shares_memory]
+        return ledger.forced or 0 < ledger.work - self._first_work <= most
 
     def _times_as_much_left(self, region: Region) -> float:
         if self._left > self._done > 0:

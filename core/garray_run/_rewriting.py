@@ -26,6 +26,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from garray_run._clocks import Turn
 from garray_run._syntax import Pattern, blames_the_iterable, can_leave_early, copied, is_constant, pattern_of
 
 _OPERATORS: dict[type[ast.AST], str] = {
@@ -37,15 +38,15 @@ _OPERATORS: dict[type[ast.AST], str] = {
 _ORDERS = ast.Lt, ast.LtE, ast.Gt, ast.GtE
 _LOAD, _STORE = ast.Load(), ast.Store()
 
-NewRegion = Callable[[], ast.expr]
-"""Makes a region, and gives an expression whose value it is."""
+NewRegion = Callable[[ast.stmt | None], ast.expr]
+"""Makes a region, for a loop whose turns may be skipped or else for None, and gives an expression whose value it is."""
 
 
 class Rewriter:
     """For the statements of one function, or of the top of one module."""
 
     def __init__(self, new_region: NewRegion, class_name: str | None = None) -> None:
-        self._new_region, self._region = new_region, new_region()
+        self._new_region, self._region = new_region, new_region(None)
         self._class_name = (class_name or "").lstrip("_")
         self.operators = 0
 
@@ -349,12 +350,22 @@ class Rewriter:
         self, node: ast.For | ast.While, pattern: Pattern, iterator: ast.expr, hooked: Callable[[], list[ast.stmt]]
     ) -> tuple[ast.expr, list[ast.stmt], ast.expr]:
         """A loop is a region of its own: the turns that it takes hooked, their body, and the turns that are left."""
-        outer, self._region = self._region, self._new_region()
+        turn = Turn(node)
+        may_skip = not any(name != self._mangled(name) for name in (*turn.targets, *turn.names))
+        outer, self._region = self._region, self._new_region(node if may_skip else None)
         place = node.iter if isinstance(node, ast.For) else node  # where a traceback shows an iterator's error
         turns = self.hook(place, "turns", pattern, can_leave_early(node), iterator)
-        parts = turns, hooked(), self.hook(place, "rest")
+        parts = turns, [self._skip(place, turn)] * may_skip + hooked(), self.hook(place, "rest")
         self._region = outer
         return parts
+
+    def _skip(self, node: Any, turn: Turn) -> ast.stmt:
+        """`if region.skips(i): u, t = region.skipping; region.skipped(); continue`. See `_steady.py`."""
+        at = _point(node)
+        skips = self.hook(node, "skips", *[ast.Name(name, _LOAD, **at) for name in turn.targets])
+        names = ast.Tuple([ast.Name(name, _STORE, **at) for name in turn.names], _STORE, **at)
+        assignment = ast.Assign([names], self._member(node, "skipping"), **at)
+        return ast.If(skips, [assignment, ast.Expr(self.hook(node, "skipped"), **at), ast.Continue(**at)], [], **at)
 
     def _With(self, node: ast.With) -> ast.stmt:
         items = [copied(item, context_expr=self._through("leaving", item.context_expr)) for item in node.items]

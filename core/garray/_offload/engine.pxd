@@ -5,7 +5,7 @@ from garray._offload.outcomes cimport Outcome, Result
 from garray._offload.twins cimport Twin, Twins, owner_of
 from garray._record.layout cimport Layout
 from garray._record.tape cimport Tape
-from garray._run.entries cimport Storage
+from garray._run.entries cimport Entry, Storage
 from garray._run.backlog cimport Backlog
 from garray_run._native cimport base_of
 from garray_run._callees cimport Callee
@@ -17,13 +17,14 @@ cdef int BROADCAST, DRAW, INDEXED, SHAPE, _MOST_SMALL
 cdef class Engine:
     cdef readonly Tape tape
     cdef readonly Twins twins
-    cdef readonly object name, unread, failure, objection, scalar_kind
+    cdef readonly object name, unread, failure, objection, scalar_kind, replay
     cdef readonly bint survives_fork, shares_memory
     cdef Backlog _backlog
-    cdef object _run, _apply, _compilations
+    cdef object _run, _apply, _compilations, _recording
     cdef dict _outcomes
     cdef bint _is_single
-    cdef long long _small, _waits
+    cdef long long _small, _waits, _exposures, _exposures_before, _replayed_launches
+    cdef readonly long long replayed_turns
 
     @cython.locals(measure=int, key=list, by_value=bint, operands=list, result=object, outcome=Outcome)
     cpdef _applied(self, Callee callee, tuple args, options, target)
@@ -48,7 +49,7 @@ cdef class Engine:
     @cython.locals(twin=Twin)
     cpdef bint reveal(self, value, bint writing) except -1
 
-    @cython.locals(entry=tuple)
+    @cython.locals(entry=Entry)
     cdef bint _is_pending_on(self, storage) except -1
 
     @cython.locals(twin=Twin)

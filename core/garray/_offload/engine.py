@@ -12,6 +12,7 @@ from garray._array.array import garray, host_copy, new_array
 from garray._array.copies import assign
 from garray._offload import counterparts, indices
 from garray._offload.outcomes import Outcome, Result, outcome_of
+from garray._offload.replay import Recording, Replay
 from garray._offload.rescue import evacuated
 from garray._offload.twins import DeclinedError, Twin, Twins, arrived, bytes_for, owner_of
 from garray._record.tapes import own_tape
@@ -53,12 +54,18 @@ class Engine:
         """The type that NumPy gives the scalar that `apply` has just returned."""
         self._small = self._waits = 0
         self._compilations = self.tape.device.compilations
+        self.replay: Replay | None = None
+        self._recording: Recording | None = None
+        self._exposures = self._exposures_before = self.replayed_turns = self._replayed_launches = 0
+        """How often NumPy has been shown what the engine wrote, or has been about to write."""
 
     # Operations
 
     def apply(self, callee: Callee, args: tuple[Any, ...], options: Any, target: Any, is_large: bool) -> Any:
         """NumPy's result, or `NotImplemented` if NumPy must do the work after all."""
         self._small = 0 if is_large else self._small + 1
+        if self.replay is not None:
+            self.end_replay()
         try:
             self.twins.tidy()
             result = self._run(self._apply, callee, args, options, target)
@@ -223,6 +230,9 @@ class Engine:
     def fetch(self, twin: Twin) -> None:
         """Make the host's bytes true."""
         storage = twin.array._storage
+        self._exposures += twin.is_stale
+        if self.replay is not None and twin.is_stale:
+            self.end_replay()
         if twin.is_stale and self.shares_memory and (self.tape.entries or storage.span is None):
             self._download(twin.array, 0, None)
         if twin.is_stale and storage.span is None:
@@ -239,6 +249,9 @@ class Engine:
                     return False
         elif type(value) is _ndarray:
             twin = self.twins.find(value)
+            self._exposures += writing
+            if writing and self.replay is not None:
+                self.end_replay()
             if twin is None:
                 return self.failure is None and owner_of(value) is not None
             if writing and twin.array._storage.span is not None and self._is_pending_on(twin.array._storage):
@@ -256,7 +269,7 @@ class Engine:
 
     def is_awaited(self, args: Any, target: Any) -> bool:
         """Whether a small operation had better follow its operands to the device."""
-        if self.shares_memory or self._small >= _MOST_SMALL:
+        if (self.shares_memory and self._recording is None) or self._small >= _MOST_SMALL:
             return False
         for x in args:
             if type(x) is _ndarray:
@@ -273,6 +286,8 @@ class Engine:
             self._run_tape(self.tape.cut)
 
     def _drain(self) -> None:
+        if self.replay is not None:
+            self.end_replay()
         self._waits += bool(self.tape.entries)
         self._run_tape(self.tape.drain)
 
@@ -294,6 +309,7 @@ class Engine:
 
     def settle(self) -> None:
         """Make all the host's memory true, and forget every copy of it."""
+        self.end_replay()
         self.twins.prune()
         self._drain()
         for twin in [*self.twins.by_owner.values()]:
@@ -307,6 +323,40 @@ class Engine:
         arrays = [twin.array for twin in self.twins.by_owner.values() if twin.is_stale]
         arrays += [result] if type(result) is _garray else []
         self._backlog = evacuated(self.tape, [x._storage for x in arrays])
+
+    # Steady loops
+
+    def record(self) -> Recording:
+        """Run the pending work, and note the launches from now on."""
+        self.end_replay()
+        self._run_tape(self.tape.drain)
+        self._recording, self._exposures_before = (
+            Recording(self.twins),
+            self._exposures + self.tape.runner.bytes_downloaded,
+        )
+        return self._recording
+
+    def end_recording(self) -> bool:
+        """Run the pending work. False if the program has seen or changed an array's contents since `record`."""
+        is_blind = self._exposures + self.tape.runner.bytes_downloaded == self._exposures_before
+        if is_blind:
+            self._run_tape(self.tape.drain)
+        return is_blind and self.failure is None
+
+    def begin_replay(self, replay: Replay) -> None:
+        self.end_replay()
+        self.replay = replay
+
+    def end_replay(self) -> None:
+        """End a recording too."""
+        if self._recording is not None:
+            self._recording.stop()
+            self._recording = None
+        if self.replay is not None:
+            self.replay.launch()
+            self.replayed_turns += self.replay.done
+            self._replayed_launches += self.replay.launches
+            self.replay = None
 
     # Counts
 
@@ -322,8 +372,9 @@ class Engine:
     def summary(self) -> str:
         runner, compilations = self.tape.runner, self.tape.device.compilations - self._compilations
         return (
-            f"{self.name}: {runner.launches:,} launches, {compilations:,} compilations, "
-            f"{runner.bytes_uploaded:,} bytes copied there and {runner.bytes_downloaded:,} back."
+            f"{self.name}: {runner.launches + self._replayed_launches:,} launches, {compilations:,} compilations, "
+            f"{runner.bytes_uploaded:,} bytes copied there and {runner.bytes_downloaded:,} back. "
+            f"{self.replayed_turns:,} turns of loops were replayed."
         )
 
 

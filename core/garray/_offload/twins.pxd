@@ -16,7 +16,7 @@ cdef class Twin:
     cdef public Fields array
     cdef Layout made_as
     cdef Py_ssize_t address
-    cdef public bint is_stale
+    cdef public bint is_stale, is_kept
 
     cdef Py_ssize_t holders(self) except -1
     cdef Py_ssize_t start(self) except -1
@@ -37,7 +37,7 @@ cdef class Twins:
     cdef readonly bint is_on_host
     cdef Py_ssize_t pinned, _unpruned
     cdef dict _layouts, _rents
-    cdef list _spare
+    cdef list _spare, _kept
 
     @cython.locals(layout=Layout)
     cpdef Layout layout(self, array)

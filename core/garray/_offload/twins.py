@@ -9,6 +9,7 @@ goes at once, and the work that would have made it fuses away. This is the hot p
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import gcd
 from typing import Any
 
@@ -53,7 +54,7 @@ class DeclinedError(Exception):
 
 
 class Twin:
-    __slots__ = ("address", "array", "extremes", "is_stale", "made_as", "owner")
+    __slots__ = ("address", "array", "extremes", "is_kept", "is_stale", "made_as", "owner")
 
     owner: Any
     array: Any
@@ -61,6 +62,8 @@ class Twin:
     address: int
     """The owner's, or 0 until that is needed."""
     is_stale: bool
+    is_kept: bool
+    """Whether it stays though its owner is dead."""
     made_as: Layout | None
     """For a result, NumPy's layout of it, by which its owner is found for another result once it is dead."""
     extremes: tuple[int, int] | None
@@ -68,6 +71,15 @@ class Twin:
 
     def holders(self) -> int:
         return references_to(self.owner)
+
+    def is_held(self) -> bool:
+        """Whether the program can still reach the owner."""
+        return self.holders() > _NO_HOLDERS
+
+    def note_write(self) -> None:
+        """For a write that is not on the tape."""
+        self.is_stale, self.extremes = True, None
+        self.array._storage.writes += 1
 
     def start(self) -> int:
         if not self.address:
@@ -78,7 +90,7 @@ class Twin:
 def _new_twin(owner: Any, array: Any, is_stale: bool) -> Twin:
     twin = Twin.__new__(Twin)
     twin.owner, twin.array, twin.is_stale, twin.address, twin.extremes = owner, array, is_stale, 0, None
-    twin.made_as = None
+    twin.made_as, twin.is_kept = None, False
     return twin
 
 
@@ -120,6 +132,16 @@ class Twins:
         self._spare: list[Twin] = []
         """Dead results whose bytes were never touched. To use one again is quicker than to make an array."""
         self._unpruned = 0
+        self._kept: list[Any] | None = None
+
+    def keep(self, twins: Iterable[Twin] | None) -> None:
+        """Keep these twins, and whatever is uploaded from now on, until this is called again."""
+        for kept in self._kept or ():
+            if type(kept) is Twin:
+                kept.is_kept = False
+        self._kept = None if twins is None else [*twins]
+        for kept in self._kept or ():
+            kept.is_kept = True
 
     def layout(self, array: Any) -> Layout:
         """How the engine walks the array, in the dtype that it computes in."""
@@ -160,7 +182,10 @@ class Twins:
             if not self._shares(owner) and self._rents_part(array, owner):
                 if writing:
                     raise DeclinedError("it writes a small part of an array that is on the host")
-                return upload(np.asarray(array, layout.dtype), self.tape)
+                part = upload(np.asarray(array, layout.dtype), self.tape)
+                if self._kept is not None:
+                    self._kept.append(part)
+                return part
             twin = self._adopt(owner)
         whole = twin.array
         if array is owner:
@@ -200,6 +225,9 @@ class Twins:
         else:
             self.tape.upload(twin.array._storage, np.asarray(owner.ravel("K"), layout.dtype).view(_BYTE))
         self._add(twin)
+        if self._kept is not None:
+            twin.is_kept = True
+            self._kept.append(twin)
         return twin
 
     def _share(self, twin: Twin) -> bool:
@@ -245,7 +273,7 @@ class Twins:
         self._unpruned = 0
         dead = []
         for twin in self.by_owner.values():
-            if twin.holders() <= _NO_HOLDERS:
+            if twin.holders() <= _NO_HOLDERS and not twin.is_kept:
                 dead.append(twin)
         for twin in dead:
             storage = twin.array._storage

@@ -232,6 +232,13 @@ class Device(ABC):
         """The text that people are shown for a routine."""
         return repr(routine)
 
+    def capture(self, launches: Callable[[], None]) -> Callable[[], None] | None:
+        """Return a quicker way to make the same launches again, such as a CUDA graph; or None, without calling them.
+
+        `launches` launches only kernels, which have all run before. Capturing it must not run them.
+        """
+        return None
+
     def submit(self) -> None:  # noqa: B027
         """Start queued work without waiting, if the driver holds it back until told."""
 

@@ -25,12 +25,16 @@ COUNTS = """
 
     def launches():
         return sys.modules["garray"].stats().launches if "garray" in sys.modules else 0
+
+    def replayed():
+        from garray_run._devices import tiers
+        return sum(tier.latest.replayed_turns for tier in (tiers.cpu, tiers.gpu) if tier.latest)
 """
 
 BATCH = """
     import contextlib, importlib, io, json, sys, traceback, warnings
     import numpy as np
-    from counts import launches
+    from counts import launches, replayed
 
     def run(names):
         results, is_forced = {}, "--force" in sys.orig_argv
@@ -38,14 +42,15 @@ BATCH = """
             if not is_forced:
                 sys.modules.pop("promise", None)
                 importlib.import_module("promise")
-            text, before, error = io.StringIO(), launches(), None
+            text, before, error = io.StringIO(), (launches(), replayed()), None
             with contextlib.redirect_stdout(text), contextlib.redirect_stderr(text):
                 with np.errstate(), warnings.catch_warnings():
                     try:
                         importlib.import_module(f"case_{name}")
                     except BaseException:
                         error = traceback.format_exc()
-            results[name] = text.getvalue(), error, launches() - before
+            counts = {"launches": launches() - before[0], "replayed": replayed() - before[1]}
+            results[name] = text.getvalue(), error, counts
         print(json.dumps(results))
 """
 
@@ -89,6 +94,10 @@ class Folder:
 
     def garray(self, *arguments, device="numpy", typed=""):
         return self.python("-c", COMMAND, "run", *(["--device", device] if device else []), *arguments, typed=typed)
+
+    def started(self, *arguments):
+        command = [sys.executable, "-c", COMMAND, "run", *arguments]
+        return subprocess.Popen(command, cwd=self.path, env=self.environment, stdout=subprocess.PIPE, encoding="utf-8")
 
     def output(self, *arguments, device="numpy"):
         """What `garray run` prints, in a run that must go well."""
@@ -154,7 +163,8 @@ def pytest_generate_tests(metafunc):
 def compare(tmp_path_factory):
     """`compare(case, *flags)` asserts that the case ends well, and prints what it does under `python`.
 
-    `among` names the cases that share its process, if not all do.
+    `among` names the cases that share its process, if not all do. `counted` is what an `(engine)` case must have
+    some of: launches, or turns that were replayed.
     """
 
     @functools.cache
@@ -179,13 +189,13 @@ def compare(tmp_path_factory):
         assert (code, err) == (0, "")
         return json.loads(out)
 
-    def compare(case, *flags, device="numpy", among=None):
+    def compare(case, *flags, device="numpy", among=None, counted="launches"):
         everything = tuple(other.name for other in cases_in(case.file))
         expected, error, _ = results(case.file, (), None, everything)[case.name]
         assert error is None, error
-        text, error, launches = results(case.file, flags, device, among or everything)[case.name]
+        text, error, counts = results(case.file, flags, device, among or everything)[case.name]
         assert error is None, error
         assert text == expected
-        assert launches or not case.needs_engine
+        assert counts[counted] or not case.needs_engine
 
     return compare
