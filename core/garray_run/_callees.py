@@ -196,12 +196,18 @@ ASSIGN = Callee("assignment", cost=CHEAP, engine=FUSES, measure=INDEXED, writes=
 SCATTER = Callee("assignment by index", cost=4.0, engine=ON_GPU, measure=INDEXED, writes=True)
 GATHER.function = SELECT.function = operator.getitem
 ASSIGN.function = SCATTER.function = operator.setitem
+CONSUMERS = {"tuple": False, "list": False, "sum": True, "min": True, "max": True, "any": True, "all": True}
+"""The builtins that run a generator expression at once, and whether they look at its items."""
+BLENDS = {"iadd": "add", "isub": "subtract", "imul": "multiply", "itruediv": "divide"}
+"""`a[mask] += x` is this ufunc with `out=a` and `where=mask`."""
 OF_SCALARS = Callee("a method of a number or a string", SCALARS)
 CONVERSION = Callee("a function of math, or a type of scalar", most=3)
 
 ARRAY_METHODS, DRAWS = _by_name("numpy.ndarray"), _by_name("numpy.random")
 CONTAINER_METHODS: dict[type, dict[str, Callee]] = {list: _by_name("list"), dict: _by_name("dict")}
 _MODULES = {module: _by_name(module) for module in _TABLES if module.startswith(("numpy", "scipy", "builtins", "time"))}
+_ONE_WORD_EACH = {"numpy.random.random": 2, "numpy.random.uniform": 4}
+"""With the most arguments that they then have."""
 _MOST_KNOWN = 4096
 _known: dict[object, Callee | None] = {}
 
@@ -214,6 +220,14 @@ def callee_of(function: Callable[..., Any]) -> Callee | None:
             _known.clear()
         callee = _known[function] = _identified(function)
     return callee
+
+
+def is_jumpable(callee: Callee, args: tuple[Any, ...], options: dict[str, Any] | None) -> bool:
+    """Whether a draw takes one word of PCG64 for each number, so that the engine can make NumPy's very numbers."""
+    most = _ONE_WORD_EACH.get(callee.name, 0)
+    if len(args) + len(options or ()) > most or not {"low", "high", "size"}.issuperset(options or ()):
+        return False
+    return type(getattr(args[0], "bit_generator", None)) is sys.modules["numpy.random"].PCG64
 
 
 def _identified(function: Any) -> Callee | None:

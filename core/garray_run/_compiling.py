@@ -18,7 +18,7 @@ from garray_run._sources import FUTURE_FLAGS, Definition, codes_in, extent
 from garray_run._syntax import copied, hoist_declarations
 
 _AT: dict[str, Any] = {"lineno": 1, "end_lineno": 1, "col_offset": 0, "end_col_offset": 0}
-_MADE_ANEW = ("<listcomp>", "<dictcomp>", "__annotate__")
+_MADE_ANEW = ("<listcomp>", "<dictcomp>", "<genexpr>", "__annotate__")
 """Code that belongs with the scope that defines it."""
 _JUMP_BACK = frozenset(number for name, number in dis.opmap.items() if "JUMP_BACKWARD" in name)
 _VARIADIC = 0x04, 0x08

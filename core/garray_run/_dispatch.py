@@ -14,7 +14,7 @@ from typing import Any
 
 from garray_run import _conditions
 from garray_run._answers import answer
-from garray_run._callees import CHEAP, DRAW, FUSES, INDEXED, NUMPY_ONLY, Callee
+from garray_run._callees import CHEAP, DRAW, FUSES, INDEXED, NUMPY_ONLY, Callee, is_jumpable
 from garray_run._devices import tiers
 from garray_run._ledger import LARGE, cost_of, ledger
 from garray_run._measures import VIEW, elements, form_of
@@ -22,6 +22,8 @@ from garray_run._native import itemsize_of, thread_id
 from garray_run._values import FOREIGN, kinds, largest
 
 _QUICK_POWERS = frozenset((-1, 0.5, 1, 2))
+_UNIFORM = 3.0
+"""As `Callee.cost`, for a draw of one word."""
 _LONGEST_STAY = 2**16
 """The collector is off while a thread is open, so after so many operations it gets a turn."""
 _OUTPUTS = {"out": None, "output": None, "key": None, "copy": True, "overwrite_input": False, "overwrite_x": False}
@@ -192,7 +194,9 @@ def _offered(
     is_large, nbytes = size >= LARGE, float(size) * _itemsize(args)
     cost = cost_of(_weight(callee, args), size, nbytes)
     where = callee.engine
-    if callee.measure == DRAW and ledger.draws_on_device and is_large:
+    if callee.measure == DRAW and (is_large or ledger.forced) and is_jumpable(callee, args, options):
+        where, cost = FUSES, cost_of(_UNIFORM, size, nbytes)
+    elif callee.measure == DRAW and ledger.draws_on_device and is_large:
         where = FUSES
     if thread.engine is None and not thread.knows_refusal and kinds.array is not None:
         thread.refusal, thread.knows_refusal = _conditions.refusal(ledger.forced), True
@@ -222,15 +226,15 @@ def _offered(
             _open(thread)
         if thread.engine is None:
             return None
-    if thread.is_careful and target is not None and not _writes_no_more(thread.engine, callee, args, target):
+    if thread.is_careful and target is not None and not _writes_no_more(thread.engine, callee, args, options, target):
         return _observe(None, "another thread may be writing the rest of the array", is_large)
     return _offload(thread, callee, args, options, target, is_large, cost, kept)
 
 
-def _writes_no_more(engine: Any, callee: Callee, args: tuple[Any, ...], target: Any) -> bool:
+def _writes_no_more(engine: Any, callee: Callee, args: tuple[Any, ...], options: Any, target: Any) -> bool:
     """Whether the engine would store only the elements that NumPy does. A mask, or a copy that comes back, has more."""
     if callee.measure != INDEXED:
-        return engine.twins.is_written_alone(target)
+        return not (options and "where" in options) and engine.twins.is_written_alone(target)
     return form_of(target, args[1]) == VIEW and engine.twins.is_written_alone(target[args[1]])
 
 

@@ -24,6 +24,8 @@ _PLANNING, _COMPILING = 120_000.0, 60_000_000.0
 """For each operation of a new plan, and for each new kernel. Neither depends on what the disk's cache holds."""
 _RESERVE = 40_000_000.0
 """The engine may fall so far behind NumPy, from the best that it has been ahead. A GPU may fall five times as far."""
+_STAKE = 0.1
+"""Or by this share of what it is expected to save, since it may have a large array to be given first."""
 _AHEAD = 0.8
 """With no count of turns to go by, a program is taken to have this much of its work so far still to do."""
 _OPERATIONS_A_KERNEL, _MOST_KERNELS = 8, 12
@@ -129,7 +131,8 @@ class Ledger:
         spent = self._spending()
         self._earned -= spent - self._spent
         self._balance, self._spent, self._unreviewed = min(0, self._balance - (spent - self._spent)), spent, 0
-        if self._balance < -_RESERVE * (1 if self.tier is tiers.cpu else 5):
+        reserve = _RESERVE if self.tier is tiers.cpu else max(5 * _RESERVE, _STAKE * self._expected)
+        if self._balance < -reserve:
             self.stop("its launches and copies cost more than it saved", False)
         elif self._investment() - self._invested > self._earned + self._expected:
             self.stop("it needed too many new kernels", False)

@@ -1,6 +1,6 @@
 cimport cython
 
-from garray_run._callees cimport Callee
+from garray_run._callees cimport Callee, callee_of
 from garray_run._dispatch cimport Thread, attempt, interrupt, reveal, unsteady
 from garray_run._ledger cimport Ledger
 from garray_run._measures cimport form_of

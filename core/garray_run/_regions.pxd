@@ -21,8 +21,8 @@ cdef dict OPERATORS
 cdef class Region:
     cdef readonly object builtins
     cdef public bint in_any_thread, has_been_cold
-    cdef public object on_cold, loop
-    cdef object _functions, _turn
+    cdef public object on_cold, loop, _turn
+    cdef object _functions
     cdef long long _steps, _entries, _rest, _searches, _patience, _unwatched, _wariness
     cdef double _work_at_review, _promise_at_review, _gap
     cdef public int operators

@@ -7,6 +7,7 @@ This is the hot path: it is compiled, and trades elegance for nanoseconds.
 
 from __future__ import annotations
 
+import builtins
 import itertools
 import operator
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from typing import Any
 from garray_run import _answers
 from garray_run._answers import Answer
 from garray_run._callees import (
+    CONSUMERS,
     OPERATORS,
     callee_of,
 )
@@ -26,7 +28,7 @@ from garray_run._dispatch import Thread, between_turns, current, interrupt, note
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import VIEW, form_of
 from garray_run._native import size_of
-from garray_run._operators import assigned, before_unpacking, indexed, is_plain_item, operated
+from garray_run._operators import assigned, before_unpacking, blended, indexed, is_plain_item, operated
 from garray_run._steady import Steady, UnsteadyError
 from garray_run._values import (
     FOREIGN,
@@ -51,6 +53,7 @@ _SEARCHES = 200
 _BUILTINS = SimpleNamespace(iter=iter, count=itertools.count, **{
     name: getattr(operator, f"__{name}__") for name in OPERATORS if name != "invert" and name.startswith("i")
 })  # fmt: skip
+_CONSUMERS = {name: getattr(builtins, name) for name in CONSUMERS}
 _FAR = 1e30
 _HOST_BOUND = 2**16, 2**22
 """On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
@@ -182,6 +185,10 @@ class Region:
         interrupt(thread)
         thread.stack.append(iterator)
         return False
+
+    def consumes(self, function: Any, name: str) -> bool:
+        """Whether a name still stands for the builtin that runs a generator to its end, and lets nothing else see it."""
+        return function is _CONSUMERS[name]
 
     def arm_module(self, name: str) -> None:
         self._functions.arming.arm_module(name)
@@ -333,6 +340,15 @@ class Region:
                 _note_item(thread, container, key)
         thread.stack.append(key)
         return container
+
+    def blends(self, name: str, container: Any, key: Any, value: Any) -> bool:
+        """Whether `container[key] += value` is done. If not, the container and the key are popped."""
+        thread = current()
+        if blended(thread, name, container, key, value):
+            return True
+        thread.stack.append(key)
+        thread.stack.append(container)
+        return False
 
     def hold_item(self, container: Any, key: Any) -> Any:
         left = self.item(True, container, key)

@@ -26,6 +26,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from garray_run._callees import BLENDS, CONSUMERS
 from garray_run._clocks import Turn
 from garray_run._syntax import Pattern, blames_the_iterable, can_leave_early, copied, is_constant, pattern_of
 
@@ -171,6 +172,8 @@ class Rewriter:
     def _Call(self, node: ast.Call, kept: bool) -> ast.expr:
         if type(node.func) is ast.Attribute and node.func.attr == "resize":  # it counts the references to its array
             return self._unhooked(node)
+        if type(node.func) is ast.Name and node.func.id in CONSUMERS and _is_lone_generator(node):
+            return self._consumed(node, node.func, node.args[0])  # type: ignore[arg-type]
         function = self._Attribute(node.func, False) if type(node.func) is ast.Attribute else self.expression(node.func)
         args = [*map(self._operand, node.args)]
         keywords = [
@@ -188,6 +191,19 @@ class Rewriter:
         callee = self.hook(node, "call", kept, function, *args, keywords=keywords)
         keywords = [copied(k, value=self._pop(node)) for k in node.keywords]
         return ast.Call(callee, [self._pop(node) for _ in args], keywords, **at)
+
+    def _consumed(self, node: ast.Call, name: ast.Name, items: ast.GeneratorExp) -> ast.expr:
+        """`tuple(f(x) for x in xs)` is hooked as a short comprehension is."""
+        loop = items.generators[0]
+        item = (
+            self.hook(node, "plain", self.expression(items.elt)) if CONSUMERS[name.id] else self.expression(items.elt)
+        )
+        unhooked = copied(loop, iter=self._pop(items))
+        hooked = copied(items, elt=item, generators=[copied(unhooked, ifs=[*map(self._test, loop.ifs)])])
+        is_short = self.hook(node, "is_short", pattern_of(loop.target), self._iterator(items, loop.iter))
+        either = ast.IfExp(is_short, hooked, copied(items, generators=[unhooked]), **_span(items))
+        consumes = self.hook(node, "consumes", name, name.id)
+        return ast.IfExp(consumes, copied(node, args=[either]), self._unhooked(node), **_span(node))
 
     def _Starred(self, node: ast.Starred, kept: bool) -> ast.expr:
         return copied(node, value=self._through("unpacked", node.value, ()))
@@ -292,15 +308,23 @@ class Rewriter:
 
     def _AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         """`a[i] += v` is a read, an update and a write. Its place passes from hook to hook on Python's own stack."""
-        target, name, value = node.target, f"i{_OPERATORS[type(node.op)]}", self._operand(node.value)
+        target, name = node.target, f"i{_OPERATORS[type(node.op)]}"
         if isinstance(target, ast.Name):
-            old = self.hook(node, "update", name, copied(target, ctx=_LOAD), value)
+            old = self.hook(node, "update", name, copied(target, ctx=_LOAD), self._operand(node.value))
             return ast.Assign([target], self._builtin(node, name, old, self._pop(node)), **_span(node))
         if isinstance(target, ast.Attribute):
-            kind, key = "attribute", self._mangled(target.attr)
-        else:
-            kind, key = "item", self.expression(target.slice)  # type: ignore[assignment]
-        place = self.hook(node, f"hold_{kind}", self.expression(target.value), key)
+            return self._updated(node, name, "attribute", self.expression(target.value), self._mangled(target.attr))
+        container, key = self.expression(target.value), self.expression(target.slice)
+        may_be_mask = not (is_constant(target.slice) or isinstance(target.slice, ast.Slice | ast.Tuple))
+        if not (name in BLENDS and may_be_mask and (is_constant(node.value) or type(node.value) is ast.Name)):
+            return self._updated(node, name, "item", container, key)
+        otherwise = self._updated(node, name, "item", self._pop(node), self._pop(node))
+        blends = self.hook(node, "blends", name, container, key, node.value)
+        return ast.If(blends, [ast.Pass(**_point(node))], [otherwise], **_span(node))
+
+    def _updated(self, node: ast.AugAssign, name: str, kind: str, owner: ast.expr, key: ast.expr | str) -> ast.stmt:
+        target: Any = node.target
+        place, value = self.hook(node, f"hold_{kind}", owner, key), self._operand(node.value)
         place = self.hook(node, "update_at", name, place, self._popped(target, _LOAD), value)
         new = self.hook(node, f"store_{kind}_at", place, self._builtin(node, name, self._pop(node), self._pop(node)))
         return ast.Assign([self._popped(target)], new, **_span(node))
@@ -382,6 +406,14 @@ class Rewriter:
 
     def _FunctionDef(self, node: ast.FunctionDef) -> ast.stmt | list[ast.stmt]:
         return node if not node.decorator_list and _evaluates_nothing(node.args) else self._unhooked_statement(node)
+
+
+def _is_lone_generator(call: ast.Call) -> bool:
+    """Whether its one argument is a generator expression with one plain loop."""
+    if call.keywords or len(call.args) != 1 or not isinstance(items := call.args[0], ast.GeneratorExp):
+        return False
+    loop, *others = items.generators
+    return not (others or loop.is_async or pattern_of(loop.target) is False)
 
 
 def _evaluates_nothing(parameters: ast.arguments) -> bool:

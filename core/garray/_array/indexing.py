@@ -92,14 +92,6 @@ def selection_for(x: garray, key: Any, operation: str) -> Selection | garray:
     return parse(x, items, operation).selection if view is None else view
 
 
-def nonzero(mask: garray) -> list[garray]:
-    places, indices = masks.flat_nonzero(mask), []
-    for n in reversed(mask.shape[1:]):
-        indices.append(places % n)
-        places = places // n
-    return [places, *reversed(indices)]
-
-
 def _normalized(item: Any) -> Any:
     """An index as a basic one, a `range`, or a host or device array of integers or bools."""
     if type(item) in _BASIC or isinstance(item, range):
@@ -206,7 +198,7 @@ def _as_indices(item: Any, sizes: tuple[int, ...], axis: int) -> list[Any]:
         return [item]
     _require_mask_shape(item, sizes, axis)
     if isinstance(item, garray):
-        return nonzero(item)
+        return masks.indices_of(item)
     return list(np.nonzero(np.atleast_1d(item)))
 
 

@@ -6,7 +6,7 @@ from garray._record.tape cimport Tape
 from garray._run.entries cimport Storage, new_storage
 
 cdef class Predicate:
-    cdef public object stamp, may_narrow, _ranks, _within
+    cdef public object stamp, indices, may_narrow, _ranks, _within
 
 @cython.locals(storage=Storage)
 cdef Predicate _predicate_of(Fields mask)

@@ -38,13 +38,14 @@ _LARGEST_NARROWED = 2**20
 class Predicate:
     """Stands for the contents of a mask. It finds each true element's rank at most once."""
 
-    __slots__ = ("_ranks", "_within", "may_narrow", "stamp")
+    __slots__ = ("_ranks", "_within", "indices", "may_narrow", "stamp")
 
     def __init__(self, stamp: object, within: Predicate | None = None) -> None:
         self.stamp, self._within = stamp, within
         self.may_narrow = True
         """False once a narrower one has been counted: a program that needs lengths is quicker on packed arrays."""
         self._ranks: Ranks | None = None
+        self.indices: list[garray] | None = None
 
     def packed(self, mask: garray, values: garray) -> garray:
         """The values where the mask is true. Its axes are the first of theirs. Their number is read."""
@@ -74,6 +75,22 @@ def flat_nonzero(mask: garray) -> garray:
     """The flat places of a bool array's true elements."""
     mask = mask if mask.ndim else reshaped(mask, (1,))
     return packed(mask, counter(mask._tape, mask.shape))
+
+
+def nonzero(mask: garray) -> list[garray]:
+    places, indices = flat_nonzero(mask), []
+    for n in reversed(mask.shape[1:]):
+        indices.append(places % n)
+        places = places // n
+    return [places, *reversed(indices)]
+
+
+def indices_of(mask: garray) -> list[garray]:
+    """`nonzero`, for indexing. A sparse mask keeps them, so they must not be written."""
+    predicate = _predicate_of(mask)
+    found = predicate.indices or nonzero(mask)
+    predicate.indices = found if len(found) * found[0].nbytes <= mask.nbytes else None
+    return found
 
 
 class Selected:

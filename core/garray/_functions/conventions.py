@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from garray._array import indexing
+from garray._array import masks
 from garray._array.array import garray
 from garray._array.coercion import asarray
 from garray._array.copies import copy_as
@@ -114,7 +114,7 @@ def true_places(a: Any) -> tuple[garray, ...]:
     mask = asarray(a, bool)
     if not mask.ndim:
         raise ValueError("Calling nonzero on 0d arrays is not allowed. Use atleast_1d(scalar).nonzero() instead.")
-    return tuple(indexing.nonzero(mask))
+    return tuple(masks.nonzero(mask))
 
 
 def ordered_like(model: garray, result: garray) -> garray:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import garray
-from garray._offload.outcomes import Result
 from garray._offload.twins import DeclinedError
 from garray_run._callees import Callee
 
@@ -56,21 +55,3 @@ def narrowed(value: Any) -> Any:
     if isinstance(value, np.dtype):
         return _NARROWER.get(value.type, value)
     return _NARROWER.get(value, value) if type(value) is type else value
-
-
-def drawn(callee: Callee, args: tuple[Any, ...], options: dict[str, Any], is_single: bool) -> tuple[garray, Result]:
-    """Numbers from the engine's own stream, which the program's generator seeds."""
-    generator, *args_ = args
-    if any(type(x) is np.ndarray for x in (*args_, *options.values())):
-        raise DeclinedError("a parameter is an array")
-    kind = getattr(importlib.import_module("garray.random"), type(generator).__name__)
-    method = getattr(kind(int.from_bytes(generator.bytes(16), "little")), callee.name.rpartition(".")[2])
-    x = method(*args_, **options)
-    is_widened = (
-        is_single
-        and x.dtype == np.float32
-        and not any(isinstance(v, type | np.dtype | str) for v in (*args_, *options.values()))
-    )
-    return x, Result(
-        np.ndarray, np.dtype(float) if is_widened else x.dtype, tuple(range(x.ndim)), (True,) * x.ndim, True
-    )

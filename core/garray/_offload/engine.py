@@ -10,7 +10,7 @@ import numpy as np
 
 from garray._array.array import garray, host_copy, new_array
 from garray._array.copies import assign
-from garray._offload import counterparts, indices
+from garray._offload import counterparts, draws, indices
 from garray._offload.outcomes import Outcome, Result, outcome_of
 from garray._offload.replay import Recording, Replay
 from garray._offload.rescue import evacuated
@@ -82,8 +82,11 @@ class Engine:
             callee.ours = counterparts.of(callee)
         measure = callee.measure
         if measure == DRAW:
-            result, wanted = counterparts.drawn(callee, args, options or {}, self._is_single)
-            return self._kept(self._conformed(result, wanted, []), wanted)
+            result, wanted, advance = draws.drawn(callee, args, options or {}, self.twins, self._is_single)
+            result = self._kept(self._conformed(result, wanted, []), wanted)
+            if advance is not None:
+                advance()
+            return result
         if measure == INDEXED:
             args = (args[0], indices.checked(self, *args), *args[2:])
         elif measure == SHAPE and np.prod(args[0], dtype=float) > _LARGEST_MADE[not self.shares_memory]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from garray._offload.twins import DeclinedError
 
+_FEW_PARTS = 4
 _NUMBERS = (bool, int, float, np.bool, np.integer, np.floating)
 
 
@@ -27,8 +28,7 @@ def checked(engine: Any, array: Any, key: Any, *value: Any) -> tuple[Any, ...]:
     axis = 0
     for item, width in zip(items, widths):
         if type(item) is np.ndarray and not _is_mask(item):
-            least, greatest = _extremes(engine, item)
-            if least < -array.shape[axis] or greatest >= array.shape[axis]:
+            if not _is_in_range(engine, item, array.shape[axis]):
                 raise DeclinedError("an index is out of range")
         axis += array.ndim - sum(widths) if item is ... else width
     return items
@@ -44,20 +44,29 @@ def _as_index(items: tuple[int, ...]) -> Any:
     return np.array(items, np.intp)
 
 
-def _extremes(engine: Any, index: Any) -> tuple[int, int]:
-    there = engine.twins.view(index, False)
+def _is_in_range(engine: Any, index: Any, size: int) -> bool:
+    """The extremes of a whole array are kept, and serve for its large views too, as in `table[both[0], both[1]]`."""
+    engine.twins.view(index, False)
     twin = engine.twins.find(index)
-    if twin is not None and twin.owner is index and twin.extremes is not None:
-        return twin.extremes
+    if twin is not None and twin.owner.dtype == index.dtype and twin.owner.size <= _FEW_PARTS * index.size:
+        twin.extremes = twin.extremes or _extremes(engine, twin.owner)
+        least, greatest = twin.extremes
+        if twin.owner is index or -size <= least <= greatest < size:
+            return -size <= least <= greatest < size
+    least, greatest = _extremes(engine, index)
+    return -size <= least <= greatest < size
+
+
+def _extremes(engine: Any, index: Any) -> tuple[int, int]:
+    twin = engine.twins.find(index)
     if twin is not None and twin.is_stale and not engine.shares_memory:
+        there = engine.twins.view(index, False)
         least, greatest = (int(engine.value_of(x)) for x in (there.min(), there.max()))
     else:
         engine.reveal(index, False)
         least, greatest = int(index.min()), int(index.max())
     if engine.failure is not None:
         raise DeclinedError(engine.failure)
-    if twin is not None and twin.owner is index:
-        twin.extremes = least, greatest
     return least, greatest
 
 

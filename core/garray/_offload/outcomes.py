@@ -59,7 +59,7 @@ class Outcome:
 
 def outcome_of(callee: Callee, args: tuple[Any, ...], options: dict[str, Any], target: Any) -> Outcome:
     """Raises `DeclinedError`, or whatever NumPy does."""
-    if rare := options.keys() - _OPTIONS:
+    if rare := options.keys() - _OPTIONS - ({"where"} if target is not None else set()):
         raise DeclinedError(f"it has the argument {min(rare)}")
     small: dict[int, Any] = {}
     args, values = _shrunk(args, small), _shrunk(tuple(options.values()), small)
