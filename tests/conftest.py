@@ -13,6 +13,7 @@ import pytest
 
 import garray as ga
 from garray._array import transfer
+from garray._interop import lending
 from garray._record.tapes import tape_of
 from garray._runtime.trial import fault_of
 from garray.backend._cache import DiskCache
@@ -89,6 +90,13 @@ def cold_device(request, tmp_path, monkeypatch):
             monkeypatch.setattr(tape.device, name, empty)
         forget_jobs(tape)
         yield chosen
+
+
+@pytest.fixture(params=["as it is", "apart"])
+def apart_or_not(request, device, monkeypatch):
+    """Each device, and each again as a GPU is: with memory that the host cannot see."""
+    if request.param == "apart":
+        monkeypatch.setattr(lending, "is_host_memory", lambda tape: False)
 
 
 @pytest.fixture

@@ -42,7 +42,10 @@ def upload(host: NDArray[Any], tape: Tape) -> garray:
 
 
 def download(array: garray) -> NDArray[Any]:
-    return host_copy(array if array._layout.dense or array._storage.known is not None else copy_as(array))
+    storage = array._storage
+    # A lasting loan may be a mirror, whose writes reach the buffer only when an operation is recorded.
+    is_ready = storage.known is not None or (array._layout.dense and storage.lasting_loan is None)
+    return host_copy(array if is_ready else copy_as(array))
 
 
 def read_only(copy: NDArray[Any]) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from garray._binding.dispatch import call_function as __array_function__, call_u
 from garray._debug.conversion import vet_conversion
 from garray._functions.io.printing import array_repr as __repr__, array_str as __str__
 from garray._interop import lending
+from garray._interop.in_place import is_wanted_in_place
 from garray._interop.lending import dlpack_device as __dlpack_device__
 
 __all__ = [
@@ -43,11 +44,14 @@ def __array__(self: garray, dtype: DTypeLike | None = None, copy: bool | None = 
     if copy is False:
         raise ValueError("a garray cannot become a NumPy array without a copy")
     vet_conversion()
-    host = download(self)
-    if dtype is not None and dtype != host.dtype:
-        return host.astype(dtype)
+    if dtype is not None and dtype != self.dtype:
+        return download(self).astype(dtype)
+    if copy or self._layout.is_scalar:
+        return download(self)
     # Of its own arrays NumPy would give the same memory here, so a write would be meant for the garray.
-    return host if copy or self._layout.is_scalar else read_only(host)
+    if "sklearn" in sys.modules and is_wanted_in_place(sys._getframe().f_back):
+        return lending.shared_with_host(self)
+    return read_only(download(self))
 
 
 def __dlpack__(

@@ -36,6 +36,15 @@ def as_native(x: garray, /) -> Any:
     raise BufferError(f"{x.device} has no array type of its own; garray.asnumpy(x) makes a copy")
 
 
+def shared_with_host(x: garray) -> NDArray[Any]:
+    """A NumPy array that sees every write to `x`, and whose own writes reach `x`, on any device."""
+    if not x.size:
+        return download(x)
+    tape = x._storage.tape
+    place = _lend(x) if is_host_memory(tape) else tape.atomically(loans_of(tape).mirror, x)
+    return _host_view(x, *place)
+
+
 def dlpack_device(x: garray) -> tuple[int, int]:
     return x._storage.tape.device.dlpack_device() or (EXTENSION, 0)
 

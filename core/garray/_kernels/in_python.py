@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from garray._array.array import garray
 from garray._array.instructions import assign
+from garray._array.loans import catch_up
 from garray._array.transfer import count_fallback, upload
 from garray._kernels.translate import Translation
 from garray._plan.form import Shape
@@ -80,6 +81,8 @@ def run_in_python(
 def _host_copies(tape: Tape, arrays: Sequence[garray]) -> list[NDArray[Any]]:
     """Arrays that share memory have copies that do."""
     memory = {}
+    for array in arrays:
+        catch_up(array)
     for storage in dict.fromkeys(array._storage for array in arrays if array.size):
         spans = [_span(array) for array in arrays if array._storage is storage and array.size]
         start, end = min(low for low, _ in spans), max(high for _, high in spans)

@@ -8,6 +8,7 @@ from garray._array.elementwise import Elementwise as Elementwise
 from garray._array.indexed import ScatterOp, Selection, gather
 from garray._array.scattering import scatter
 from garray._array.transfer import count_fallback
+from garray._interop.lending import shared_with_host as shared_with_host
 from garray._record.program import Value as Value
 from garray._record.tapes import tape_of
 
@@ -15,11 +16,6 @@ from garray._record.tapes import tape_of
 def count_trip(device: ga.Device, name: str) -> None:
     """Count a trip through the host, and warn of the first under this name."""
     count_fallback(tape_of(device), name)
-
-
-def write_count(x: ga.garray) -> int:
-    """A number that grows with each write to the memory that `x` views."""
-    return x._storage.writes
 
 
 def pick(x: ga.garray, *indices: ga.garray, axis: int = 0) -> ga.garray:

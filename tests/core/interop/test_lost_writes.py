@@ -9,7 +9,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal as same
 from scipy import ndimage
+from sklearn import preprocessing
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
 
 import garray as ga
 import gnumpy
@@ -109,3 +114,70 @@ def test_program_can_still_assign_rows(device):
         operator.setitem(y, 2, y[3])
         y.__setitem__(4, y[5])
     same(x.get(), expected)
+
+
+IN_PLACE = {
+    **{
+        name: lambda x, copy, name=name: getattr(preprocessing, name)(x, copy=copy)
+        for name in ("normalize", "binarize", "scale", "minmax_scale", "maxabs_scale", "robust_scale")
+    },
+    **{
+        name: lambda x, copy, name=name: getattr(preprocessing, name)(copy=copy).fit_transform(x)
+        for name in ("StandardScaler", "MinMaxScaler", "RobustScaler", "Normalizer", "Binarizer", "PowerTransformer")
+    },
+    "quantile_transform": lambda x, copy: preprocessing.quantile_transform(x, n_quantiles=9, copy=copy),
+    "argument of transform": lambda x, copy: preprocessing.StandardScaler().fit(x).transform(x, copy=copy),
+    "inverse_transform": lambda x, copy: preprocessing.MaxAbsScaler(copy=copy).fit(x).inverse_transform(x),
+    "imputer": lambda x, copy: SimpleImputer(missing_values=5, copy=copy).fit_transform(x),
+    "pipeline": lambda x, copy: make_pipeline(preprocessing.StandardScaler(copy=copy), PCA(2)).fit_transform(x),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Numerical issues")
+@pytest.mark.parametrize("copy", [False, True])
+@pytest.mark.parametrize("case", IN_PLACE)
+def test_scikit_learn_writes_in_place_just_when_asked(apart_or_not, case, copy):
+    x, expected = ga.asarray(ROWS), ROWS.copy()
+    earlier = x + 1
+    same(IN_PLACE[case](x[1:], copy), IN_PLACE[case](expected[1:], copy))
+    same(x.get(), expected)
+    same(earlier.get(), ROWS + 1)
+
+
+def test_result_of_scikit_learn_is_the_same_memory_until_it_dies(apart_or_not):
+    def program(x):
+        result = preprocessing.binarize(x, threshold=7, copy=False)
+        yield x.sum().item(), x.item(9)
+        x[0] += 2
+        result[1] = 5
+        yield result.tolist(), (x * 2).tolist()
+        again = preprocessing.binarize(x[:1], threshold=9, copy=False)
+        result[2] = 3
+        del result, again
+        x += 1
+        yield x.tolist()
+
+    x = ga.asarray(ROWS)
+    assert list(program(x)) == list(program(ROWS.copy()))
+    before = ga.stats()
+    y = x * 2 + 1
+    assert (ga.stats().launches, ga.stats().bytes_uploaded) == (before.launches, before.bytes_uploaded)
+    same(y.get(), x.get() * 2 + 1)
+
+
+def test_kernel_sees_what_scikit_learn_wrote(apart_or_not):
+    @ga.kernel
+    def double(i, x):
+        x[i] *= 2
+
+    x = ga.asarray([0.0, 5.0, -1.0])
+    preprocessing.binarize(x[None], copy=False)
+    double(x, over=3)
+    assert x.tolist() == [0, 2, 0]
+
+
+def test_estimator_that_may_overwrite_its_data_leaves_it_by_default(simulation):
+    x = ga.asarray(ROWS)
+    for estimator in (PCA(2), LinearRegression()):
+        estimator.fit(x, x[:, 0])
+    same(x.get(), ROWS)

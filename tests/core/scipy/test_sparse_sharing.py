@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.preprocessing import normalize
 
 import garray as ga
 from garray.scipy import sparse
@@ -119,6 +120,60 @@ def test_sharing_outlasts_a_visit_to_another_library():
         a[0, 0] = 7
         a *= 3
         yield seen
+
+    agree(program)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+def test_reshapes_parts_and_coordinates_share_as_in_scipy(device, format, dtype):
+    def program(xp, module):
+        values = np.array([[1, 0, 2 + 1j], [0, 3, 4 - 2j]], np.complex64)
+        a = getattr(module, f"{format}_array")(xp.asarray(values if dtype == "complex64" else values.real))
+        seen = [a, a.real, a.tocoo(), a.reshape(2, -1), a.reshape((3, 2)), a.reshape(-1, 1, order="F")]
+        seen += [a.reshape(1, 6, copy=True), a.imag]
+        for place in range(len(seen) - (dtype == "float32")):
+            seen[place] *= 2
+            yield seen
+
+    agree(program)
+
+
+@pytest.mark.usefixtures("simulation")
+def test_coordinates_take_their_source_along_on_a_visit():
+    def program(xp, module):
+        a = module.csr_array(parts(xp, "canonical"), copy=True)
+        seen = [a.tocoo(), a.T, a]
+        assert scipy.sparse.issparse(seen[0])
+        seen[0] *= 2
+        yield seen
+
+    agree(program)
+
+
+AFTER_A_VISIT = {
+    **CHANGES,
+    "data": lambda a: a.data.__setitem__(slice(None), 4),
+    "transpose": lambda a: a.T.__imul__(2),
+    "scikit-learn": lambda a: normalize(a if a.format == "csr" else a.T, copy=False),
+}
+
+
+@pytest.mark.usefixtures("apart_or_not")
+@pytest.mark.parametrize("change", AFTER_A_VISIT)
+@pytest.mark.parametrize(("name", "structure"), [("csr_array", "unsorted"), ("csc_matrix", "repeated")])
+def test_arrays_taken_before_a_visit_stay_shared(name, structure, change):
+    def program(xp, module):
+        a = getattr(module, name)(parts(xp, structure), copy=True)
+        values, indices, flipped = a.data, a.indices, a.T
+        assert scipy.sparse.issparse(a)
+        seen = [values, indices, a, flipped, a.T, a.data]
+        values[0] = 6
+        yield seen[::-1]
+        AFTER_A_VISIT[change](a)
+        yield seen
+        values[1:] += 1
+        yield seen[::-1]
 
     agree(program)
 

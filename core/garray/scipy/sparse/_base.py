@@ -13,11 +13,11 @@ import numpy as np
 
 import garray as ga
 from garray.scipy._arguments import array, held, integer, on_host
-from garray.scipy._core import count_trip
+from garray.scipy._core import count_trip, shared_with_host
 from garray.scipy._host import Declined, Twin, accept, scipy_function, through_host
 from garray.scipy._stencils import cast
 from garray.scipy.sparse._entries import Entries
-from garray.scipy.sparse._handover import Link, hand_over, is_issparse
+from garray.scipy.sparse._handover import hand_over, is_issparse
 from garray.scipy.sparse._sharing import change_shared, enrol, is_shared, sharers
 
 Array = ga.garray
@@ -263,16 +263,20 @@ class Stored(Twin, metaclass=_OrScipys):
 
     def _go_to_host(self) -> Any:
         """Hand over this matrix and all that share its memory, which go on sharing. Return SciPy's matrix."""
-        theirs, entries = self.to_scipy(), self._on_device
-        if entries is None:
-            hand_over(self, theirs, None)
-            return theirs
-        link = Link(entries.data, theirs.data) if entries.shared.exposed else None
-        for other, its in sharers(entries.shared):
-            twin = theirs if its.flipped == entries.flipped else theirs.T
-            hand_over(other, theirs if other is self else scipy_function(other._scipys_name())(twin), link)
-        entries.shared.users = []
-        return theirs
+        if self._on_device is None:
+            return hand_over(self, self.to_scipy())
+        shared = self._on_device.shared
+        family = sorted(sharers(shared), key=lambda pair: pair[0].format not in MAJOR)  # coo can view csr's arrays
+        first, flipped = family[0][0].to_scipy(), family[0][1].flipped
+        if shared.exposed and self.format != "dia":
+            first.data = shared_with_host(shared.data)
+        for name, held_by_program in shared.mirrors if first.format in MAJOR else ():
+            setattr(first, name, shared_with_host(held_by_program)[: len(getattr(first, name))])
+        shared.users, handed = [], {}
+        for each, entries in family:
+            kind = scipy_function(each._scipys_name())
+            handed[id(each)] = hand_over(each, kind(first if entries.flipped == flipped else first.T))
+        return handed[id(self)]
 
     def __copy__(self) -> Any:
         return self._of(self._entries)

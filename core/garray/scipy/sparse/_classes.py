@@ -75,9 +75,6 @@ class _Diagonals(Sparse):
 
 
 class _Coordinates(_Listed):
-    def tocoo(self, copy: bool = False) -> Any:
-        return self.asformat("coo", copy)
-
     @property
     def coords(self) -> tuple[Array, Array]:
         return self.row, self.col

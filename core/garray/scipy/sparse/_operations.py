@@ -108,8 +108,43 @@ class Sparse(Stored):
     def tocsc(self, copy: bool = False) -> Any:
         return self.asformat("csc", copy)
 
-    def tocoo(self, copy: bool = True) -> Any:
-        return self.asformat("coo", copy)
+    def tocoo(self, copy: bool | None = None) -> Any:
+        return self.asformat("coo", self.format == "csc" if copy is None else copy)  # SciPy's defaults
+
+    @or_on_host
+    def reshape(self, *shape: Any, order: str = "C", copy: bool = False) -> Any:
+        sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
+        accept(len(sizes) == 2 and order in ("C", "F") and 0 < (cells := math.prod(self.shape)) < 2**63, "that shape")
+        rows, columns = map(integer, sizes)
+        rows, columns = (
+            cells // columns if rows < 0 < columns else rows,
+            cells // rows if columns < 0 < rows else columns,
+        )
+        accept(rows > 0 and rows * columns == cells, "that shape")
+        if (rows, columns) == self.shape:
+            return self.copy() if copy else self
+        entries = self.tocoo(copy)._entries
+        i, j = (cast(x, np.dtype(np.int64)) for x in entries.coords)
+        if order == "C":
+            i, j = divmod(i * self.shape[1] + j, columns)
+        else:
+            j, i = divmod(j * self.shape[0] + i, rows)
+        reshaped = Entries.of((rows, columns), i, j, entries.shared.expose())
+        reshaped.shared.expose()
+        return self._new(reshaped, "coo")
+
+    @property
+    def real(self) -> Any:
+        return self._viewing(self._entries.shared.expose().real) if self.dtype.kind == "c" else self._new(self._entries)
+
+    @property
+    def imag(self) -> Any:
+        return self._viewing(self._entries.shared.expose().imag) if self.dtype.kind == "c" else self._mapped(ga.imag)
+
+    def _viewing(self, data: Array) -> Any:
+        entries = self._entries.with_data(data)
+        entries.shared.expose()
+        return self._new(entries)
 
     @or_on_host
     def toarray(self, order: Any = None, out: Any = None) -> Array:
