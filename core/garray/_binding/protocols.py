@@ -49,7 +49,7 @@ def __array__(self: garray, dtype: DTypeLike | None = None, copy: bool | None = 
     if copy or self._layout.is_scalar:
         return download(self)
     # Of its own arrays NumPy would give the same memory here, so a write would be meant for the garray.
-    if "sklearn" in sys.modules and is_wanted_in_place(sys._getframe().f_back):
+    if is_wanted_in_place(self, sys._getframe().f_back):
         return lending.shared_with_host(self)
     return read_only(download(self))
 

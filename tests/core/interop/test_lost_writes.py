@@ -46,8 +46,27 @@ def test_implicit_copy_of_gnumpys_array_is_read_only():
 
 
 def test_library_cannot_lose_its_output(device):
-    with pytest.raises((ValueError, RuntimeError), match="read-only"):
-        ndimage.sobel(ga.arange(4.0), output=ga.zeros(4))
+    with pytest.raises((TypeError, ValueError)):
+        ROWS.dot(ROWS.T, out=ga.zeros((100, 100)))
+    with pytest.raises(ValueError, match="read-only"):
+        np.ma.masked_array(ga.zeros(4)).fill(1)
+
+
+FILTERS = {
+    "sobel": lambda x, out: ndimage.sobel(x, output=out),
+    "gaussian_filter": lambda x, out: ndimage.gaussian_filter(x, 1, output=out),
+    "filter of its own input": lambda x, out: ndimage.uniform_filter(out, 3, output=out),
+    "zoom by one": lambda x, out: ndimage.zoom(x, 1, out),
+    "shift": lambda x, out: ndimage.shift(x, 0.5, out),
+}
+
+
+@pytest.mark.parametrize("case", FILTERS)
+def test_ndimage_writes_its_output(apart_or_not, case):
+    out, expected = ga.asarray(ROWS[::-1]), ROWS[::-1].copy()
+    FILTERS[case](ga.asarray(ROWS), out)
+    FILTERS[case](ROWS, expected)
+    same(out.get(), expected)
 
 
 def test_library_that_copies_what_may_be_shared_still_works(simulation):
