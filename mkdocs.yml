@@ -38,6 +38,7 @@ nav:
       - differences.md
       - reliability.md
       - performance.md
+      - results/README.md
       - changelog.md
   - Extend:
       - conformance.md

@@ -39,6 +39,16 @@ jit = block_until_ready = lambda x: x
 """
 
 
+def published(results, monkeypatch):
+    """The summary, the long tables and the chart of a manual that has only these results."""
+    docs, names = results.with_name("docs"), ("performance.md", "results/README.md", "performance.svg")
+    (docs / "results").mkdir(parents=True)
+    files = [shutil.copy(DOCS / name, docs / name) for name in names]
+    monkeypatch.setattr(sys, "argv", ["write", "box", str(results), "--title=a box", "--commit=abc", f"--docs={docs}"])
+    runpy.run_path(str(DOCS / "write_performance.py"), run_name="__main__")
+    return [file.read_text() for file in files]
+
+
 def test_results_reach_the_terminal_the_file_and_the_manual(tmp_path, capsys, monkeypatch):
     path = tmp_path / "results.json"
     assert main(["bench", "softmax", "adam", *SMALL, "--peers", "numpy", "--json", str(path)]) == 0
@@ -49,11 +59,9 @@ def test_results_reach_the_terminal_the_file_and_the_manual(tmp_path, capsys, mo
     mean = geometric_mean([theirs["seconds"] / cell["seconds"] for cell, theirs in zip(ours, numpy)])
     assert f"{mean:.2f}x numpy" in capsys.readouterr().out
 
-    shutil.copy(DOCS / "performance.md", tmp_path)
-    monkeypatch.setattr(sys, "argv", ["draw", str(path), "--docs", str(tmp_path)])
-    runpy.run_path(str(DOCS / "draw_performance.py"), run_name="__main__")
-    assert f"| adam | {report.cell_text(ours[1])} | " in (tmp_path / "performance.md").read_text()
-    assert "softmax" in ElementTree.parse(tmp_path / "performance.svg").getroot().itertext()
+    _, details, chart = published(path, monkeypatch)
+    assert f"| adam | {report.cell_text(ours[1])} | " in details
+    assert "chains of operations on large arrays, numpy against NumPy" in ElementTree.fromstring(chart).itertext()
 
 
 def test_peer_that_crashes_raises_or_is_wrong_loses_only_that_cell(tmp_path, monkeypatch):
@@ -116,17 +124,15 @@ def test_sweep_runs_only_when_named_and_lists_its_cliffs():
     assert larger.endswith("peer: b (2.0 MB)")
 
 
-def test_sweep_is_checked_apart_from_its_timing_and_summed_up_in_the_manual(tmp_path, monkeypatch):
+def test_sweep_is_checked_apart_from_its_timing_and_summed_up_in_the_manual(tmp_path, monkeypatch, capsys):
     path = tmp_path / "results.json"
     assert main(["bench", "1e3.nanm*", *SMALL, "--peers", "numpy", "--json", str(path)]) == 0
     cells = [row["cells"]["garray numpy"] for row in json.loads(path.read_text())["rows"]]
     assert all(cell["launches"] and cell["seconds"] and "first_call" not in cell for cell in cells)
-    shutil.copy(DOCS / "performance.md", tmp_path)
-    monkeypatch.setattr(sys, "argv", ["draw", str(path), "--table", "cpu", "--docs", str(tmp_path)])
-    runpy.run_path(str(DOCS / "draw_performance.py"), run_name="__main__")
-    page = (tmp_path / "performance.md").read_text()
-    assert "x on 3 rows of 1e3" in page
-    assert "| 1e3.nanmax" not in page
+    assert "x on 3 rows of 1e3" in capsys.readouterr().out
+    summary, details, _ = published(path, monkeypatch)
+    assert "| single calls on a thousand elements |" in summary
+    assert ["| 1e3.nanmax" in page for page in (summary, details)] == [False, True]
 
 
 def test_unknown_workload_lists_the_known_ones(capsys):

@@ -2,8 +2,9 @@
 
     python -m garray_conformance.bench.scripts MANIFEST [--device NAME] [--json FILE] [NAME_OR_KIND ...]
 
-The manifest is a JSON list of `{"name", "kind", "folder", "argv"}`, with folders relative to it. A *first* run starts
-from empty caches, and a *later* one from what that left. Each time is the median of the repeats, which are interleaved.
+The manifest is a JSON list of `{"name", "kind", "folder", "argv"}`, with folders relative to it. A script may also have
+a `"source"`, which is `{"repo", "commit"}`. A *first* run starts from empty caches, and a *later* one from what that
+left. Each time is the median of the repeats, which are interleaved.
 """
 
 from __future__ import annotations
@@ -67,6 +68,7 @@ def measured(script: dict[str, Any], root: Path, options: list[str], repeats: in
         "name": script["name"],
         "kind": script["kind"],
         "extra": script.get("extra", False),
+        "source": script.get("source"),
         "seconds": {name: round(statistics.median(run.seconds for run in runs[name]), 3) for name in _RUNS},
         "megabytes": {name: max(run.megabytes for run in runs[name]) for name in _RUNS},
         "difference": difference(runs["python"][0].output, runs["first"][0].output),
