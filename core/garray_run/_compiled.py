@@ -13,10 +13,15 @@ from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 _CORE = os.path.dirname(os.path.dirname(__file__))
 STAMP = os.path.join(_CORE, "garray_run", "_compiled_from")
 """An editable install leaves a `fingerprint` here: a line for each source that it compiled."""
+_SWITCH = {"0": False, "1": True, "false": False, "true": True, "off": False, "on": True, "no": False, "yes": True}
 
 
 def is_wanted() -> bool:
-    return os.environ.get("GARRAY_COMPILED", "").strip().lower() not in ("0", "false", "off", "no")
+    given = os.environ.get("GARRAY_COMPILED", "")
+    text = given.strip().lower() or "1"
+    if text not in _SWITCH:
+        raise ValueError(f"GARRAY_COMPILED={given!r} is not valid. Choose one of: {', '.join(_SWITCH)}.")
+    return _SWITCH[text]
 
 
 def fingerprint(sources: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ import pytest
 
 import garray as ga
 from garray.backend import settings
+from garray_run import _compiled
 
 
 def python(source, folder, **environment):
@@ -204,3 +205,9 @@ def test_exit_with_work_pending_and_in_flight_is_quiet(device, tmp_path):
         threading.Thread(target=lambda held=x + 1: threading.Event().wait(), daemon=True).start()
     """
     assert python(source, tmp_path, GARRAY_BACKEND=str(device)) == ""
+
+
+def test_bad_value_of_the_switch_for_compiling_is_refused(monkeypatch):
+    monkeypatch.setenv("GARRAY_COMPILED", "maybe")
+    with pytest.raises(ValueError, match=r"GARRAY_COMPILED='maybe'.*0, 1"):
+        _compiled.is_wanted()
