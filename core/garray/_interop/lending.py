@@ -40,6 +40,7 @@ def shared_with_host(x: garray) -> NDArray[Any]:
     """A NumPy array that sees every write to `x`, and whose own writes reach `x`, on any device."""
     if not x.size:
         return download(x)
+    announce(x)
     tape = x._storage.tape
     place = _lend(x) if is_host_memory(tape) else tape.atomically(loans_of(tape).mirror, x)
     return _host_view(x, *place)
