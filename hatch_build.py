@@ -41,7 +41,8 @@ def compile_hot_path(core: Path, scratch: Path) -> list[Path]:
     ]
     for batch in (modules[-1:], modules[:-1]):  # one first, so that a missing compiler shows at once
         options = {"include_path": [str(core)], "compiler_directives": DIRECTIVES, "nthreads": os.cpu_count() or 0}
-        translated = cythonize(batch, build_dir=str(scratch / "c"), quiet=True, **options)
+        cache = "CYTHON_CACHE_DIR" in os.environ  # for one who builds for several Pythons
+        translated = cythonize(batch, build_dir=str(scratch / "c"), quiet=True, cache=cache, **options)
         command: Any = Distribution({"ext_modules": translated}).get_command_obj("build_ext")
         command.build_lib, command.build_temp, command.parallel = str(scratch / "lib"), str(scratch), os.cpu_count()
         command.ensure_finalized()
