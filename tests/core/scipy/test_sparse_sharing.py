@@ -126,7 +126,7 @@ def test_sharing_outlasts_a_visit_to_another_library():
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("format", ["csr", "csc", "coo"])
-def test_reshapes_parts_and_coordinates_share_as_in_scipy(device, format, dtype):
+def test_reshapes_parts_and_coordinates_share_as_in_scipy(simulation, format, dtype):
     def program(xp, module):
         values = np.array([[1, 0, 2 + 1j], [0, 3, 4 - 2j]], np.complex64)
         a = getattr(module, f"{format}_array")(xp.asarray(values if dtype == "complex64" else values.real))
