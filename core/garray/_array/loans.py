@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._array.array import garray
-from garray._array.instructions import copy_as, copy_recipe
+from garray._array.copies import copy_as, copy_recipe
 from garray._record.layout import new_layout
-from garray._record.tape import Entry, Storage, Tape, new_storage
+from garray._record.tape import Tape
+from garray._run.entries import Entry, Storage, new_entry, new_storage
 from garray._run.select import without_dead
 
 CPU, CUDA, EXTENSION, CUDA_MANAGED = 1, 2, 12, 13
@@ -115,9 +116,9 @@ class Loans:
         """Make the pending results that come from the storage, since they must not see a foreign write."""
         tape = self._tape
         derived, results = {storage}, []
-        for recipe, storages, _, _ in tape.entries:
-            if not derived.isdisjoint(storages):
-                for output in storages[: recipe.outputs]:
+        for entry in tape.entries:
+            if not derived.isdisjoint(entry.storages):
+                for output in entry.outputs:
                     if not output.is_referenced():
                         derived.add(output)
                     else:
@@ -129,7 +130,7 @@ class Loans:
             tape.drain()
 
     def _run_now(self, entry: Entry) -> None:
-        mirrors = {each: each.lasting_loan for each in entry[1] if type(each.lasting_loan) is Mirror}
+        mirrors = {each: each.lasting_loan for each in entry.storages if type(each.lasting_loan) is Mirror}
         ending = [storage for storage, mirror in mirrors.items() if not mirror.is_borrowed()]
         tape, added = self._tape, [*map(self._refill, mirrors, mirrors.values()), *self._without_overlap(entry)]
         try:
@@ -139,7 +140,7 @@ class Loans:
             for storage in ending:
                 storage.lasting_loan = storage.loan = None
                 del mirrors[storage]
-            for output in entry[1][: entry[0].outputs]:
+            for output in entry.outputs:
                 tape.realize(output)
                 if output in mirrors:
                     tape.download(output, 0, mirrors[output].data)
@@ -158,21 +159,20 @@ class Loans:
 
     def _copy(self, target: Storage, source: Storage) -> Entry:
         layout = new_layout((source.nbytes,), np.dtype(np.uint8))
-        return copy_recipe(self._tape, layout), (target, source), (0, 0), ()
+        return new_entry(copy_recipe(self._tape, layout), (target, source), (0, 0), ())
 
     def _without_overlap(self, entry: Entry) -> list[Entry]:
         """The entry, after copies of any other storages that overlap an output: the planner knows of no such thing."""
-        recipe, storages, offsets, scalars = entry
-        outputs = storages[: recipe.outputs]
         copies: dict[Storage, Storage] = {}
         entries: list[Entry] = []
-        for source in storages[recipe.outputs :]:
-            if source not in outputs and source not in copies and any(map(source.overlaps, outputs)):
+        for source in entry.inputs:
+            if source not in entry.outputs and source not in copies and any(map(source.overlaps, entry.outputs)):
                 copies[source] = new_storage(self._tape, source.nbytes)
                 entries.append(self._copy(copies[source], source))
         if not copies:
             return [entry]
-        return [*entries, (recipe, tuple(copies.get(storage, storage) for storage in storages), offsets, scalars)]
+        storages = tuple([copies.get(storage, storage) for storage in entry.storages])
+        return [*entries, new_entry(entry.operation, storages, entry.offsets, entry.scalars)]
 
 
 @functools.cache

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garray._array.array import garray, host_copy, new_array
+from garray._array.copies import copy_as
 from garray._array.dtypes import held_as
-from garray._array.instructions import copy_as
 from garray._record.layout import memory_order, new_layout
 from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
@@ -52,9 +52,8 @@ def announce(array: garray) -> None:
 def download(array: garray) -> NDArray[Any]:
     if observers:
         announce(array)
-    storage = array._storage
     # A lasting loan may be a mirror, whose writes reach the buffer only when an operation is recorded.
-    is_ready = storage.known is not None or (array._layout.dense and storage.lasting_loan is None)
+    is_ready = array._is_known or (array._layout.dense and array._storage.lasting_loan is None)
     return host_copy(array if is_ready else copy_as(array))
 
 
