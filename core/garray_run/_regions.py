@@ -187,7 +187,7 @@ class Region:
         return False
 
     def consumes(self, function: Any, name: str) -> bool:
-        """Whether a name still stands for the builtin that runs a generator to its end, and lets nothing else see it."""
+        """Whether a name still stands for the builtin that runs a generator at once, and lets nothing else see it."""
         return function is _CONSUMERS[name]
 
     def arm_module(self, name: str) -> None:

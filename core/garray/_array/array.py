@@ -189,7 +189,9 @@ def _lone(x: Any) -> Any:
     """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""
     if x._get_layout().is_scalar and isinstance(known := x._raw_storage.known, np.floating | np.integer):
         return known
-    return host_copy(x) if x._raw_layout.size == 1 else np.empty(min(x.size, 2), x.dtype)
+    if x._raw_layout.size != 1:
+        return np.empty(min(x.size, 2), x.dtype)
+    return host_copy(x if x._raw_storage.lasting_loan is None else x.copy())  # recording brings in a mirror's writes
 
 
 class garray(Fields, Methods, Protocols):

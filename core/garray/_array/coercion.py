@@ -139,7 +139,16 @@ def _converted(data: Any, dtype: DType | None, items: Sequence[Any], beside: Seq
     given = np.asarray(data)
     held = {item.dtype for item in items if isinstance(item, np.inexact)}
     held |= {np.asarray(item).dtype for item in items if scalar_kind(item) is None and hasattr(item, "__array__")}
-    return narrowed_in_range(given, [*beside, *held])
+    host = narrowed_in_range(given, [*beside, *held])
+    return given if host is not given and _loses_whole_digits(given, host) else host
+
+
+def _loses_whole_digits(given: NDArray[Any], rounded: NDArray[Any]) -> bool:
+    """Whether float32 spoils a number such as the date 20240305. A constant such as 1.496e11 has no digit to lose."""
+    if given.dtype.kind != "f" or np.vdot(given, given) <= 2.0**48:  # the quick way to see that none is over 2**24
+        return False
+    sizes = abs(given[(abs(given) > 2**24) & (abs(given) < 2**53) & (given != rounded)])
+    return bool((sizes % 10.0 ** (np.floor(np.log10(sizes)) - 6)).any())  # a digit after the seventh
 
 
 def narrowed_in_range(host: NDArray[Any], operands: Sequence[Kind] = ()) -> NDArray[Any]:

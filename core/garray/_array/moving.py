@@ -5,6 +5,7 @@ from __future__ import annotations
 from garray._array.array import garray, new_array
 from garray._array.copies import copy_as
 from garray._array.dtypes import DType
+from garray._array.loans import catch_up
 from garray._array.transfer import announce, download, upload
 from garray._record.layout import layout_of
 from garray._record.tape import Tape
@@ -21,6 +22,7 @@ def moved(x: garray, target: Tape, dtype: DType | None) -> garray:
         return upload(host if dtype is None else host.astype(dtype, copy=False), target)
     announce(x)
     target.require([x.dtype])
+    catch_up(x)
     x = x if x._layout.dense else copy_as(x)
     result = new_array(target, layout_of(x.shape, x._layout.strides, x.dtype, True, False))
     names = list(devices.started)  # the order in which a fork takes the locks

@@ -70,7 +70,7 @@ def _numpys_own(bits: Any, twins: Twins, size: Any, low: Any = 0, high: Any = 1)
 
 @functools.lru_cache(maxsize=16)
 def _tables(rows: int) -> tuple[list[Any], ...]:
-    """The sums and the powers at each row's start, and the sums for the columns. Each is two arrays: high and low words."""
+    """The sums and the powers at each row's start, and the sums for the columns, each as its high and low words."""
     columns, power, total = [], 1, 0
     for _ in range(_COLUMNS):
         total, power = (total + power) % _MODULUS, power * _MULTIPLIER % _MODULUS

@@ -27,9 +27,8 @@ def checked(engine: Any, array: Any, key: Any, *value: Any) -> tuple[Any, ...]:
     widths = [item.ndim if _is_mask(item) else int(item is not None and item is not ...) for item in items]
     axis = 0
     for item, width in zip(items, widths):
-        if type(item) is np.ndarray and not _is_mask(item):
-            if not _is_in_range(engine, item, array.shape[axis]):
-                raise DeclinedError("an index is out of range")
+        if type(item) is np.ndarray and not _is_mask(item) and not _is_in_range(engine, item, array.shape[axis]):
+            raise DeclinedError("an index is out of range")
         axis += array.ndim - sum(widths) if item is ... else width
     return items
 

@@ -166,7 +166,7 @@ def test_scikit_learn_writes_in_place_just_when_asked(apart_or_not, case, copy):
 def test_result_of_scikit_learn_is_the_same_memory_until_it_dies(apart_or_not):
     def program(x):
         result = preprocessing.binarize(x, threshold=7, copy=False)
-        yield x.sum().item(), x.item(9)
+        yield float(x[2, 1, ...]), x.sum().item(), x.item(9)
         x[0] += 2
         result[1] = 5
         yield result.tolist(), (x * 2).tolist()

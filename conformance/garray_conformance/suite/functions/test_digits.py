@@ -78,3 +78,16 @@ def test_python_float_and_numpys_do_not_share_a_cached_dtype():
 @pytest.mark.parametrize("case", BEYOND_FLOAT32)
 def test_number_beyond_the_range_of_float32_is_kept(case, number):
     agree(BEYOND_FLOAT32[case], number, double=True)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [20240305.0, [20240305, 0.5], [[np.nan, -1700000001.25]], [np.int64(20240305), 0.5], [1e300, 20240305.0] * 50],
+)
+def test_dates_and_times_among_python_floats_are_kept(data):
+    assert np.array_equal(ga.array(data).get(), np.array(data), equal_nan=True)
+
+
+def test_constants_and_fractions_have_the_default_float():
+    data = [0.1, 1 / 3, np.pi, 1.496e11, 6.02214076e23, 2.0**40, 16777216.0, np.inf, np.nan]
+    assert ga.array(data).dtype == ga.zeros(1).dtype
