@@ -14,7 +14,7 @@ from typing import Any
 
 from garray_run import _conditions
 from garray_run._answers import answer
-from garray_run._callees import CHEAP, DRAW, FUSES, INDEXED, NUMPY_ONLY, Callee
+from garray_run._callees import CHEAP, DRAW, FUSES, INDEXED, NUMPY_ONLY, Callee, is_jumpable
 from garray_run._devices import tiers
 from garray_run._ledger import LARGE, cost_of, ledger
 from garray_run._measures import VIEW, elements, form_of
@@ -22,6 +22,8 @@ from garray_run._native import itemsize_of, thread_id
 from garray_run._values import FOREIGN, kinds, largest
 
 _QUICK_POWERS = frozenset((-1, 0.5, 1, 2))
+_UNIFORM = 3.0
+"""As `Callee.cost`, for a draw of one word."""
 _LONGEST_STAY = 2**16
 """The collector is off while a thread is open, so after so many operations it gets a turn."""
 _OUTPUTS = {"out": None, "output": None, "key": None, "copy": True, "overwrite_input": False, "overwrite_x": False}
@@ -46,6 +48,8 @@ class Thread:
         self.knows_refusal = False
         self.was_collecting = False
         self.operations = 0
+        self.steady: Any = None
+        """The loop that is being watched or replayed, if there is one."""
 
 
 class _Local(threading.local):
@@ -60,6 +64,8 @@ _lock = threading.RLock()
 """Held by the thread that is open."""
 observers: list[Any] = []
 """Each is called with the device that an operation went to and None, or with None and why it stayed in NumPy."""
+loop_observers: list[Any] = []
+"""Each is called, at a loop's line, with why it is run turn by turn."""
 
 
 def current() -> Thread:
@@ -79,6 +85,13 @@ def settle(thread: Thread) -> None:
         except KeyboardInterrupt:  # it waits until the host's memory is true
             _close(thread)
             raise
+
+
+def unsteady(thread: Thread, why: str | None) -> None:
+    """Stop watching or replaying a loop. The thread has one."""
+    steady, thread.steady = thread.steady, None
+    steady.why_not = why if steady.replay is None else None
+    steady.end()
 
 
 def interrupt(thread: Thread) -> None:
@@ -104,6 +117,8 @@ def _close(thread: Thread) -> None:
         return
     thread.is_busy = True
     try:
+        if thread.steady is not None:
+            unsteady(thread, "it runs code that is not rewritten")
         engine.settle()
     finally:
         thread.is_busy = False
@@ -179,7 +194,9 @@ def _offered(
     is_large, nbytes = size >= LARGE, float(size) * _itemsize(args)
     cost = cost_of(_weight(callee, args), size, nbytes)
     where = callee.engine
-    if callee.measure == DRAW and ledger.draws_on_device and is_large:
+    if callee.measure == DRAW and (is_large or ledger.forced) and is_jumpable(callee, args, options):
+        where, cost = FUSES, cost_of(_UNIFORM, size, nbytes)
+    elif callee.measure == DRAW and ledger.draws_on_device and is_large:
         where = FUSES
     if thread.engine is None and not thread.knows_refusal and kinds.array is not None:
         thread.refusal, thread.knows_refusal = _conditions.refusal(ledger.forced), True
@@ -209,15 +226,15 @@ def _offered(
             _open(thread)
         if thread.engine is None:
             return None
-    if thread.is_careful and target is not None and not _writes_no_more(thread.engine, callee, args, target):
+    if thread.is_careful and target is not None and not _writes_no_more(thread.engine, callee, args, options, target):
         return _observe(None, "another thread may be writing the rest of the array", is_large)
     return _offload(thread, callee, args, options, target, is_large, cost, kept)
 
 
-def _writes_no_more(engine: Any, callee: Callee, args: tuple[Any, ...], target: Any) -> bool:
+def _writes_no_more(engine: Any, callee: Callee, args: tuple[Any, ...], options: Any, target: Any) -> bool:
     """Whether the engine would store only the elements that NumPy does. A mask, or a copy that comes back, has more."""
     if callee.measure != INDEXED:
-        return engine.twins.is_written_alone(target)
+        return not (options and "where" in options) and engine.twins.is_written_alone(target)
     return form_of(target, args[1]) == VIEW and engine.twins.is_written_alone(target[args[1]])
 
 
@@ -278,6 +295,12 @@ def _itemsize(args: tuple[Any, ...]) -> int:
             itemsize = itemsize_of(x)
             widest = itemsize if itemsize > widest else widest
     return widest or 8
+
+
+def note_unsteady_loop(why: str | None) -> None:
+    if why is not None:
+        for observer in loop_observers:
+            observer(f"the loop is not replayed, since {why}")
 
 
 def _observe(device: str | None, why: str | None, matters: bool) -> None:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import gc
+import sys
 from typing import Any
 
 from garray_run._callees import (
     ASSIGN,
+    BLENDS,
     GATHER,
     OPERATORS,
     SCATTER,
     SELECT,
+    callee_of,
 )
-from garray_run._dispatch import Thread, attempt, interrupt, reveal
+from garray_run._dispatch import Thread, attempt, interrupt, reveal, unsteady
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import ELEMENT, GATHERED, MASKED, OTHER, VIEW, form_of
 from garray_run._native import size_of
@@ -64,6 +67,8 @@ def _is_small(a: Any) -> bool:
 def operated(thread: Thread, name: str, args: tuple[Any, ...], kept: bool) -> Any:
     """An `Answer`, or None if Python may go ahead. So too for `indexed` and `assigned`."""
     a, b = args[0], args[-1]
+    if type(a) is list and thread.steady is not None and name.startswith("i"):
+        unsteady(thread, "it changes a list")
     if type(a) is kinds.array or type(b) is kinds.array:
         if thread.engine is None and not ledger.forced and _is_small(a) and _is_small(b):
             return None
@@ -85,7 +90,9 @@ def operated(thread: Thread, name: str, args: tuple[Any, ...], kept: bool) -> An
 def is_plain_item(container: Any, key: Any) -> bool:
     """Whether getting or setting it runs no code but the interpreter's."""
     kind = type(container)
-    return (kind is list or kind is tuple or kind is dict or kind in kinds.scalars) and not largest(key)
+    if kind is dict:  # a module's variables are not just items
+        return not largest(key) and "__name__" not in container
+    return (kind is list or kind is tuple or kind in kinds.scalars) and not largest(key)
 
 
 def indexed(thread: Thread, array: Any, key: Any, kept: bool) -> Any:
@@ -110,3 +117,14 @@ def assigned(thread: Thread, array: Any, key: Any, value: Any) -> Any:
         return None
     is_blend = form == MASKED and type(key) is kinds.array and type(value) in kinds.numbers
     return attempt(thread, ASSIGN if form == VIEW or is_blend else SCATTER, (array, key, value), None, True)
+
+
+def blended(thread: Thread, name: str, array: Any, mask: Any, value: Any) -> bool:
+    """Whether the engine has done `array[mask] += value` or its like at full size, which needs no count of the mask."""
+    if type(array) is not kinds.array or type(mask) is not kinds.array or type(value) not in kinds.numbers:
+        return False
+    if ledger.engine is None or mask.dtype.kind != "b" or mask.shape != array.shape or array.dtype.kind == "c":
+        return False
+    callee = callee_of(getattr(sys.modules["numpy"], BLENDS[name]))
+    options = {"out": array, "where": mask}
+    return callee is not None and attempt(thread, callee, (array, value), options, True) is not None
