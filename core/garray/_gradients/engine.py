@@ -118,6 +118,14 @@ def outline_of(recipe: Recipe) -> Form:
     return recipe.pattern.blank
 
 
+def shifts_of(form: Form, scalars: tuple[Any, ...]) -> dict[int, int] | None:
+    """By axis, if the entry is a `roll`."""
+    if form.name != "roll":
+        return None
+    counters = form.accesses[form.arrays :]
+    return {counter.strides.index(1): shift for counter, shift in zip(counters, scalars[::3]) if 1 in counter.strides}
+
+
 def record_again(
     recipe: Recipe, operands: Sequence[garray], offsets: tuple[int, ...], scalars: tuple[Any, ...]
 ) -> None:

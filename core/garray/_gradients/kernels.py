@@ -44,6 +44,8 @@ class Rule:
         last = effect if isinstance(effect, Scatter) else form.nodes[effect.args[0]]
         self.op = last.op if isinstance(last, Scatter | Fold) else None
         self.views = [_view_of(form, operand) for operand in range(form.arrays)]
+        self.walks = [engine.layout(form.shape, x.strides, x.dtype) for x in form.accesses[: form.arrays]]
+        """Each operand's view with its broadcasts, which `views` leave out."""
         self.result = distinct_part(self.views[0])[0]
         self.dtype, self.is_whole = form.accesses[0].dtype, form.whole
         self.order = tuple(engine.memory_order(form.shape, [access.strides for access in form.accesses[: form.arrays]]))
@@ -64,9 +66,8 @@ class Rule:
     def _source(self, number: int, ordinary_scalars: bool) -> _Source:
         node = self.outline.nodes[number]
         assert isinstance(node, Load | Gather)
-        access = self.form.accesses[node.operand]
-        layout, repeats, overlaps = distinct_part(engine.layout(self.form.shape, access.strides, access.dtype))
-        places = formulas.places_of(self.outline, number) if overlaps or access.scattered else None
+        layout, repeats, overlaps = distinct_part(self.walks[node.operand])
+        places = formulas.places_of(self.outline, number) if overlaps or isinstance(node, Gather) else None
         share = formulas.share_of(self.outline, number, ordinary_scalars)
         return _Source(node.operand, share, places, layout, repeats, len(share.nodes) == 1 and self.op is None)
 
@@ -115,6 +116,10 @@ class Step:
             g = self._unscattered(adjoint)
         for source in sources:
             variable: Variable = self.variables[source.operand]
+            if source.places is not None and (shifts := engine.shifts_of(rule.form, self.scalars)):
+                back = ga.roll(g, [-shift for shift in shifts.values()], list(shifts))  # it fuses, unlike a scatter
+                adjoints.add(variable, rule.walks[source.operand], offsets[source.operand], back)
+                continue
             share = g if source.is_unchanged else self._evaluate(source.share, g)
             if source.places is not None:
                 memory = adjoints[variable].memory(share.dtype)

@@ -135,7 +135,7 @@ class _Call:
 
 def _argument(leaf: Any, typed: Sequence[Any]) -> Array:
     """A Python number takes the device of the arrays beside it, and double precision if one of them has that."""
-    if not isinstance(leaf, Array | np.ndarray | np.generic | float | complex | int):
+    if not isinstance(leaf, Array | np.generic | float | complex | int) and type(leaf) not in (np.ndarray, np.memmap):
         raise TypeError(
             f"A gradient is by arrays and numbers, or tuples, lists and dicts of them, not by a {type(leaf).__name__}."
         )

@@ -156,6 +156,18 @@ def test_gradient_of_an_elementwise_loss_is_one_kernel():
     assert ga.stats().launches == launches + 1
 
 
+@pytest.mark.parametrize(
+    "stencil", [lambda u: u[:-4] + u[1:-3] + u[3:-1] + u[4:], lambda u: sum(ga.roll(u, k) for k in (-2, -1, 1, 2))]
+)
+def test_gradient_of_a_stencil_is_a_stencil(stencil):
+    value, pullback = ga.vjp(stencil, ga.asarray(np.ones(1000)))
+    weights = ga.asarray(np.ones(value.shape))
+    ga.flush()
+    launches = ga.stats().launches
+    assert pullback(weights)[0].get()[500] == 4
+    assert ga.stats().launches <= launches + 3
+
+
 @pytest.mark.parametrize("name", [name for name in CATALOGUE if CATALOGUE[name].group == "gradients"])
 def test_task_of_the_benchmark_agrees_with_its_gradient_by_hand(name):
     workload = CATALOGUE[name]

@@ -219,6 +219,7 @@ def test_index_out_of_range_raises_when_the_gradient_is_read():
     [
         (ga.sin, 1, "floats"),
         (ga.sin, "1", "not by a str"),
+        (ga.sum, np.ma.ones(2), "not by a MaskedArray"),
         (ga.sin, np.ones(2), r"shape \(2,\)"),
         (ga.argmax, np.ones(2), "int64"),
         (lambda x: (x, x), 1.0, "has_aux"),
