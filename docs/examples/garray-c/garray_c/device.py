@@ -53,7 +53,11 @@ class CDevice(HostDevice, CompiledDevice):
         version = subprocess.run([*compiler, "--version"], capture_output=True, text=True, check=True).stdout
         self.compiler = " ".join(self.command)
         self.info = DeviceInfo(
-            name=f"{platform.machine()} CPU", driver=version.splitlines()[0], max_row_length=2**15, survives_fork=True
+            name=f"{platform.machine()} CPU",
+            driver=version.splitlines()[0],
+            max_row_length=2**15,
+            survives_fork=True,
+            repeatable_scatters=True,  # one core does them in order
         )
 
     def compile(self, source: str) -> bytes:
