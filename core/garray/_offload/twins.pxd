@@ -2,7 +2,8 @@ cimport cython
 
 from garray._array.array cimport Fields, array_on, new_array
 from garray._record.layout cimport Layout, layout_of
-from garray._record.tape cimport Storage, Tape
+from garray._record.tape cimport Tape
+from garray._run.entries cimport Storage
 from garray_run._native cimport address_of, base_of, id_of, is_writeable, itemsize_of, kind_of, owns_data, references_to, size_of, walk_of
 
 cdef object _ndarray, _empty
@@ -15,7 +16,7 @@ cdef class Twin:
     cdef public Fields array
     cdef Layout made_as
     cdef Py_ssize_t address
-    cdef public bint is_stale
+    cdef public bint is_stale, is_kept
 
     cdef Py_ssize_t holders(self) except -1
     cdef Py_ssize_t start(self) except -1
@@ -36,7 +37,7 @@ cdef class Twins:
     cdef readonly bint is_on_host
     cdef Py_ssize_t pinned, _unpruned
     cdef dict _layouts, _rents
-    cdef list _spare
+    cdef list _spare, _kept
 
     @cython.locals(layout=Layout)
     cpdef Layout layout(self, array)

@@ -9,6 +9,7 @@ goes at once, and the work that would have made it fuses away. This is the hot p
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import gcd
 from typing import Any
 
@@ -53,7 +54,7 @@ class DeclinedError(Exception):
 
 
 class Twin:
-    __slots__ = ("address", "array", "extremes", "is_stale", "made_as", "owner")
+    __slots__ = ("address", "array", "extremes", "is_kept", "is_stale", "made_as", "owner")
 
     owner: Any
     array: Any
@@ -61,6 +62,8 @@ class Twin:
     address: int
     """The owner's, or 0 until that is needed."""
     is_stale: bool
+    is_kept: bool
+    """Whether it stays though its owner is dead."""
     made_as: Layout | None
     """For a result, NumPy's layout of it, by which its owner is found for another result once it is dead."""
     extremes: tuple[int, int] | None
@@ -68,6 +71,15 @@ class Twin:
 
     def holders(self) -> int:
         return references_to(self.owner)
+
+    def is_held(self) -> bool:
+        """Whether the program can still reach the owner."""
+        return self.holders() > _NO_HOLDERS
+
+    def note_write(self) -> None:
+        """For a write that is not on the tape."""
+        self.is_stale, self.extremes = True, None
+        self.array._storage.writes += 1
 
     def start(self) -> int:
         if not self.address:
@@ -78,7 +90,7 @@ class Twin:
 def _new_twin(owner: Any, array: Any, is_stale: bool) -> Twin:
     twin = Twin.__new__(Twin)
     twin.owner, twin.array, twin.is_stale, twin.address, twin.extremes = owner, array, is_stale, 0, None
-    twin.made_as = None
+    twin.made_as, twin.is_kept = None, False
     return twin
 
 
@@ -120,6 +132,16 @@ class Twins:
         self._spare: list[Twin] = []
         """Dead results whose bytes were never touched. To use one again is quicker than to make an array."""
         self._unpruned = 0
+        self._kept: list[Any] | None = None
+
+    def keep(self, twins: Iterable[Twin] | None) -> None:
+        """Keep these twins, and whatever is uploaded from now on, until this is called again."""
+        for kept in self._kept or ():
+            if type(kept) is Twin:
+                kept.is_kept = False
+        self._kept = None if twins is None else [*twins]
+        for kept in self._kept or ():
+            kept.is_kept = True
 
     def layout(self, array: Any) -> Layout:
         """How the engine walks the array, in the dtype that it computes in."""
@@ -160,18 +182,21 @@ class Twins:
             if not self._shares(owner) and self._rents_part(array, owner):
                 if writing:
                     raise DeclinedError("it writes a small part of an array that is on the host")
-                return upload(np.asarray(array, layout.dtype), self.tape)
+                part = upload(np.asarray(array, layout.dtype), self.tape)
+                if self._kept is not None:
+                    self._kept.append(part)
+                return part
             twin = self._adopt(owner)
         whole = twin.array
         if array is owner:
             return whole
-        if not _is_alike(array, owner, layout, whole._raw_layout):
+        if not _is_alike(array, owner, layout, whole._layout):
             raise DeclinedError("the memory is viewed as another dtype")
         offset, itemsize = address_of(array) - twin.start(), itemsize_of(array)
         offset, spare = offset // itemsize, offset % itemsize
         if spare or (writing and 0 in layout.strides and not layout.dense):
             raise DeclinedError("the view is not aligned, or overlaps itself")
-        return array_on(whole._raw_storage, layout, offset, whole)
+        return array_on(whole._storage, layout, offset, whole)
 
     def _shares(self, owner: Any) -> bool:
         is_large = size_of(owner) * itemsize_of(owner) >= _SMALLEST_SHARED
@@ -196,15 +221,18 @@ class Twins:
             raise DeclinedError("the memory belongs to a subclass, or has gaps")
         twin = _new_twin(owner, new_array(self.tape, layout), False)
         if self._shares(owner) and self._share(twin):
-            twin.array._raw_storage.has_contents = True
+            twin.array._storage.has_contents = True
         else:
-            self.tape.upload(twin.array._raw_storage, np.asarray(owner.ravel("K"), layout.dtype).view(_BYTE))
+            self.tape.upload(twin.array._storage, np.asarray(owner.ravel("K"), layout.dtype).view(_BYTE))
         self._add(twin)
+        if self._kept is not None:
+            twin.is_kept = True
+            self._kept.append(twin)
         return twin
 
     def _share(self, twin: Twin) -> bool:
         """The buffer holds the twin, and so the bytes, for as long as pending work needs them."""
-        storage, start = twin.array._raw_storage, twin.start()
+        storage, start = twin.array._storage, twin.start()
         if start % _GRAIN == 0:
             storage.buffer = self.tape.device.borrow(start, -(-storage.nbytes // _GRAIN) * _GRAIN, twin)
             storage.span = range(start, start + storage.nbytes)
@@ -234,7 +262,7 @@ class Twins:
         if self._unpruned >= len(self.by_owner) + _FEW * _FEW:
             self.prune()
         if self.pinned > _MOST_PINNED:
-            shared = {storage for entry in self.tape.entries for storage in entry[1] if storage.span is not None}
+            shared = {storage for entry in self.tape.entries for storage in entry.storages if storage.span is not None}
             self.pinned = sum([storage.nbytes for storage in shared if not storage.is_referenced()])
             if 2 * self.pinned > _MOST_PINNED:
                 del shared
@@ -245,10 +273,10 @@ class Twins:
         self._unpruned = 0
         dead = []
         for twin in self.by_owner.values():
-            if twin.holders() <= _NO_HOLDERS:
+            if twin.holders() <= _NO_HOLDERS and not twin.is_kept:
                 dead.append(twin)
         for twin in dead:
-            storage = twin.array._raw_storage
+            storage = twin.array._storage
             if storage.span is not None and self.tape.entries:
                 self.pinned += storage.nbytes
             elif storage.span is None and twin.made_as is not None and twin.is_stale:
@@ -261,7 +289,7 @@ class Twins:
         self.prune()
         if self.is_on_host:
             for twin in self.by_owner.values():
-                if twin.is_stale and twin.array._raw_storage.buffer is None and self._shares(twin.owner):
+                if twin.is_stale and twin.array._storage.buffer is None and self._shares(twin.owner):
                     self._share(twin)
 
     def drop(self, twin: Twin) -> None:
@@ -272,7 +300,7 @@ class Twins:
         """No work is pending, so nothing needs their bytes either."""
         while self.by_owner:
             twin = self.by_owner.popitem()[1]
-            twin.array._raw_storage.release()
+            twin.array._storage.release()
             twin.array = twin.owner = None
         self._rents.clear()
         self._spare.clear()
