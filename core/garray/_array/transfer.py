@@ -52,7 +52,9 @@ def announce(array: garray) -> None:
 def download(array: garray) -> NDArray[Any]:
     if observers:
         announce(array)
-    return host_copy(array if array._layout.dense or array._is_known else copy_as(array))
+    # A lasting loan may be a mirror, whose writes reach the buffer only when an operation is recorded.
+    is_ready = array._is_known or (array._layout.dense and array._storage.lasting_loan is None)
+    return host_copy(array if is_ready else copy_as(array))
 
 
 def read_only(copy: NDArray[Any]) -> NDArray[Any]:
