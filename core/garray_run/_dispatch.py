@@ -194,10 +194,11 @@ def _offered(
     is_large, nbytes = size >= LARGE, float(size) * _itemsize(args)
     cost = cost_of(_weight(callee, args), size, nbytes)
     where = callee.engine
-    if callee.measure == DRAW and (is_large or ledger.forced) and is_jumpable(callee, args, options):
-        where, cost = FUSES, cost_of(_UNIFORM, size, nbytes)
-    elif callee.measure == DRAW and ledger.draws_on_device and is_large:
-        where = FUSES
+    if callee.measure == DRAW and is_large:
+        if ledger.draws_on_device:
+            where = FUSES
+        elif is_jumpable(callee, args, options):
+            where, cost = FUSES, cost_of(_UNIFORM, size, nbytes)
     if thread.engine is None and not thread.knows_refusal and kinds.array is not None:
         thread.refusal, thread.knows_refusal = _conditions.refusal(ledger.forced), True
     if thread.refusal is not None or thread.is_busy:

@@ -16,12 +16,13 @@ from garray._array.views import reshaped
 from garray._offload.outcomes import Result
 from garray._offload.twins import DeclinedError, Twins
 from garray._record.program import Value
-from garray_run._callees import Callee, is_jumpable
+from garray_run._callees import Callee
+from garray_run._ledger import ledger
 
 _MULTIPLIER, _MODULUS, _WORD = 0x2360ED051FC65DA44385DF649FCCF645, 2**128, 2**64
 _COLUMNS = 512
 _UINT64, _HALF = np.dtype(np.uint64), 2**32 - 1
-_PARAMETERS = {"random": {"size": None}, "uniform": {"low": 0.0, "high": 1.0, "size": None}}
+_PARAMETERS = {"random": ("size",), "uniform": ("low", "high", "size")}
 
 Drawn = tuple[garray, Result, Callable[[], None] | None]
 """The numbers, how NumPy lays them out, and what to call once they are sure to be used."""
@@ -32,7 +33,7 @@ def drawn(callee: Callee, args: tuple[Any, ...], options: dict[str, Any], twins:
     name, values = callee.name.rpartition(".")[2], (*given, *options.values())
     if any(type(x) is np.ndarray for x in values):
         raise DeclinedError("a parameter is an array")
-    if is_jumpable(callee, args, options):
+    if not ledger.draws_on_device:
         x, advance = _numpys_own(generator.bit_generator, twins, **dict(zip(_PARAMETERS[name], given)), **options)
     else:  # `--fast-random`: the engine's own stream, which the program's generator seeds
         kind = getattr(importlib.import_module("garray.random"), type(generator).__name__)
@@ -107,6 +108,6 @@ def _double(a_high: Value, a: Value, b_high: Value, b: Value, c_high: Value, c: 
 
 
 _LOW, _HIGH, _DOUBLE = (
-    Elementwise(f"PCG64{compute.__name__.replace('_', ' ')}", compute, lambda kinds, _: [_UINT64] * len(kinds))  # type: ignore[arg-type]
+    Elementwise(f"PCG64{compute.__name__.replace('_', ' ')}", compute, lambda kinds, _: [_UINT64] * len(kinds))
     for compute in (_low, _high, _double)
 )

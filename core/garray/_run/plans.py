@@ -134,7 +134,8 @@ class Plans:
         if self.planned_at_first_sight < allowance:
             self.planned_at_first_sight += len(entries)
             return True
-        if any(one.size > _LONGEST_UNPLANNED or one.pattern.depends_on_order for one in operations):
+        longest = min(_LONGEST_UNPLANNED, self.limits.live_bytes // 64)
+        if any(one.size > longest or one.pattern.depends_on_order for one in operations):
             return True
         problem.spent += sum([_LAUNCH_COST + one.size for one in operations])
         if problem.spent < _PLANNING_COST * len(entries):
