@@ -101,15 +101,17 @@ if _typing.TYPE_CHECKING:
 
     from garray import random as random
     from garray._debug.profile import Profile as Profile, profile as profile
-    from garray._gradients.controls import (
-        checkpoint as checkpoint,
-        custom_vjp as custom_vjp,
-        stop_gradient as stop_gradient,
-    )
-    from garray._gradients.transforms import grad as grad, value_and_grad as value_and_grad, vjp as vjp
     from garray._kernels.call import kernel as kernel
     from garray._kernels.translate import atomic_add as atomic_add
     from garray_run._decorator import accelerate as accelerate
+
+    # The gradients are built on this module's names, so it cannot import theirs.
+    grad: _typing.Callable[..., _typing.Callable[..., _typing.Any]]
+    value_and_grad: _typing.Callable[..., _typing.Callable[..., tuple[_typing.Any, _typing.Any]]]
+    vjp: _typing.Callable[..., tuple[_typing.Any, ...]]
+    stop_gradient: _typing.Callable[[_typing.Any], _typing.Any]
+    custom_vjp: _typing.Callable[..., _typing.Any]
+    checkpoint: _typing.Callable[[_typing.Callable[..., _typing.Any]], _typing.Callable[..., _typing.Any]]
 else:
     __all__ = sorted(
         {name for name in globals() if not name.startswith("_")} - {"backend"}
