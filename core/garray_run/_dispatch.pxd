@@ -46,6 +46,7 @@ cdef long long _with_options(long long most, dict options, target) except -2
 cdef _offered(Thread thread, Callee callee, tuple args, options, target, long long size, bint kept)
 
 cdef _offload(Thread thread, Callee callee, tuple args, options, target, bint is_large, double cost, bint kept)
+cdef bint _may_hold_garbage(Thread thread) except -1
 cdef double _weight(Callee callee, tuple args) except -1
 
 @cython.locals(widest=int, itemsize=int)

@@ -24,8 +24,8 @@ from garray_run._values import FOREIGN, kinds, largest
 _QUICK_POWERS = frozenset((-1, 0.5, 1, 2))
 _UNIFORM = 3.0
 """As `Callee.cost`, for a draw of one word."""
-_LONGEST_STAY = 2**16
-"""The collector is off while a thread is open, so after so many operations it gets a turn."""
+_LONGEST_STAY, _MOST_TWINS = 2**12, 2**8
+"""The collector is off while a thread is open. It gets a turn after so many operations, if so many arrays are alive."""
 _OUTPUTS = {"out": None, "output": None, "key": None, "copy": True, "overwrite_input": False, "overwrite_x": False}
 """A callee that is given another value for one of these may write to an argument, or call it."""
 
@@ -211,7 +211,7 @@ def _offered(
         return _observe(None, f"the engine does not do {callee.name} as NumPy does", is_large)
     if ledger.forced and ledger.engine is None:
         ledger.expect(1e18, 2e18, 0)
-    if thread.engine is not None and (thread.engine is not ledger.engine or thread.operations > _LONGEST_STAY):
+    if thread.engine is not None and (thread.engine is not ledger.engine or _may_hold_garbage(thread)):
         settle(thread)
     engine = ledger.engine
     if engine is None:
@@ -230,6 +230,13 @@ def _offered(
     if thread.is_careful and target is not None and not _writes_no_more(thread.engine, callee, args, options, target):
         return _observe(None, "another thread may be writing the rest of the array", is_large)
     return _offload(thread, callee, args, options, target, is_large, cost, kept)
+
+
+def _may_hold_garbage(thread: Thread) -> bool:
+    """Garbage that holds no array of the engine's takes a thousand times as long to matter."""
+    if thread.operations < _LONGEST_STAY or thread.operations % _LONGEST_STAY:
+        return False
+    return len(thread.engine.twins.by_owner) > _MOST_TWINS or thread.operations > 1000 * _LONGEST_STAY
 
 
 def _writes_no_more(engine: Any, callee: Callee, args: tuple[Any, ...], options: Any, target: Any) -> bool:

@@ -59,7 +59,7 @@ class Recording:
             self._calls.append(_Call(launch, buffers, *others))
             self._allocations.update({run.storages[number].allocation for number in step.storages} - {None})
             own = dict(zip(step.storages, map(id, buffers)))
-            self._inputs |= {own[number] for number in step.reads} - self._outputs
+            self._inputs |= {own[number] for number in step.reads if run.storages[number].has_contents} - self._outputs
             self._outputs |= {own[number] for number in step.writes}
             self._has_routines |= step.geometry is None
             nbytes = sum(allocation.nbytes for allocation in self._allocations)
@@ -84,7 +84,8 @@ class Recording:
             chain = [moves[first]]
             while chain[-1] in moves:
                 chain.append(moves[chain[-1]])
-            if first.is_held() or chain[-1] in self.state or not earlier.state.keys().isdisjoint(chain):
+            is_new = chain[-1] not in self.state and all(earlier.state.get(one) is not _buffer(one) for one in chain)
+            if first.is_held() or not is_new:
                 return None
             closed[chain[-1]] = first
         stayed = all(twin.array is not None and _buffer(twin) is buffer for twin, buffer in self.state.items())
