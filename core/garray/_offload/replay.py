@@ -54,9 +54,11 @@ class Recording:
         self._runner.wrap_launch = self._wrapped
 
     def _wrapped(self, run: Run, step: Step, launch: Launch) -> Launch:
-        def noted(buffers: Sequence[Buffer], *others: Any) -> None:
-            launch(buffers, *others)
-            self._calls.append(_Call(launch, buffers, *others))
+        def noted(buffers: Sequence[Buffer], offsets: Sequence[int], *others: Any) -> None:
+            launch(buffers, offsets, *others)
+            flags = dict(step.checks)  # each launch has its own slots, but these indices are known to be in range
+            offsets = [0 if operand in flags else offset for operand, offset in enumerate(offsets)]
+            self._calls.append(_Call(launch, buffers, offsets, *others))
             self._allocations.update({run.storages[number].allocation for number in step.storages} - {None})
             own = dict(zip(step.storages, map(id, buffers)))
             self._inputs |= {own[number] for number in step.reads if run.storages[number].has_contents} - self._outputs
