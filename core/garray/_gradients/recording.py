@@ -161,12 +161,12 @@ class Recording:
     ) -> None:
         form, layouts = _routine_of(recipe)
         assert form.routine is not None
-        if form.routine.name == "procedure":
+        if form.routine.name == "procedure" and any(map(engine.is_shared, storages[: form.outputs])):
             raise no_rule(form.name, _user_line())
         arrays = [*map(engine.view, storages, layouts, offsets)]
         name, options = form.routine.name, form.routine.options
         self.note_call(
-            routines.rule_for(name, options) or refusing(name),
+            routines.rule_for(name, options) or refusing(form.name),
             options,
             arrays[form.outputs :],
             arrays[: form.outputs],

@@ -65,6 +65,11 @@ def _convolve(call: Call, g: Array, mode: str) -> Shares:
     return [ga.correlate(full, other) if moves else None for moves, other in zip(call.moving, call.inputs[::-1])]
 
 
+def _totals(call: Call, g: Array) -> Shares:
+    """A GPU adds up a histogram's weights as integers, which have no slope."""
+    return None, engine.pick(g, call.inputs[0])
+
+
 def _transposed_transform(g: Array, kind: str, n: int, axis: int, inverse: bool) -> Array:
     """For one unscaled transform of `n` points."""
     if kind == "c2c":
@@ -100,6 +105,7 @@ def _transforms_on_host(call: Call, g: Array, steps: Sequence[tuple[str, int, in
 RULES: dict[str, Rule] = {
     "matmul": Rule(_matmul, "other inputs"),
     "convolve": Rule(_convolve, "other inputs"),
+    "totals": Rule(_totals, "other inputs"),
     "scan sum": Rule(_scan),
     "scan": Rule(_scan, "inputs", keeps_outputs=True),
     "sort": Rule(_sort, "inputs"),

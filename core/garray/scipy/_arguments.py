@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import garray as ga
-from garray.scipy._core import DType, narrowed
+from garray.scipy._core import DType, narrowed, orders_of
 from garray.scipy._host import accept
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -53,6 +53,11 @@ def on_host(value: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     host = ga.asnumpy(value)
     accept(host.dtype.kind in ("biufc" if dtype is None else "biuf"), f"an argument of dtype {host.dtype}")
     return np.asarray(host, dtype)
+
+
+def is_differentiated(value: Any) -> bool:
+    """Whether a gradient is being taken through a small argument, which then must not go to the host."""
+    return any(map(is_differentiated, value)) if isinstance(value, list | tuple) else orders_of(value) > 0
 
 
 def number(value: Any) -> float:

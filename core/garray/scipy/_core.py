@@ -8,6 +8,7 @@ from garray._array.elementwise import Elementwise as Elementwise
 from garray._array.indexed import ScatterOp, Selection, gather
 from garray._array.scattering import scatter
 from garray._array.transfer import count_fallback
+from garray._functions.differentiated import orders_of as orders_of
 from garray._interop.lending import shared_with_host as shared_with_host
 from garray._record.program import Value as Value
 from garray._record.tapes import tape_of

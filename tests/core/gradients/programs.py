@@ -1,6 +1,8 @@
 """Hold the gradients of random programs with views and writes to finite differences, on the current device.
 
 python tests/core/gradients/programs.py START STOP [--jobs N]
+
+With `--show`, it prints the programs instead.
 """
 
 import argparse
@@ -181,5 +183,9 @@ if __name__ == "__main__":
     parser.add_argument("start", type=int, help="the first seed")
     parser.add_argument("stop", type=int, help="one past the last seed")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="share the seeds among N processes")
+    parser.add_argument("--show", action="store_true", help="print the programs, and check nothing")
     options = parser.parse_args()
+    if options.show:
+        print(*(Writer(seed).program() for seed in range(options.start, options.stop)), sep="\n\n")
+        sys.exit()
     sys.exit(run_all(check, range(options.start, options.stop), options.jobs))

@@ -1,10 +1,11 @@
 """Hold the gradient of every public function to finite differences, on the current device.
 
-python tests/core/gradients/sweep.py [--second] [--jobs N] [WORD ...]
+python tests/core/gradients/sweep.py [--second] [--part K/N] [--like GPU] [--jobs N] [WORD ...]
 """
 
 import argparse
 import ast
+import contextlib
 import functools
 import importlib
 import multiprocessing
@@ -12,10 +13,11 @@ import re
 import sys
 import traceback
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from types import SimpleNamespace
 
+import likeness
 import numpy as np
 import scipy.special
 from differences import assert_curvature, assert_gradient
@@ -95,8 +97,8 @@ def functions_of(case):
     return ours, numpys, [ARRAYS[name] for name in names]
 
 
-def check(case, second=False):
-    with warnings.catch_warnings():
+def check(case, second=False, like=None):
+    with warnings.catch_warnings(), likeness.of(like) if like else contextlib.nullcontext():
         warnings.simplefilter("ignore", ga.HostFallbackWarning)
         assert_gradient(*functions_of(case))
         if second and not case.startswith("kink: "):
@@ -106,16 +108,20 @@ def check(case, second=False):
 def _failure(check, case):
     try:
         check(case)
-    except Exception:
-        return f"{case}\n{traceback.format_exc(-3)}"
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        message = " ".join(str(error).split())[:300]
+        return f"FAILED {case} | {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {message}"
     return None
 
 
 def run_all(check, cases, jobs):
-    """Print the failures, and return an exit status."""
+    """Print a line for each failure as it happens and then their count, and return an exit status."""
     trial, failures = functools.partial(_failure, check), 0
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:  # drivers do not survive fork
-        for failure in filter(None, pool.map(trial, cases) if jobs > 1 else map(trial, cases)):
+        futures = [pool.submit(trial, case) for case in cases] if jobs > 1 else []
+        outcomes = (future.result() for future in as_completed(futures)) if futures else map(trial, cases)
+        for failure in filter(None, outcomes):
             failures += 1
             print(failure, flush=True)
     print(f"{ga.device()}: {len(cases):,} checked, {failures} failed")
@@ -127,6 +133,9 @@ if __name__ == "__main__":
     parser.add_argument("words", nargs="*", help="only the cases that hold one of these")
     parser.add_argument("--second", action="store_true", help="check second derivatives too")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="share the cases among N processes")
+    parser.add_argument("--part", default="0/1", metavar="K/N", help="only every Nth case, from the Kth")
+    parser.add_argument("--like", choices=likeness.GPUS, help="on the simulation, take the paths of such a GPU")
     options = parser.parse_args()
+    first, step = map(int, options.part.split("/"))
     chosen = [case for case in CASES if any(word in case for word in options.words or [""])]
-    sys.exit(run_all(functools.partial(check, second=options.second), chosen, options.jobs))
+    sys.exit(run_all(functools.partial(check, second=options.second, like=options.like), chosen[first::step], options.jobs))

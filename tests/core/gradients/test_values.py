@@ -53,7 +53,7 @@ REFUSED = [
     *("np.subtract.reduce(v)", "np.bmat([[s]])", "v.view(int) * 1.0", "v.byteswap()"),
     *("v.view('f').sum()", "np.linalg.svd(s)[2]", "np.linalg.qr(s.T, 'complete')[0]"),
     *("special.gammainc(x, 1.0)", "special.betainc(1.0, x, 0.5)", "special.jv(2, v)"),
-    *("ndimage.convolve(m, s)", "ndimage.center_of_mass(m)", "signal.lfilter(v, [1, 0.5], u)"),
+    *("ndimage.center_of_mass(m)",),
     *("solvers.cg(a, v)[0]", "solvers.gmres(a, v)[0]", "sparse.kron(sparse.csr_array(s), sparse.eye(2)).toarray()"),
     *("np.random.default_rng(0).gamma(x)", "np.random.default_rng(0).beta(x, 1)"),
 ]

@@ -26,6 +26,7 @@ from garray._array.transfer import through_host
 from garray._array.views import broadcast, permuted, reshaped
 from garray._functions.arguments import BOOL, as_mask, cast, deliver, operand
 from garray._functions.conventions import host_indices
+from garray._functions.differentiated import orders_of
 from garray._functions.folding import reduction, running, total_dtype
 from garray._functions.scaled_products import multiply_at, scaled
 from garray._functions.ufuncs import segments
@@ -166,7 +167,7 @@ def reduceat(f: Ufunc, array: Any, indices: Any, axis: int, dtype: DTypeLike | N
     x = cast(cast(x, loop), np.dtype(np.float32) if loop == np.float16 else loop)
 
     def over_slices(op: routines.ScanOp | None, combine: Callable[..., garray], terms: garray) -> garray:
-        if op and x._tape.device.runs_procedures and x.size and starts.size:
+        if op and x._tape.device.runs_procedures and x.size and starts.size and not orders_of(terms):
             return segments.by_loops(op, f"{name}.reduceat", terms, starts, axis)
         return segments.by_pairs(combine, f"{name}.reduceat", terms, starts, axis)
 

@@ -19,10 +19,12 @@ from garray.scipy._arguments import (
     DOUBLE,
     SINGLE,
     along,
+    array,
     axes_of,
     axis_of,
     held,
     integer,
+    is_differentiated,
     number,
     on_host,
     require_finite,
@@ -30,7 +32,7 @@ from garray.scipy._arguments import (
 )
 from garray.scipy._core import DType
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import MOST_UNROLLED, cast, extended, fold_runs, on_axis, weighted_sum
+from garray.scipy._stencils import MOST_UNROLLED, cast, extended, fold_runs, on_axis, sum_of_products, weighted_sum
 from garray.scipy.ndimage._conventions import (
     Array,
     Output,
@@ -137,13 +139,33 @@ def _weights(weights: Any) -> NDArray[Any]:
     return host.astype(np.result_type(host, DOUBLE))
 
 
+def _with_device_weights(
+    input: Any, weights: Any, output: Any, mode: Any, cval: Any, origin: Any, axes: Any, flip: bool
+) -> Array:
+    """No weight is skipped or paired with its like, since each has a gradient of its own."""
+    taps = array(weights)
+    job = _Job(input, output, cval, taps.dtype.kind == "c")
+    x, mode = job.x, mode_of(mode)
+    blank, widths = placed(np.empty(taps.shape, bool), origin, axes_of(axes, x.ndim), x.ndim)
+    taps = cast(taps, job.work).reshape(blank.shape)
+    taps, widths = (ga.flip(taps), mirrored(blank, widths)[1]) if flip else (taps.conj(), widths)
+    if not x.size:
+        return job.out.deliver(ga.zeros(x.shape, job.out.dtype))
+    padded = extended(cast(x, job.work), widths, mode, job.cval if mode == "constant" else 0)
+    return job.out.deliver(sum_of_products(padded, taps))
+
+
 def _one_axis(input: Any, weights: Any, axis: int, output: Any, mode: Any, cval: Any, origin: int, flip: bool) -> Array:
+    if is_differentiated(weights):
+        return _with_device_weights(input, weights, output, mode, cval, origin, [axis], flip)
     host = _weights(weights)
     job = _Job(input, output, cval, host.dtype.kind == "c")
     return job.finish([job.correlation(host if flip else host.conj(), axis_of(axis, job.x.ndim), mode, origin, flip)])
 
 
 def _all_axes(input: Any, weights: Any, output: Any, mode: Any, cval: Any, origin: Any, axes: Any, flip: bool) -> Array:
+    if is_differentiated(weights):
+        return _with_device_weights(input, weights, output, mode, cval, origin, axes, flip)
     host = _weights(weights)
     job = _Job(input, output, cval, host.dtype.kind == "c")
     x, mode = job.x, mode_of(mode)

@@ -9,16 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
-from garray.scipy._arguments import DOUBLE, array, axis_of, constant, integer, on_host, require_finite, result_dtype
+from garray.scipy._arguments import DOUBLE, array, axis_of, constant, integer, is_differentiated, on_host, require_finite, result_dtype
 from garray.scipy._core import DType
 from garray.scipy._host import accept, or_scipy
 from garray.scipy._stencils import cast
+from garray.scipy.signal import _coefficients
 from garray.scipy.signal._convolution import slid
 from garray.scipy.signal._state_space import system_of
 
 __all__ = ["lfilter", "sosfilt", "filtfilt", "sosfiltfilt"]
 
 Array = ga.garray
+Sections = NDArray[Any] | Array
+"""They are on the device only if they are being differentiated."""
 
 
 def continued(x: Array, width: int, how: str | None) -> Array:
@@ -36,8 +39,18 @@ def continued(x: Array, width: int, how: str | None) -> Array:
     return ga.concatenate([before, x, after], -1)
 
 
-def _is_recursive(sections: NDArray[Any]) -> bool:
+def _is_recursive(sections: Sections) -> bool:
     return len(sections) > 1 or bool(sections[0, 1, 1:].any())
+
+
+def _has_feedback(a: Any) -> bool:
+    return bool((len(a) if isinstance(a, list | tuple) else np.size(a)) > 1)
+
+
+def _dtype_of(value: Any) -> DType:
+    if hasattr(value, "dtype"):
+        return np.dtype(value.dtype)
+    return np.result_type(*map(_dtype_of, value)) if is_differentiated(value) else on_host(value).dtype
 
 
 class _Lines:
@@ -48,12 +61,12 @@ class _Lines:
         accept(signal.ndim, "a 0-d array")
         self.axis, self.shape = axis_of(axis, signal.ndim), signal.shape
         given = [signal, *(each for each in others if each is not None)]
-        common = np.result_type(*(each.dtype if hasattr(each, "dtype") else on_host(each).dtype for each in given))
+        common = np.result_type(*(_dtype_of(each) for each in given))
         accept(common.char in "fdFD", f"dtype {common}")
         self.dtype: DType = result_dtype(common, *given)
         self.rows = self.flattened(signal)
 
-    def check_idle_feedback(self, sections: NDArray[Any], zi: Any = None) -> None:
+    def check_idle_feedback(self, sections: Sections, zi: Any = None) -> None:
         """SciPy feeds NaN back even through coefficients of zero, where we take the filter for a convolution."""
         if not _is_recursive(sections):
             require_finite(self.rows, *([] if zi is None else [array(zi)]))
@@ -69,8 +82,10 @@ class _Lines:
         return ga.moveaxis(cast(rows, self.dtype).reshape(*others, rows.shape[1]), -1, self.axis)
 
 
-def _ratio(b: Any, a: Any) -> NDArray[Any]:
+def _ratio(b: Any, a: Any) -> Sections:
     """A numerator and a denominator as one section."""
+    if is_differentiated([b, a]):
+        return _coefficients.ratio(b, a)
     top, bottom = np.atleast_1d(on_host(b), on_host(a))
     accept(top.ndim == bottom.ndim == 1 and top.size and bottom.size and bottom[0], "those coefficients")
     accept(np.isfinite(top).all(), "coefficients that are NaN or infinite")
@@ -79,15 +94,19 @@ def _ratio(b: Any, a: Any) -> NDArray[Any]:
     return section / bottom[0]
 
 
-def _sections(sos: Any) -> NDArray[Any]:
+def _sections(sos: Any) -> Sections:
+    if is_differentiated(sos):
+        return _coefficients.second_order(sos)
     rows = np.atleast_2d(on_host(sos))
     accept(rows.shape[1:] == (6,) and len(rows) and (rows[:, 3] == 1).all(), "those sections")
     return rows.astype(np.result_type(rows, DOUBLE)).reshape(-1, 2, 3)
 
 
-def _run(sections: NDArray[Any], rows: Array, start: Array | None, dtype: DType, final: bool) -> tuple[Array, Any]:
+def _run(sections: Sections, rows: Array, start: Array | None, dtype: DType, final: bool) -> tuple[Array, Any]:
     if not rows.size:
         return rows.copy(), None if start is None else start.copy()
+    if isinstance(sections, Array):
+        return _coefficients.run(sections, rows, start)
     if _is_recursive(sections):
         return system_of(sections).run(rows, start, final)
     n, taps = rows.shape[1], sections[0, :1]
@@ -101,8 +120,8 @@ def _run(sections: NDArray[Any], rows: Array, start: Array | None, dtype: DType,
 def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     """`x` through the filter `b / a`; and, given its first state `zi`, the last."""
     section, lines = _ratio(b, a), _Lines(x, axis, b, a, zi)
-    accept(lines.rows.size or (zi is None and np.size(a) > 1), "an empty array")
-    if np.size(a) > 1:
+    accept(lines.rows.size or (zi is None and _has_feedback(a)), "an empty array")
+    if _has_feedback(a):
         lines.check_idle_feedback(section, zi)
     if zi is None:
         return lines.restored(_run(section, lines.rows, None, lines.dtype, False)[0])
@@ -127,12 +146,16 @@ def sosfilt(sos: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     return lines.restored(y), ga.stack([lines.restored(each) for each in ga.hsplit(last, len(sections))])
 
 
-def _there_and_back(sections: NDArray[Any], lines: _Lines, padtype: Any, padlen: Any, taps: int) -> Array:
+def _there_and_back(sections: Sections, lines: _Lines, padtype: Any, padlen: Any, taps: int) -> Array:
     width = 0 if padtype is None else 3 * taps if padlen is None else integer(padlen)
     accept(padtype != "zeros" and 0 <= width < lines.rows.shape[1] and sections.shape[2] > 1, "that padding")
-    numerator, is_finite = sections[0, 0], not _is_recursive(sections)
-    settled = np.cumsum(numerator[:0:-1])[::-1] if is_finite else system_of(sections).settled()
-    level, y = constant(settled, lines.dtype if is_finite else settled.dtype), continued(lines.rows, width, padtype)
+    if isinstance(sections, Array):
+        level = _coefficients.settled(sections)
+    else:
+        numerator, is_finite = sections[0, 0], not _is_recursive(sections)
+        settled = np.cumsum(numerator[:0:-1])[::-1] if is_finite else system_of(sections).settled()
+        level = constant(settled, lines.dtype if is_finite else settled.dtype)
+    y = continued(lines.rows, width, padtype)
     for _ in range(2):
         y = _run(sections, y, y[:, :1] * level, lines.dtype, False)[0][:, ::-1]
     return lines.restored(y[:, width : y.shape[1] - width])
@@ -152,7 +175,7 @@ def filtfilt(
     """`lfilter` forwards and then backwards, which shifts no phase."""
     accept(method == "pad", "that method")
     section, lines = _ratio(b, a), _Lines(x, axis, b, a)
-    if np.size(a) > 1:
+    if _has_feedback(a):
         lines.check_idle_feedback(section)
     return _there_and_back(section, lines, padtype, padlen, section.shape[2])
 
