@@ -3,6 +3,10 @@
 A plugin, reached through its entry point. Nothing in it is API.
 """
 
+import contextlib
+import ctypes
+import os
+import threading
 from importlib.util import find_spec
 
 from garray.backend import Backend, BackendUnavailableError, Device, hookimpl
@@ -22,9 +26,16 @@ def _installed() -> bool:
     return find_spec("cupy") is not None
 
 
+def _start_driver() -> None:
+    """Listing the cards needs this, which takes as long as importing CuPy and no GIL. CuPy reports any failure."""
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1").cuInit(0)
+
+
 def _devices() -> list[Device]:
     if not _installed():
         raise BackendUnavailableError(f"CuPy is not installed. {_CURE}")
+    threading.Thread(target=_start_driver, name="garray-cuda").start()
     try:
         import cupy
 

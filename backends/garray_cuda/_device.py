@@ -7,7 +7,8 @@ import ctypes
 import operator
 import os
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 
 from garray.backend import BackendUnavailableError, Buffer, Device, DeviceInfo, Foreign, Routine, Tensor
 from garray_codegen import Calls, CompiledDevice, Launcher
-from garray_cuda import _fft, _routines, _sharing
+from garray_cuda import _blas, _fft, _routines, _sharing
 from garray_cuda._compiler import Compiler, cuda_dialect
 from garray_cuda._uploads import CudaUploads
 
@@ -197,9 +198,18 @@ class CudaDevice(CompiledDevice):
 
         return launch
 
-    def capture(self, launches: Callable[[], None]) -> Callable[[], None]:
-        with self.current():
+    @cached_property
+    def blas(self) -> _blas.Blas:
+        return self.here(_blas.Blas)
+
+    def capture(self, launches: Callable[[], None], routines: Collection[str]) -> Callable[[], None] | None:
+        if not {"matmul"}.issuperset(routines):  # the other libraries use the default stream
+            return None
+        with self.current(), contextlib.ExitStack() as stack:
             stream = cupy.cuda.Stream(non_blocking=True)
+            if routines:
+                stack.callback(self.blas.use_stream, 0)
+                self.blas.use_stream(stream.ptr)
             stream.begin_capture()
             try:
                 self._stream = stream.ptr

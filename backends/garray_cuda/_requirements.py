@@ -16,9 +16,7 @@ PRIVATE_NAMES = (
     *("Module.load", "Module.get_function"),
     *("driver.ctxGetCurrent", "driver.ctxSetCurrent", "driver.launchKernel"),
     *("runtime.CUDARuntimeError", "runtime.memcpyHostToDevice", "runtime.memcpyDeviceToHost"),
-    *("runtime.memcpyDeviceToDevice", "thrust.sort", "thrust.argsort"),
-    *("cublas.create", "cublas.CUBLAS_OP_N", "cublas.CUBLAS_OP_T"),
-    *(f"cublas.{prefix}gemm{batched}" for prefix in "sdcz" for batched in ("", "StridedBatched")),
+    "runtime.memcpyDeviceToDevice",
 )
 """Within `cupy.cuda`."""
 _TRANSFORMS = ("C2C", "R2C", "C2R", "Z2Z", "D2Z", "Z2D")
@@ -27,6 +25,7 @@ CUFFT_NAMES = (
     *(f"cufft.{prefix}{kind}" for prefix in ("CUFFT_", "exec") for kind in _TRANSFORMS),
 )
 """The same, but checked at the first transform: to name `cufft` loads a large library."""
+THRUST_NAMES = "thrust.sort", "thrust.argsort"
 
 
 def require(cupy: Any, cure: str) -> None:

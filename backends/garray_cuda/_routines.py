@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -10,33 +9,31 @@ from typing import Any, Protocol
 
 import cupy
 import numpy as np
-from cupy.cuda import cublas, get_current_stream, thrust
 
 from garray.backend import Apply, Buffer, Geometry, Kernel, Load, Operand, Routine, Scalar, Store, Tensor
 from garray_codegen import Calls, Dialect, Offset, Place, add_kernel
-from garray_cuda import _libraries
+from garray_cuda import _blas, _libraries
+from garray_cuda._requirements import THRUST_NAMES, require_names
 
-_BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
 _SORTS = ("sort", "argsort", "partition", "argpartition")
 
 
 class Card(Protocol):
     """What the routines need of `CudaDevice`."""
 
-    index: int
     dialect: Dialect
-    cupy_stream: Any
+
+    @property
+    def blas(self) -> _blas.Blas: ...
 
     def here(self, function: Callable[..., Any], *args: Any) -> Any: ...
 
     def for_cupy(self) -> AbstractContextManager[None]: ...
 
-    def __hash__(self) -> int: ...
-
 
 def has_routine(name: str, dtype: np.dtype[Any]) -> bool:
     """Whether cuSOLVER has it. The generator has kernels for all the other routines."""
-    return name in _libraries.ROUTINES and dtype.char in _BLAS_PREFIX
+    return name in _libraries.ROUTINES and dtype.char in _blas.PREFIXES
 
 
 def library_takes(routine: Routine) -> bool:
@@ -48,7 +45,7 @@ def add_routine(calls: Calls, device: Card, routine: Routine, aligned: bool) -> 
     """Add a call of cuBLAS, Thrust or cuSOLVER."""
     if routine.name == "matmul":
         (out,), (a, b) = routine.outputs, routine.inputs
-        _add_gemm(calls, device, out, a, b)
+        _blas.add_product(calls, device.blas, device.here, out, a, b)
     elif routine.name in _SORTS:
         _add_thrust_sort(calls, device, routine.name.replace("partition", "sort"), routine.inputs[0], aligned)
     else:
@@ -71,47 +68,10 @@ def _add_on_cupy_arrays(calls: Calls, device: Card, routine: Routine) -> None:
     calls.library(run, range(len(tensors)), arguments)
 
 
-@functools.cache
-def _blas_handle(device: Card) -> int:
-    """A handle of our own, so that no other library's choice of TF32 or pointer mode reaches it."""
-    return device.here(cublas.create)
-
-
-def _add_gemm(calls: Calls, device: Card, out: Tensor, a: Tensor, b: Tensor) -> None:
-    """cuBLAS is column-major, so it is asked for the transpose, b' a'."""
-    (a_flipped, a_leading), (b_flipped, b_leading) = map(_as_blas_sees_transpose, (a, b))
-    factors, itemsize, batched = np.array([1, 0], out.dtype), out.dtype.itemsize, out.shape[0] > 1
-    one, zero, head = factors.ctypes.data, factors.ctypes.data + itemsize, (_blas_handle(device), b_flipped, a_flipped)
-    gemm = getattr(cublas, f"{_BLAS_PREFIX[out.dtype.char]}gemm{'StridedBatched' * batched}")
-
-    def multiply(buffers: Sequence[Buffer], numbers: Sequence[int], keep: object = factors) -> None:
-        c_at, a_at, b_at, batch, m, n, k, a_leading, b_leading, a_step, b_step = numbers
-        c_at = buffers[0].ptr + c_at * itemsize
-        a_at = buffers[1].ptr + a_at * itemsize
-        b_at = buffers[2].ptr + b_at * itemsize
-        call: tuple[int, ...] = (*head, n, m, k, one, b_at, b_leading, a_at, a_leading, zero, c_at, n)
-        if batched:
-            call = (*call[:9], b_step, a_at, a_leading, a_step, zero, c_at, n, m * n, batch)
-        if get_current_stream(device.index) is not device.cupy_stream:  # CuPy hands cuBLAS the current stream
-            with device.for_cupy():
-                gemm(*call)
-        else:
-            device.here(gemm, *call)
-
-    sizes = (*out.shape, a.shape[2], a_leading, b_leading, a.strides[0], b.strides[0])
-    calls.library(multiply, range(3), (*map(Offset, range(3)), *sizes))
-
-
-def _as_blas_sees_transpose(matrix: Tensor) -> tuple[int, int]:
-    _, rows, columns = matrix.strides
-    if columns == 1 and rows >= matrix.shape[2]:
-        return cublas.CUBLAS_OP_N, rows
-    return cublas.CUBLAS_OP_T, columns
-
-
 def _add_thrust_sort(calls: Calls, device: Card, name: str, keys: Tensor, aligned: bool) -> None:
     """One row. Thrust sorts in place."""
-    (_, n), dtype = keys.shape, keys.dtype
+    require_names(cupy, THRUST_NAMES, "Long sorts need it, so install a version that has it, such as 14.3.")
+    (_, n), dtype, thrust = keys.shape, keys.dtype, cupy.cuda.thrust
     work: Place = (0 if name == "sort" else calls.scratch(n, dtype)), 0
     copy = _copy_of_keys(dtype), Geometry((n,), ((1,), (1,)))
     calls.scalars = (math.nan,)

@@ -59,7 +59,11 @@ def method_of(owner: Any, function: Any) -> Callee | None:
 def called(thread: Thread, callee: Callee, args: tuple[Any, ...], options: dict[str, Any], kept: bool) -> Any:
     """An `Answer`, or None if the callee may go ahead."""
     kind = callee.kind
-    if thread.steady is not None and not (callee.is_pure and (kind != LOOKS or _have_no_state(args))):
+    if thread.steady is None or (callee.is_pure and (kind != LOOKS or _have_no_state(args))):
+        pass
+    elif kind == PRINTS or callee.name == "list.append":
+        thread.steady.note_report()
+    else:
         unsteady(thread, f"it calls {callee.name}")
     if kind == READS:
         return attempt(thread, callee, args, options, kept)
@@ -82,7 +86,7 @@ def called(thread: Thread, callee: Callee, args: tuple[Any, ...], options: dict[
     elif kind == LOOKS:
         is_harmless = not options and _are_only_looked_at(callee, args)
     else:
-        is_harmless = not (largest(args) or largest([*options.values()])) and (kind != PRINTS or _prints_plainly())
+        is_harmless = not (largest(args) or largest([*options.values()])) and (kind != PRINTS or prints_plainly())
     if thread.is_careful or not is_harmless:
         interrupt(thread)
     return None
@@ -114,6 +118,6 @@ def _is_plain_class(kinds_asked: Any) -> bool:
     return type(kinds_asked) is type or getattr(kinds_asked, "__module__", None) in ("numbers", "collections.abc")
 
 
-def _prints_plainly() -> bool:
+def prints_plainly() -> bool:
     kind = type(sys.stdout)
     return kind is io.TextIOWrapper or kind is io.StringIO or kind.__module__ == "ipykernel.iostream"

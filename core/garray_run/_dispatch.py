@@ -285,6 +285,8 @@ def _read(unread: tuple[Any, Any, type]) -> Any:
         value = engine.read(result, kind)
     finally:
         thread.is_busy = False
+    if thread.steady is not None:
+        thread.steady.note_reading(value)
     if thread.is_careful or engine.failure is not None:
         settle(thread)
     return value

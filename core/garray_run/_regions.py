@@ -21,7 +21,7 @@ from garray_run._callees import (
     OPERATORS,
     callee_of,
 )
-from garray_run._calls import called, is_global, method_of
+from garray_run._calls import called, is_global, method_of, prints_plainly
 from garray_run._clocks import Turn
 from garray_run._conditions import is_traced
 from garray_run._dispatch import Thread, between_turns, current, interrupt, note_unsteady_loop, reveal, settle, unsteady
@@ -166,14 +166,22 @@ class Region:
     def skipping(self) -> tuple[Any, ...]:
         return current().steady.values
 
-    def skipped(self) -> None:
+    def skipped(self) -> bool:
+        """Whether the turn is over. If not, the loop runs the `if` statements at its end."""
         steady = current().steady
         replay = steady.replay
-        replay.owed += 1
+        replay.owed += steady.owes
         for place in steady.places:
             place[0](place[1], place[2], place[3])
         if replay.owed >= replay.batch:
             replay.launch()
+        for function, args, options in steady.reports:
+            if function is print and not prints_plainly():
+                interrupt(current())
+            function(*args, **options)
+        if not steady.goes_on and current().steady is steady:
+            unsteady(current(), None)
+        return steady.goes_on
 
     def is_short(self, pattern: Any, iterator: Any) -> bool:
         """Whether to hook a comprehension. Either form pops its items."""

@@ -12,7 +12,13 @@ caller's frame meet exactly what they would in the original. Where the engine ha
 A loop has both forms, and can pass from the hooked one to the original between two turns:
 
     for x in region.turns(...):
-        ...hooked...
+        if region.skips(x):
+            u, t = region.skipping
+            if region.skipped():
+                continue
+        else:
+            ...hooked...
+        ...hooked `if` statements, if the body ends with any...
     else:
         for x in region.rest():
             ...original...
@@ -347,16 +353,18 @@ class Rewriter:
         if pattern is False:
             return self._unhooked_statement(node)
         iterator, orelse = self._iterator(node, node.iter), self.block(node.orelse)
-        turns, body, rest = self._loop(node, pattern, iterator, lambda: self.block(node.body))
+        turns, body, rest = self._loop(node, pattern, iterator, self.block)
         return copied(node, iter=turns, body=body, orelse=[copied(node, iter=rest, orelse=orelse)])
 
     def _While(self, node: ast.While) -> ast.stmt | list[ast.stmt]:
         if node.orelse:
             return self._unhooked_statement(node)
 
-        def hooked() -> list[ast.stmt]:
+        def hooked(statements: Sequence[ast.stmt]) -> list[ast.stmt]:
             at = _point(node)
-            return [ast.If(self._loop_test(node.test), self.block(node.body), [ast.Break(**at)], **at)]
+            return [
+                ast.If(self._loop_test(node.test), self.block(statements) or [ast.Pass(**at)], [ast.Break(**at)], **at)
+            ]
 
         turns, body, rest = self._loop(node, None, self._builtin(node, "count"), hooked)
         unused = self._member(node, "unused", _STORE)
@@ -371,7 +379,11 @@ class Rewriter:
         return self.hook(node, "truth", copied(node, left=left, comparators=[self._pop(node)]))
 
     def _loop(
-        self, node: ast.For | ast.While, pattern: Pattern, iterator: ast.expr, hooked: Callable[[], list[ast.stmt]]
+        self,
+        node: ast.For | ast.While,
+        pattern: Pattern,
+        iterator: ast.expr,
+        hooked: Callable[[Sequence[ast.stmt]], list[ast.stmt]],
     ) -> tuple[ast.expr, list[ast.stmt], ast.expr]:
         """A loop is a region of its own: the turns that it takes hooked, their body, and the turns that are left."""
         turn = Turn(node)
@@ -379,17 +391,19 @@ class Rewriter:
         outer, self._region = self._region, self._new_region(node if may_skip else None)
         place = node.iter if isinstance(node, ast.For) else node  # where a traceback shows an iterator's error
         turns = self.hook(place, "turns", pattern, can_leave_early(node), iterator)
-        parts = turns, [self._skip(place, turn)] * may_skip + hooked(), self.hook(place, "rest")
+        head, tail = hooked(node.body[: len(node.body) - len(turn.tail)]), self.block(turn.tail)
+        parts = turns, ([self._skip(place, turn, head)] if may_skip else head) + tail, self.hook(place, "rest")
         self._region = outer
         return parts
 
-    def _skip(self, node: Any, turn: Turn) -> ast.stmt:
-        """`if region.skips(i): u, t = region.skipping; region.skipped(); continue`. See `_steady.py`."""
+    def _skip(self, node: Any, turn: Turn, head: list[ast.stmt]) -> ast.stmt:
+        """A turn's first statements, or what stands for them when it is replayed. See `_steady.py`."""
         at = _point(node)
         skips = self.hook(node, "skips", *[ast.Name(name, _LOAD, **at) for name in turn.targets])
         names = ast.Tuple([ast.Name(name, _STORE, **at) for name in turn.names], _STORE, **at)
         assignment = ast.Assign([names], self._member(node, "skipping"), **at)
-        return ast.If(skips, [assignment, ast.Expr(self.hook(node, "skipped"), **at), ast.Continue(**at)], [], **at)
+        ending = ast.If(self.hook(node, "skipped"), [ast.Continue(**at)], [], **at)
+        return ast.If(skips, [assignment, ending], head, **at)
 
     def _With(self, node: ast.With) -> ast.stmt:
         items = [copied(item, context_expr=self._through("leaving", item.context_expr)) for item in node.items]

@@ -1,23 +1,25 @@
 """Finding that a loop is *steady*, so that its turns need not be run in Python at all.
 
-A turn is steady if it touches nothing outside the program, sees no contents that the engine has made, and leaves every
-variable, attribute and item as it found them, apart from the loop's clock and from which array is which. Then each
-later turn does the same. Two turns in a row are watched for that, and the engine then replays the second one's
-launches.
+A turn is steady if, apart from its clock (see `_clocks.py`), it touches nothing outside the program, sees no contents
+that the engine has made, and leaves every variable, attribute and item as it found them, but for which array is which.
+Then each later turn does the same. Two turns in a row are watched for that, and the engine then replays the second
+one's launches.
 """
 
 from __future__ import annotations
 
+import builtins
 import dis
 import functools
+import itertools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import CodeType, FrameType
 from typing import Any
 
 from garray_run import _ownership
-from garray_run._clocks import Clock, NoClockError, Turn
+from garray_run._clocks import Clock, NoClockError, Span, Turn, Watched
 from garray_run._snapshots import after, corresponds, noted, rotates
 from garray_run._sources import codes_in
 from garray_run._values import has_inert_attribute, kinds
@@ -46,6 +48,10 @@ class _Watch:
         self.owners: dict[int, Any] = {}
         self.moves: dict[Any, Any] = {}
         self.changed: set[str] = set()
+        self.readings: list[tuple[Span, Any]] = []
+        """The scalars that the engine gave, and where."""
+        self.reports: list[Span] = []
+        """Where it printed, or appended to a list."""
 
 
 class Steady:
@@ -64,7 +70,15 @@ class Steady:
         self._earlier: _Watch | None = None
         self._watch: _Watch | None = None
         self._phases: list[tuple[list[Any], list[tuple[Any, ...]]]] = []
-        self._turns = 0
+        self._turns = self._frame = 0
+        self._lone_lists: set[str] = set()
+        """The variables that hold a list which nothing else does."""
+        self.owes = 1
+        """0 if a turn is launched before it is skipped, since its scalars are read."""
+        self.reports: Sequence[tuple[Any, ...]] = ()
+        """The calls of `print` and `append` in the turn that is being skipped: each with its arguments and options."""
+        self.goes_on = True
+        """False if the `if` statements at its end are to run."""
 
     # While a turn is watched
 
@@ -76,10 +90,27 @@ class Steady:
             self._watch.owners[id(owner)] = owner
             self._watch.before[place] = noted(_held_at(owner, setter, key), self._engine)
 
+    def note_reading(self, value: Any) -> None:
+        if self._watch is not None:
+            self._watch.readings.append((self._span(), value))
+
+    def note_report(self) -> None:
+        if self._watch is not None:
+            self._watch.reports.append(self._span())
+
+    def _span(self) -> Span:
+        """Of the expression that is being evaluated, if that is in the loop's own frame."""
+        frame = _users_frame()
+        if id(frame) != self._frame:
+            return ()
+        return next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+
     def come_round(self) -> None:
         """A turn is about to begin. Raises `UnsteadyError`."""
         frame = _users_frame()
-        if self._watch is not None:
+        if self._watch is None:
+            self._frame, self._lone_lists = id(frame), _lone_lists(frame)
+        else:
             self._end_watch(self._watch, frame)
         if self._earlier is not None and self._watch is not None:
             self._begin_replay(self._earlier, self._watch, frame)
@@ -114,62 +145,79 @@ class Steady:
         rotating = [key for key, note in watch.after.items() if rotates(note, rotation)]
         if stuck := {key for key in rotating if type(key) is str}.difference(self.turn.names):
             raise UnsteadyError(f"{min(stuck)} gets a new array inside another statement")
-        replay = watch.recording.replay(rotation)
+        replay = watch.recording.replay(rotation, earlier.recording, [*map(self._engine.twins.find, clock.walked)])
         if replay is None or not held.keys() >= {*self.turn.names}:
-            raise UnsteadyError("its arrays take too many turns to come round")
+            raise UnsteadyError("its arrays do not come round, or move irregularly")
         for turns in range(1, replay.period + 1):
             made: dict[int, Any] = {}
             future = {key: after(turns, watch.after[key], held[key], rotation, made) for key in rotating}
             places = [(key[1], watch.owners[key[0]], key[2], future[key]) for key in rotating if type(key) is not str]
             self._phases.append(([future.get(name, held[name]) for name in self.turn.names], places))
-        self._tick, self._time = clock.tick, tuple([held[name] for name in clock.names])
+        self._clock, self._time = clock, tuple([held[name] for name in clock.names])
+        self._targets = tuple([held[name] for name in self.turn.targets])
         self._clock_places = [self.turn.names.index(name) for name in clock.names]
         self._engine.begin_replay(replay)
-        self.replay, self._earlier, self._watch = replay, None, None
+        self.replay, self.owes, self._earlier, self._watch = replay, int(not clock.reads), None, None
 
     def _clock_of(self, earlier: _Watch, watch: _Watch, frame: FrameType, held: dict[Any, Any]) -> Clock:
-        def arguments(one: _Watch, names: list[str]) -> list[Any]:
-            return [one.after[name] for name in self.turn.targets] + [one.before[name] for name in names]
-
-        changed = earlier.changed | watch.changed
         numbers = {name: value for name, value in watch.before.items() if type(value) in kinds.scalars}
-        values = frame.f_globals | held | numbers | {name: held[name] for name in self.turn.targets}
+        values = vars(builtins) | frame.f_globals | held | numbers | {name: held[name] for name in self.turn.targets}
+        attributes = {key[2] for key in watch.before if type(key) is not str}
+        seen = Watched(values, earlier.changed | watch.changed, attributes, watch.readings, watch.reports)
         try:
-            clock = Clock(self.turn, values, changed, {key[2] for key in watch.before if type(key) is not str})
-            ticks = [(clock.tick(*arguments(one, clock.names)), one) for one in (earlier, watch)]
+            clock = Clock(self.turn, seen, self._lone_lists, [earlier.after[name] for name in self.turn.targets])
+            for one in (earlier, watch):
+                given = [one.after[name] for name in self.turn.targets] + [one.before[name] for name in clock.names]
+                time, _, goes_on = clock.finish(*given, *[value for _, value in one.readings])
+                if not (clock.admits(*given) and goes_on and all(map(_is_same, time, map(one.after.get, clock.names)))):
+                    raise NoClockError("a test in it came out another way")
         except (NoClockError, ArithmeticError, TypeError, ValueError) as error:
             raise UnsteadyError(str(error)) from None
-        for time, one in ticks:
-            if time is None or not all(corresponds(a, one.after[b], {}) for a, b in zip(time, clock.names)):
-                raise UnsteadyError("a test in it came out another way")
         is_function = bool(frame.f_code.co_flags & _OPTIMIZED)
         if any(map(_assigns_outside, self._codes)) or (is_function and _assigns_globals(frame.f_code)):
             raise UnsteadyError("it assigns to a global or nonlocal variable")
         for code in self._codes:
-            if seen := clock.changing.intersection(code.co_freevars if is_function else _global_names(code)):
-                raise UnsteadyError(f"{code.co_name} uses {min(seen)}, which changes from turn to turn")
+            if used := clock.changing.intersection(code.co_freevars if is_function else _global_names(code)):
+                raise UnsteadyError(f"{code.co_name} uses {min(used)}, which changes from turn to turn")
         return clock
 
     # While turns are skipped
 
     def can_skip(self, targets: tuple[Any, ...]) -> bool:
-        """Whether the turn that has begun is steady too. If so, `values` and `places` are set for it."""
-        try:
-            time = self._tick(*targets, *self._time) if kinds.scalars.issuperset(map(type, targets)) else None
-        except (ArithmeticError, TypeError, ValueError):  # the turn itself will raise it
-            time = None
-        if time is None or self._engine.replay is not self.replay:
+        """Whether the turn that has begun is steady too. If so, `values`, `places` and the rest are set for it."""
+        clock, readings = self._clock, ()
+        if self._engine.replay is not self.replay or not kinds.scalars.issuperset(map(type, targets)):
             return False
+        try:
+            if not (clock.admits(*targets, *self._time) and (not clock.walked or clock.walks(self._targets, targets))):
+                return False
+        except (ArithmeticError, TypeError, ValueError):  # the turn itself will raise it
+            return False
+        if clock.reads:
+            self.replay.owed += 1
+            readings = self.replay.read()
+        self._time, self.reports, self.goes_on = clock.finish(*targets, *self._time, *readings)
         values, self.places = self._phases[self._turns % len(self._phases)]
-        for place, value in zip(self._clock_places, time):
+        for place, value in zip(self._clock_places, self._time):
             values[place] = value
-        self.values, self._time, self._turns = tuple(values), time, self._turns + 1
+        self.values, self._targets, self._turns = tuple(values), targets, self._turns + 1
         return True
 
     def end(self) -> None:
         self._engine.end_replay()
         self._earlier = self._watch = None
         self.values, self.places, self._phases = (), [], []
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    return corresponds(a, b, {})
+
+
+def _lone_lists(frame: FrameType) -> set[str]:
+    variables = _variables(frame)
+    return {
+        name for name in variables if type(variables[name]) is list and sys.getrefcount(variables[name]) <= _ALONE + 1
+    }
 
 
 def _users_frame() -> FrameType:

@@ -8,7 +8,7 @@ from garray._record.recipes cimport Recipe
 from garray._record.tape cimport Tape
 from garray._run.entries cimport Storage, new_storage
 
-cdef object _garray, _float64
+cdef object _garray, _float64, _int64
 
 cdef class Ufunc:
     cdef object _name

@@ -17,7 +17,7 @@ from garray._array.known import of_numbers, unwrapped
 from garray._record.recipes import Recipe
 from garray._run.entries import Storage, new_storage
 
-_garray, _float64 = garray, np.float64  # C variables, once compiled
+_garray, _float64, _int64 = garray, np.float64, np.int64  # C variables, once compiled
 _REAL_SCALARS = frozenset([np.dtype(code).type for code in "?bhilqBHILQefd"])
 _INFINITIES, _LARGEST_INTEGER = (np.inf, -np.inf), 2**64
 
@@ -125,9 +125,9 @@ def try_binary(name: str, a: Any, b: Any) -> garray | None:
     tape = source.tape
     if y is not None and y._get_storage().tape is tape:
         recipe = tape.recipes.find((name, layout, y._get_layout()))
-    elif kind is float or kind is int or kind is _float64:
+    elif kind is float or kind is int or kind is _float64 or kind is _int64:
         recipe = tape.recipes.find((name, layout, kind) if x is a else (name, kind, layout))
-        other = float(other) if kind is _float64 else other
+        other = float(other) if kind is _float64 else int(other) if kind is _int64 else other
     else:
         return None
     if recipe is None or recipe.checks or (y is None and not needs_no_conversion(recipe, other)):

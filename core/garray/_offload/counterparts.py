@@ -27,6 +27,9 @@ def of(callee: Callee) -> Callable[..., Any]:
     if module == "numpy.ndarray":
         callee.function = getattr(np.ndarray, name)
         return getattr(garray, name)
+    if module == "operator" and hasattr(garray, f"__r{name}__"):  # NumPy's scalars would take the long way round
+        ours, reflected = getattr(garray, f"__{name}__"), getattr(garray, f"__r{name}__")
+        return lambda a, b: ours(a, b) if type(a) is garray else reflected(b, a)
     if not module.startswith(("numpy", "scipy")) or module == "numpy.random":
         return callee.function
     ours = importlib.import_module(

@@ -208,6 +208,9 @@ class Engine:
 
     def read(self, x: garray, kind: type) -> Any:
         value = self.value_of(x)
+        if self._recording is not None:
+            self._recording.note_reading(x, kind)
+            self._exposures_before += value.itemsize
         return kind(value.item() if kind is int or kind is bool else value[()])
 
     def value_of(self, x: Any) -> Any:
@@ -340,7 +343,7 @@ class Engine:
         return self._recording
 
     def end_recording(self) -> bool:
-        """Run the pending work. False if the program has seen or changed an array's contents since `record`."""
+        """Run the pending work. False if the program has seen or changed contents, but for scalars, since `record`."""
         is_blind = self._exposures + self.tape.runner.bytes_downloaded == self._exposures_before
         if is_blind:
             self._run_tape(self.tape.drain)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -232,10 +232,10 @@ class Device(ABC):
         """The text that people are shown for a routine."""
         return repr(routine)
 
-    def capture(self, launches: Callable[[], None]) -> Callable[[], None] | None:
+    def capture(self, launches: Callable[[], None], routines: Collection[str]) -> Callable[[], None] | None:
         """Return a quicker way to make the same launches again, such as a CUDA graph; or None, without calling them.
 
-        `launches` launches only kernels, which have all run before. Capturing it must not run them.
+        They are of kernels and of the `routines` named, and have all run before. Capturing them must not run them.
         """
         return None
 

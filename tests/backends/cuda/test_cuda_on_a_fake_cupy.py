@@ -3,6 +3,7 @@
 The stand-in keeps the rules that CuPy's source and CUDA's documentation give for contexts and streams.
 """
 
+import collections
 import contextlib
 import importlib
 import operator
@@ -24,7 +25,7 @@ from garray.backend import Routine, Tensor
 from garray_codegen._library import with_helpers
 from garray_conformance.suite.ops.launching import Prepared
 from garray_cuda._compiler import cuda_dialect
-from garray_cuda._requirements import CUFFT_NAMES, PRIVATE_NAMES
+from garray_cuda._requirements import CUFFT_NAMES, PRIVATE_NAMES, THRUST_NAMES
 
 FLOAT32 = np.dtype(np.float32)
 LEGACY, PER_THREAD = 1, 2
@@ -37,6 +38,7 @@ class Machine:
         self.free, self.modes = [10**9, 9 * 10**9, 5 * 10**9], [nvml.ComputeMode.DEFAULT] * 3
         self.contexts, self.context, self.per_thread = set(), 0, False
         self.streams = [self.stream(0)]
+        self.blas = collections.defaultdict(lambda: mock.Mock(return_value=0))
 
     def set_device(self, index):
         self.contexts.add(index)  # as cudaSetDevice does since CUDA 12
@@ -94,9 +96,10 @@ def machine(monkeypatch):
     importlib.import_module("garray_cuda._cards")
     stand_ins = {"cupy": cupy, "cupy.cuda": cupy.cuda, "cupyx": mock.MagicMock()}
     with mock.patch.dict(sys.modules, stand_ins), mock.patch.dict(vars(garray_cuda)):
-        for name in ("_device", "_fft", "_routines", "_libraries", "_sharing", "_uploads"):
+        for name in ("_blas", "_device", "_fft", "_routines", "_libraries", "_sharing", "_uploads"):
             sys.modules.pop(f"garray_cuda.{name}", None)
             vars(garray_cuda).pop(name, None)
+        monkeypatch.setattr(importlib.import_module("garray_cuda._blas"), "_library", lambda: machine.blas)
         yield machine
 
 
@@ -143,14 +146,18 @@ def test_old_cupy_is_refused(machine):
 
 
 def test_cupy_that_lacks_a_private_name_is_refused(machine):
-    del machine.module.cuda.thrust.argsort
-    with pytest.raises(ga.BackendUnavailableError, match=r"has no cupy\.cuda\.thrust\.argsort"):
+    del machine.module.cuda.driver.launchKernel
+    with pytest.raises(ga.BackendUnavailableError, match=r"has no cupy\.cuda\.driver\.launchKernel"):
         garray_cuda._devices()
 
 
 def test_every_private_name_in_use_is_checked():
     source = "".join(path.read_text() for path in Path(garray_cuda.__file__).parent.glob("*.py"))
-    assert set(re.findall(r"(?<![\w.])(?:driver|thrust|cublas|cufft)\.\w+", source)) <= {*PRIVATE_NAMES, *CUFFT_NAMES}
+    assert set(re.findall(r"(?<![\w.])(?:driver|thrust|cublas|cufft)\.\w+", source)) <= {
+        *PRIVATE_NAMES,
+        *CUFFT_NAMES,
+        *THRUST_NAMES,
+    }
 
 
 @pytest.mark.parametrize("name", ["execC2C", "CUFFT_Z2D", "Plan1d.handle", "Plan1d.work_area"])
@@ -176,19 +183,32 @@ def multiply(device, routine):
 def test_libraries_work_on_the_legacy_stream(machine, monkeypatch, per_thread):
     monkeypatch.setenv("CUPY_CUDA_PER_THREAD_DEFAULT_STREAM", str(int(per_thread)))
     machine.per_thread, seen = per_thread, []
-    machine.module.cuda.cublas.sgemm = lambda *arguments: seen.append(machine.library_stream())
     device = started()
-    multiply(device, product(64, 64, 64))
-    with machine.stream(0x7000):
-        multiply(device, product(64, 64, 64))
+    for stream in (contextlib.nullcontext(), machine.stream(0x7000)):
+        with stream, device.for_cupy():
+            seen.append(machine.library_stream())
     assert seen == [LEGACY, LEGACY]
     assert device.cuda_stream() == LEGACY
+
+
+def test_cublas_is_back_on_the_default_stream_after_a_capture_that_fails(machine):
+    device = started()
+    with pytest.raises(ZeroDivisionError):
+        device.capture(lambda: 1 / 0, {"matmul"})
+    assert [call.args[1] == 0 for call in machine.blas["cublasSetStream_v2"].call_args_list] == [False, True]
+    assert device.capture(lambda: 1 / 0, {"fft.c2c"}) is None
+
+
+def test_cublas_with_no_memory_raises_memory_error(machine):
+    machine.blas["cublasSgemm_v2"].return_value = 3
+    with pytest.raises(MemoryError):
+        multiply(started(), product(64, 64, 64))
 
 
 @pytest.mark.parametrize("routine", [product(1, 2**31, 1), product(2**31, 9, 1), product(2, 64, 64, leading=2**31)])
 def test_product_beyond_32_bits_is_kept_from_cublas(machine, routine):
     multiply(started(), routine)
-    machine.module.cuda.cublas.sgemm.assert_not_called()
+    machine.blas["cublasSgemm_v2"].assert_not_called()
     assert machine.module.cuda.driver.launchKernel.called
 
 

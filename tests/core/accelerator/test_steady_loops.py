@@ -7,7 +7,7 @@ import time
 import pytest
 
 CASES = "steady"
-CHOSEN = ("new_array_at_each_turn", "two_arrays_change_places", "clock_and_a_report_now_and_then")
+CHOSEN = ("new_array_at_each_turn", "two_arrays_change_places", "until_it_converges", "each_row_from_the_last")
 
 
 def test_loop_prints_the_same(compare, case):
@@ -24,7 +24,7 @@ def test_loop_is_replayed_on_each_device(compare, chosen_case, device):
 
 @pytest.mark.parametrize(
     ("statement", "why"),
-    [("u = u + i", "a number that changes"), ("log.append(0)", "it calls list.append"), ("x = u.sum()", "contents")],
+    [("u = u + i", "a number that changes"), ("log.reverse()", "it calls list.reverse"), ("u.tobytes()", "contents")],
 )
 def test_profile_says_why_a_loop_is_not_replayed(folder, statement, why):
     loop = f"for i in range(3000):\n    u = np.sin(u) * 0\n    {statement}"

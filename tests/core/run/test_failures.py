@@ -18,6 +18,7 @@ from numpy.testing import assert_array_equal as same
 
 import garray as ga
 import garray_codegen
+import garray_cuda
 import garray_numpy
 from garray._record.tapes import tape_of
 from garray._run import faults, runner
@@ -26,7 +27,10 @@ from garray_conformance.suite.programs.exact import Oracle
 from garray_conformance.suite.programs.harness import conditions, data, forget_jobs, program_for, watching
 
 # Compiled modules have no lines to stop at. Then Ctrl-C can come only in the Python that they call.
-TRACED = (*site.INTERNAL, *(str(Path(package.__file__).parent) for package in (garray_codegen, garray_numpy)))
+TRACED = (
+    *site.INTERNAL,
+    *(str(Path(package.__file__).parent) for package in (garray_codegen, garray_cuda, garray_numpy)),
+)
 STRIDE = 24 if runner.__file__.endswith(".py") else 1
 HOST = np.arange(12, dtype=np.float32).reshape(3, 4)
 
