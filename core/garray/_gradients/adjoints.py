@@ -15,7 +15,7 @@ from garray._gradients.stencils import Place
 Array = ga.garray
 
 _MOST_WAITING = 12
-_KINDS = {code: (code.lower(), adjoint_dtype(np.dtype(code)), 2 if code == "e" else 1) for code in "efdFD"}
+_KINDS = {np.dtype(code): (code.lower(), adjoint_dtype(np.dtype(code)), 2 if code == "e" else 1) for code in "efdFD"}
 """For each dtype: the code of its real parts, its adjoint's dtype, and how many times wider that is."""
 
 
@@ -25,8 +25,8 @@ class Variable:
     __slots__ = ("dtype", "nbytes", "part", "tape")
 
     def __init__(self, storage: Storage, dtype: DType) -> None:
-        self.part, self.dtype, widening = _KINDS[dtype.char]
-        self.nbytes, self.tape = storage.nbytes * widening, engine.tape_of(storage)
+        self.part, self.dtype, widening = _KINDS[dtype]
+        self.nbytes, self.tape = storage.nbytes * widening, storage.tape
         """The dtype and the bytes are the adjoint's, whose elements lie as the storage's do."""
 
 

@@ -36,6 +36,8 @@ class Rule(NamedTuple):
     keeps: Literal["nothing", "inputs", "other inputs"] = "nothing"
     """The last is for a product of two, in which each factor's share needs the other."""
     keeps_outputs: bool = False
+    only_records: bool = False
+    """Whether the pullback's entries depend on nothing but layouts and options, so that they can be replayed."""
 
 
 def refusing(what: str) -> Rule:
@@ -69,6 +71,13 @@ class CallStep:
         self._layouts = [distinct_part(engine.locate(x)[1])[0] for x in outputs]
         self._results = [Variable(engine.locate(x)[0], x.dtype) for x in outputs]
         return self._results
+
+    def description(self) -> tuple[Any, list[Variable | None], list[Array]] | None:
+        """What its entries depend on, its variables, and the arrays that it reads; if its rule `only_records`."""
+        if not self._rule.only_records:
+            return None
+        arrays = [residual.array for residual in (*self._inputs, *self._outputs) if residual is not None]
+        return (self._rule, self._options, *self._places, *self._layouts), [*self._variables, *self._results], arrays
 
     def __call__(self, adjoints: Adjoints) -> None:
         found = [adjoints.pop(result, None) for result in self._results]

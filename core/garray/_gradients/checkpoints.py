@@ -38,7 +38,7 @@ class _Wanted(NamedTuple):
 
 
 def _blank_like(storage: Storage) -> Callable[[], Array]:
-    return functools.partial(engine.full, engine.tape_of(storage), (storage.nbytes,), np.dtype(np.uint8), None)
+    return functools.partial(engine.full, storage.tape, (storage.nbytes,), np.dtype(np.uint8), None)
 
 
 class Checkpoint:

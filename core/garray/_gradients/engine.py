@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
+from weakref import ref
 
 import numpy as np
 
@@ -22,14 +24,16 @@ from garray._array.instructions import record
 from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped_layout
 from garray._debug import numbers
+from garray._functions.differentiated import DECLARATION as DECLARATION
 from garray._functions.io import printing
 from garray._plan.form import Access, Form as Form, Shape as Shape, Strides as Strides
 from garray._record.layout import Layout as Layout, layout_of, memory_order as memory_order, new_layout
 from garray._record.program import Program, Value as Value
 from garray._record.recipes import Recipe as Recipe, Sizes, recipe_of
 from garray._record.tape import Tape as Tape
-from garray._run.entries import Entry, Storage as Storage
+from garray._run.entries import Entry as Entry, Storage as Storage, new_storage
 from garray._runtime.blocks import block_variable as block_variable
+from garray._runtime.cache import Cache
 from garray._runtime.site import INTERNAL, user_frame as user_frame
 from garray.backend import Gather, Node, Search, Store
 
@@ -50,8 +54,7 @@ def view(storage: Storage, layout: Layout, offset: int) -> garray:
     return array_on(storage, layout, offset, None)
 
 
-def locate(x: garray) -> tuple[Storage, Layout, int]:
-    return x._storage, x._layout, x._offset
+locate: Callable[[garray], tuple[Storage, Layout, int]] = operator.attrgetter("_storage", "_layout", "_offset")
 
 
 def flat(storage: Storage, dtype: DType) -> garray:
@@ -75,13 +78,8 @@ def stretched(x: garray, shape: Shape) -> garray:
     return broadcast(x, shape)
 
 
-def tape_of(storage: Storage) -> Tape:
-    return storage.tape
-
-
-def is_shared(storage: Storage) -> bool:
-    """Whether another library can read and write it."""
-    return storage.is_lent()
+is_shared = Storage.is_lent
+"""Whether another library can read and write a storage."""
 
 
 def is_blank(storage: Storage) -> bool:
@@ -195,13 +193,84 @@ def _map(formula: Formula, order: tuple[int, ...], shape: Shape, *operands: Any)
     return recipe_of(Form(formula.name, tuple(shape), accesses, arrays, formula.nodes, (store,)), result)
 
 
+# Replaying
+
+
+def traces_on(storage: Storage) -> Cache:
+    return storage.tape.recipes.calls
+
+
+def describe(arrays: Sequence[garray], key: list[Any]) -> list[Storage] | None:
+    """Add the arrays' places to a key, and return their storages. None if entries might depend on more than those."""
+    numbers: dict[Storage, int] = {}
+    for x in arrays:
+        storage = x._storage
+        if storage.known is not None or storage.loan is not None or storage.tape.watchers:
+            return None
+        key += numbers.setdefault(storage, len(numbers)), storage.nbytes, x._layout, x._offset
+    return list(numbers)
+
+
+class Trace:
+    """Entries on numbered storages: first come those that it is given, and then those that it makes."""
+
+    def __init__(self, entries: list[Any], sizes: list[int], results: list[tuple[int, Layout, int]]) -> None:
+        last_uses = {number: place for place, entry in enumerate(entries) for number in entry[1]}
+        last_uses |= {number: len(entries) for number, _, _ in results}
+        self._entries: list[Any] = [
+            (*entry, tuple({number for number in entry[1] if last_uses[number] == place}))
+            for place, entry in enumerate(entries)
+        ]
+        self._sizes, self._results = sizes, results
+
+    def replay(self, storages: list[Any], release: Callable[[], None]) -> list[garray]:
+        """`release` drops the arrays on the given storages. Each is then held until its last use, and no longer."""
+        tape = storages[0].tape
+        storages += [new_storage(tape, nbytes) for nbytes in self._sizes]
+        tokens = [storage.token for storage in storages]
+        release()
+        for recipe, _, operands, offsets, scalars, finished in self._entries:
+            if recipe.checks:
+                scalars = tape.faults.at_this_line(recipe.pattern.blank, scalars)
+            tape.append(recipe, operands(storages), offsets, scalars)
+            for number in finished:
+                storages[number] = tokens[number] = None
+        return [array_on(storages[number], layout, offset, None) for number, layout, offset in self._results]
+
+
+def traced(function: Callable[[], list[garray]], given: list[Storage]) -> tuple[list[garray], Trace | None]:
+    """Call a function. It has a trace if all that it did was to make new arrays from the given storages."""
+    tape, count, numbers = given[0].tape, len(given), {ref(storage): k for k, storage in enumerate(given)}
+    is_on_one_device = all(storage.tape is tape for storage in given)
+    entries: list[Any] = []
+    sizes: list[int] = []
+    given.clear()
+
+    def recorder(entry: Entry) -> None:
+        for storage in entry.storages:
+            if ref(storage) not in numbers and is_blank(storage) and storage.known is None:
+                numbers[ref(storage)] = len(numbers)
+                sizes.append(storage.nbytes)
+        used = [numbers.get(ref(storage), -1) for storage in entry.storages]
+        is_valid = -1 not in used and min(used[: entry.operation.outputs]) >= count
+        operands = operator.itemgetter(*used) if used[1:] else lambda storages: (storages[used[0]],)
+        entries.append((entry.operation, used, operands, entry.offsets, entry.scalars) if is_valid else None)
+
+    tape.recorders.append(recorder)
+    try:
+        arrays = function()
+    finally:
+        tape.recorders.remove(recorder)
+    results = [(numbers.get(ref(x._storage), -1), x._layout, x._offset) for x in arrays]
+    is_valid = is_on_one_device and all(entries) and all(number >= count for number, _, _ in results)
+    return arrays, Trace(entries, sizes, results) if is_valid else None
+
+
 # Watching
 
 
 class Observer(Protocol):
-    def entering(
-        self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
-    ) -> None:
+    def entering(self, entry: Entry) -> None:
         """An entry is about to be recorded."""
 
     def leaving(self, x: garray) -> None:
@@ -216,10 +285,7 @@ class Observer(Protocol):
 def watch(observer: Observer, arrays: Sequence[garray]) -> Callable[[], None]:
     """Show the observer what happens on the devices of these arrays, until the returned function is called."""
     _announce_conversions()
-    tapes = {x._tape for x in arrays}
-
-    def recorder(entry: Entry) -> None:
-        observer.entering(entry.operation, entry.storages, entry.offsets, entry.scalars)  # type: ignore[arg-type]
+    tapes, recorder = {x._tape for x in arrays}, observer.entering
 
     def stop() -> None:
         transfer.observers.remove(observer)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import garray as ga
-from garray._gradients import engine
-from garray._gradients.adjoints import Adjoints, distinct_part, laid_out
-from garray._gradients.recording import Recording
+from garray._gradients import engine, replays
+from garray._gradients.adjoints import Adjoints, Variable, distinct_part, laid_out
+from garray._gradients.engine import Layout
+from garray._gradients.recording import Recording, Step
 
 Array = ga.garray
 
@@ -43,10 +44,20 @@ class Pass:
         self._steps, self._lasting = recording.steps, lasting
 
     def backward(self, cotangents: Sequence[Array | None]) -> list[Array]:
-        adjoints, steps = Adjoints(), self._steps[:] if self._lasting else self._steps
+        steps, outputs, seeds = self._steps[:] if self._lasting else self._steps, [], []
         for (variable, layout, offset), g in zip(self._outputs, cotangents):
             if variable is not None and g is not None:
-                adjoints.add(variable, layout, offset, flipped(g).astype(distinct_part(layout)[0].dtype))
+                outputs.append((variable, layout, offset))
+                seeds.append(g)
+        ends = [*outputs, *[(variable, layout, 0) for variable, layout in self._inputs]]
+        return replays.backward(lambda: self._take(steps, outputs, seeds), steps, ends, seeds)
+
+    def _take(
+        self, steps: list[Step], outputs: Sequence[tuple[Variable, Layout, int]], seeds: Sequence[Array]
+    ) -> list[Array]:
+        adjoints = Adjoints()
+        for (variable, layout, offset), g in zip(outputs, seeds):
+            adjoints.add(variable, layout, offset, flipped(g).astype(distinct_part(layout)[0].dtype))
         while steps:  # each step's residuals are freed as it is done
             steps.pop()(adjoints)
         gradients, seen = [], set()

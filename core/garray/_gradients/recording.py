@@ -14,7 +14,7 @@ from garray._gradients import engine, kernels, routines
 from garray._gradients.adjoints import Adjoints, Variable
 from garray._gradients.calls import CallStep, Rule, no_rule, refusing
 from garray._gradients.checkpoints import Checkpoint
-from garray._gradients.engine import Form, Recipe, Storage
+from garray._gradients.engine import Entry, Form, Recipe, Storage
 from garray._gradients.residuals import Keeper, Store
 
 Array = ga.garray
@@ -110,27 +110,27 @@ class Recording:
         if any(map(self.variable_of, inputs)):
             self.note_call(routines.rule_for(name, options) or refusing(name), options, inputs, outputs)
 
-    def entering(
-        self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
-    ) -> None:
+    def entering(self, entry: Entry) -> None:
         """This is called for every entry, so it trades some elegance for microseconds."""
         if self.store.is_copying:
             return
+        recipe: Any = entry.operation
+        storages, offsets, scalars, known = entry.storages, entry.offsets, entry.scalars, self._variables
         keeper, out, variables, parts = self.keeper, storages[0], [], []
         for storage in storages:
-            variables.append(variable := self._variables.get(ref(storage)))
+            variables.append(variable := known.get(ref(storage)))
             parts.append(variable and variable.part)
         if not any(parts):
             keeper.before(recipe, storages, offsets, scalars)
             return
         rule = _checked_rule(recipe, len(scalars) == 1 and 0 < abs(scalars[0]) < math.inf, *parts)
         if rule is None:
-            self._routine(recipe, storages, offsets, scalars)
+            (self._routine if engine.outline_of(recipe).routine else self._declared)(recipe, storages, offsets, scalars)
             return
         is_new = rule.is_whole or variables[0] is None
         if is_new and not rule.sources:
             keeper.before(recipe, storages, offsets, scalars)
-            self._variables.pop(ref(out), None)
+            known.pop(ref(out), None)
             return
         if engine.is_shared(out):
             raise TypeError(
@@ -151,17 +151,26 @@ class Recording:
                 engine.flat(out, rule.dtype) if rule.form.scatters else engine.view(out, rule.views[0], offsets[0])
             )
         if is_new:
-            variables[0] = self._variables[ref(out)] = Variable(out, rule.dtype)
+            variables[0] = known[ref(out)] = Variable(out, rule.dtype)
         self.steps.append(
             functools.partial(_refuse, step.variables[0], rule.refusal, _user_line()) if rule.refusal else step
         )
+
+    def _declared(
+        self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
+    ) -> None:
+        form = engine.form_of(recipe)
+        layouts = [engine.layout(form.shape, access.strides, access.dtype) for access in form.accesses]
+        _, result, *inputs = map(engine.view, storages, layouts, offsets)
+        rule = routines.RULES[form.name.removeprefix(engine.DECLARATION)]
+        self.note_call(rule, (), inputs, [engine.flat(storages[1], result.dtype)])
 
     def _routine(
         self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]
     ) -> None:
         form, layouts = _routine_of(recipe)
         assert form.routine is not None
-        if form.routine.name == "procedure" and any(map(engine.is_shared, storages[: form.outputs])):
+        if form.name.startswith("kernel "):  # a user's, which may write anywhere
             raise no_rule(form.name, _user_line())
         arrays = [*map(engine.view, storages, layouts, offsets)]
         name, options = form.routine.name, form.routine.options
@@ -176,13 +185,14 @@ class Recording:
 
 @functools.lru_cache(4096)
 def _checked_rule(recipe: Recipe, ordinary_scalars: bool, *parts: str | None) -> kernels.Rule | None:
-    """`parts` has that of each operand's variable, if it has one. None for a routine."""
-    for part, access in zip(parts, engine.outline_of(recipe).accesses):
+    """`parts` has that of each operand's variable, if it has one. None for a routine or a declaration."""
+    outline = engine.outline_of(recipe)
+    for part, access in zip(parts, outline.accesses):
         if part and part != access.dtype.char.lower():
             raise no_rule(f"a view of an array's bytes as {access.dtype}", _user_line())
-    return (
-        None if engine.outline_of(recipe).routine else kernels.Rule(recipe, tuple(map(bool, parts)), ordinary_scalars)
-    )
+    if outline.routine or outline.name.startswith(engine.DECLARATION):
+        return None
+    return kernels.Rule(recipe, tuple(map(bool, parts)), ordinary_scalars)
 
 
 @functools.lru_cache(1024)

@@ -39,16 +39,15 @@ class Store:
         self.is_copying = False
 
     def keep(self, x: Array, reaches_all: bool = False) -> Residual:
-        residual = Residual()
-        self.fill(residual, x, reaches_all)
-        return residual
+        return self.fill(Residual(), x, reaches_all)
 
-    def fill(self, residual: Residual, x: Array, reaches_all: bool) -> None:
+    def fill(self, residual: Residual, x: Array, reaches_all: bool) -> Residual:
         residual.array, residual.reaches_all = x, reaches_all
         storage = engine.locate(x)[0]
         self._uncopied.setdefault(ref(storage), []).append(ref(residual))
         if engine.is_shared(storage):  # another library's writes are not seen
             self.copy_from(storage)
+        return residual
 
     def before(
         self, recipe: Recipe, storages: tuple[Storage, ...], offsets: tuple[int, ...], scalars: tuple[Any, ...]

@@ -103,10 +103,10 @@ def _transforms_on_host(call: Call, g: Array, steps: Sequence[tuple[str, int, in
 
 
 RULES: dict[str, Rule] = {
-    "matmul": Rule(_matmul, "other inputs"),
+    "matmul": Rule(_matmul, "other inputs", only_records=True),
     "convolve": Rule(_convolve, "other inputs"),
     "totals": Rule(_totals, "other inputs"),
-    "scan sum": Rule(_scan),
+    "scan sum": Rule(_scan, only_records=True),
     "scan": Rule(_scan, "inputs", keeps_outputs=True),
     "sort": Rule(_sort, "inputs"),
     "partition": Rule(_partition, "inputs", keeps_outputs=True),

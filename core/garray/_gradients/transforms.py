@@ -95,6 +95,7 @@ def _differentiated(
 
 
 _LEAF = object()
+_TYPED = Array, np.ndarray, np.generic
 
 
 class _Call:
@@ -104,9 +105,9 @@ class _Call:
         self, f: Callable[..., Any], args: tuple[Any, ...], has_aux: bool, lasting: bool, constants: Sequence[Any] = ()
     ) -> None:
         leaves = leaves_of(args)
-        typed = [x for x in (*leaves, *constants) if isinstance(x, Array | np.ndarray | np.generic)]
+        typed = [x for x in (*leaves, *constants) if isinstance(x, _TYPED)]
         arrays = [_argument(leaf, typed) for leaf in leaves]
-        self._from_host = [isinstance(leaf, np.ndarray | np.generic) for leaf in leaves]
+        self._from_host = [not isinstance(leaf, Array) and isinstance(leaf, _TYPED) for leaf in leaves]
         self._on_host = any(self._from_host) and not any(isinstance(leaf, Array) for leaf in leaves)
         self._arguments = with_leaves(args, [_LEAF] * len(leaves))
 
@@ -135,6 +136,8 @@ class _Call:
 
 def _argument(leaf: Any, typed: Sequence[Any]) -> Array:
     """A Python number takes the device of the arrays beside it, and double precision if one of them has that."""
+    if isinstance(leaf, Array) and leaf.dtype.kind in "fc":
+        return leaf
     if not isinstance(leaf, Array | np.generic | float | complex | int) and type(leaf) not in (np.ndarray, np.memmap):
         raise TypeError(
             f"A gradient is by arrays and numbers, or tuples, lists and dicts of them, not by a {type(leaf).__name__}."
@@ -142,8 +145,6 @@ def _argument(leaf: Any, typed: Sequence[Any]) -> Array:
     dtype = leaf.dtype if isinstance(leaf, Array) else np.asarray(leaf).dtype
     if dtype.kind not in "fc":
         raise TypeError(f"A gradient is by floats, and an argument is {dtype}. Write 2.0 for 2, or use astype(float).")
-    if isinstance(leaf, Array):
-        return leaf
     device = next((x.device for x in typed if isinstance(x, Array)), None)
     if isinstance(leaf, np.ndarray):
         x = ga.asarray(leaf, device=device)

@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import garray as ga
+
+Array = ga.garray
+"""It is tested for first, since `isinstance` is slow to say that a garray is not something."""
+
 
 def leaves_of(tree: Any) -> list[Any]:
+    if type(tree) is Array:
+        return [tree]
     if isinstance(tree, dict):
         tree = list(tree.values())
     if isinstance(tree, tuple | list):
@@ -38,6 +45,10 @@ def with_leaves(model: Any, leaves: Iterable[Any]) -> Any:
 
 
 def _rebuilt(model: Any, leaves: Iterator[Any]) -> Any:
+    if type(model) is Array or type(model) is object:
+        return next(leaves)
+    if type(model) is tuple:
+        return tuple([_rebuilt(branch, leaves) for branch in model])
     if isinstance(model, dict):
         rebuilt = model.copy()
         rebuilt.update({key: _rebuilt(branch, leaves) for key, branch in model.items()})

@@ -38,9 +38,10 @@ def off_kinks(f, arrays, step=3e-4):
     return arrays
 
 
-def assert_gradient(ours, numpys, arrays):
-    """Both are functions of a list of arrays."""
-    value, found = ga.value_and_grad(ours)([ga.asarray(x) for x in arrays])
+def assert_gradient(ours, numpys, arrays, calls=1):
+    """Both are functions of a list of arrays. From the third of the `calls` on, much is replayed from traces."""
+    for _ in range(calls):
+        value, found = ga.value_and_grad(ours)([ga.asarray(x) for x in arrays])
     with np.errstate(all="ignore"):
         expected_value, expected = numpys([x.copy() for x in arrays]), gradient(numpys, arrays)
     np.testing.assert_allclose(float(value), expected_value, 1e-9, 1e-9, equal_nan=False)

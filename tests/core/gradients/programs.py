@@ -152,7 +152,7 @@ class Writer:
 
 
 def check(seed):
-    """One program in four has its second derivative checked too."""
+    """One program in four has its second derivative checked too, and in another the backward pass is replayed."""
     writer = Writer(seed)
     text = writer.program()
     code = compile(text, f"<program {seed}>", "exec")
@@ -170,7 +170,7 @@ def check(seed):
 
     inputs = off_kinks(numpys, writer.inputs)
     try:
-        assert_gradient(ours, numpys, inputs)
+        assert_gradient(ours, numpys, inputs, 3 if seed % 4 == 1 else 1)
         if seed % 4 == 3:
             assert_curvature(ours, numpys, inputs)
     except Exception as error:

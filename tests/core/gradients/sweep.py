@@ -1,6 +1,6 @@
 """Hold the gradient of every public function to finite differences, on the current device.
 
-python tests/core/gradients/sweep.py [--second] [--part K/N] [--like GPU] [--jobs N] [WORD ...]
+python tests/core/gradients/sweep.py [--second] [--part K/N] [--like GPU] [--calls N] [--jobs N] [WORD ...]
 """
 
 import argparse
@@ -97,10 +97,10 @@ def functions_of(case):
     return ours, numpys, [ARRAYS[name] for name in names]
 
 
-def check(case, second=False, like=None):
+def check(case, second=False, like=None, calls=1):
     with warnings.catch_warnings(), likeness.of(like) if like else contextlib.nullcontext():
         warnings.simplefilter("ignore", ga.HostFallbackWarning)
-        assert_gradient(*functions_of(case))
+        assert_gradient(*functions_of(case), calls)
         if second and not case.startswith("kink: "):
             assert_curvature(*functions_of(case))
 
@@ -135,7 +135,9 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="share the cases among N processes")
     parser.add_argument("--part", default="0/1", metavar="K/N", help="only every Nth case, from the Kth")
     parser.add_argument("--like", choices=likeness.GPUS, help="on the simulation, take the paths of such a GPU")
+    parser.add_argument("--calls", type=int, default=1, metavar="N", help="check the last of N calls")
     options = parser.parse_args()
     first, step = map(int, options.part.split("/"))
     chosen = [case for case in CASES if any(word in case for word in options.words or [""])]
-    sys.exit(run_all(functools.partial(check, second=options.second, like=options.like), chosen[first::step], options.jobs))
+    one = functools.partial(check, second=options.second, like=options.like, calls=options.calls)
+    sys.exit(run_all(one, chosen[first::step], options.jobs))

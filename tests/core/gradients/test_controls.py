@@ -174,3 +174,12 @@ def test_task_of_the_benchmark_agrees_with_its_gradient_by_hand(name):
     inputs = make_inputs(workload, 1 / 512)
     results = workload.run(ga, *map(ga.asarray, inputs))
     assert disagreement(workload, tuple(map(ga.asnumpy, results)), expected_results(workload, inputs)) is None
+
+
+def test_checkpoint_keeps_a_small_array_that_the_host_knows():
+    def f(x):
+        k = ga.asarray([2.0, 3.0], float)
+        ga.checkpoint(lambda: (k.__imul__(x), k.__imul__(k)))()
+        return k.sum()
+
+    np.testing.assert_allclose(ga.grad(f)(np.ones(2)), [8, 18])

@@ -1,9 +1,11 @@
 """Gradients agree with finite differences, and nothing public lacks both a gradient and a reason."""
 
+import contextlib
 import importlib
 import re
 
 import differences
+import likeness
 import numpy as np
 import programs
 import pytest
@@ -46,6 +48,7 @@ WITHOUT_GRADIENT = {
         synchronize track_memory
     """,
 }
+OWN_PATHS = r"bincount|histogram|\.at\(w, \[0, 3|np\.prod|partition|lstsq|np\.convolve\(z"
 REFUSED = [
     *("np.asnumpy(v)", "np.as_native(v)", "np.fromiter(v, float)", "np.arange(0, 9, x[0, 0])"),
     *(f"np.{name}(io.BytesIO(), v)" for name in ("save", "savez", "savez_compressed", "savetxt")),
@@ -73,6 +76,27 @@ def test_second_derivative_of_function(simulation, case):
 def test_function_that_a_device_leaves_to_the_host(simulation, monkeypatch, word):
     monkeypatch.setattr(type(simulation._implementation), "has_routine", lambda *arguments: False)
     sweep.check(next(case for case in sweep.CASES if word in case))
+
+
+@pytest.mark.parametrize("gpu", likeness.GPUS)
+@pytest.mark.parametrize("case", [case for case in sweep.CASES if re.search(OWN_PATHS, case)])
+def test_function_on_the_path_that_a_gpu_takes(case, gpu):
+    sweep.check(case, like=gpu)
+
+
+def test_repeated_histogram_of_many_weights_keeps_its_gradient(device):
+    """A GPU adds these as integers, and the third call comes from a trace."""
+    rng, dtype = np.random.default_rng(0), np.float32
+    bins, factors = rng.integers(0, 1100, 5000), rng.uniform(1, 2, 1024).astype(dtype)
+    with likeness.of("cuda") if device.backend == "numpy" else contextlib.nullcontext():
+        x, weights, scale = map(ga.asarray, (bins.astype(dtype) + 0.5, np.zeros(5000, dtype), factors))
+        for _ in range(3):
+            found = ga.grad(lambda w: (ga.histogram(x, 1024, (0, 1024), weights=w)[0] * scale).sum())(weights)
+            np.testing.assert_array_equal(found.get(), np.pad(factors, (0, 76))[bins])
+
+
+def test_reduceat_on_each_device(device):
+    sweep.check("np.add.reduceat(w[:3], [0, 2])")
 
 
 @pytest.mark.parametrize("seed", range(36))
@@ -158,3 +182,10 @@ def test_slopes_stay_finite_and_accurate_in_the_tails(simulation):
     np.testing.assert_allclose(ga.grad(lambda x: np.logaddexp(x, 0).sum())(x), [0, tail[1], 1, 1], 1e-5)
     np.testing.assert_allclose(ga.grad(lambda x: np.hypot(x * 1e30, 1).sum() / 1e30)(x), np.sign(x), 1e-5)
     np.testing.assert_array_equal(ga.grad(lambda x: np.logaddexp(x, -np.inf).sum())(x), 1)
+
+
+def test_draw_with_no_rule_is_harmless_on_every_device_if_it_has_no_effect(device):
+    def f(x):
+        return (x * (ga.random.default_rng(0).gamma(x) > 0)).sum()
+
+    np.testing.assert_array_equal(ga.grad(f)(np.full(5, 2.0)), 1)

@@ -14,7 +14,7 @@ from garray._array.instructions import counter
 from garray._array.scattering import scatter
 from garray._functions.arguments import DOUBLE, cast
 from garray._functions.creation.arrays import ones_like, zeros_like
-from garray._functions.differentiated import by_rule
+from garray._functions.differentiated import Declaration
 from garray._functions.folding import accumulator
 from garray._functions.logic.truth import isfinite
 from garray._functions.mathematical.arithmetic import where
@@ -28,6 +28,7 @@ _PARTIAL_TOTALS = 2**13
 _FEW_PAIRS = 2**22
 """Up to this many pairs of a bin and an element, trying them all in one kernel is quickest on a GPU."""
 
+_AS_TOTALS = Declaration("totals")
 _JOINED = Elementwise("complex total", lambda real, imag: Value.apply(real, "complex", imag))
 
 
@@ -89,4 +90,4 @@ def _in_fixed_point(bins: garray, size: int, weights: garray) -> garray:
         shifted = weights * shrink * shrink * 2.0**shift
         sums = _scattered("add", bins, None, size, (shifted - trunc(shifted)) * 2.0**bits, INT64)
         totals = totals + cast(sums, dtype) * 2.0 ** -(shift + bits)
-    return by_rule("totals", [bins, weights], where(isfinite(greatest), ldexp(totals, 2 * half), unbounded))
+    return _AS_TOTALS(where(isfinite(greatest), ldexp(totals, 2 * half), unbounded), bins, weights)

@@ -9,7 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
-from garray.scipy._arguments import DOUBLE, array, axis_of, constant, integer, is_differentiated, on_host, require_finite, result_dtype
+from garray.scipy._arguments import (
+    DOUBLE,
+    array,
+    axis_of,
+    constant,
+    integer,
+    is_differentiated,
+    on_host,
+    require_finite,
+    result_dtype,
+)
 from garray.scipy._core import DType
 from garray.scipy._host import accept, or_scipy
 from garray.scipy._stencils import cast
