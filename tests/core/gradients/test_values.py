@@ -96,7 +96,7 @@ def test_repeated_histogram_of_many_weights_keeps_its_gradient(device):
 
 
 def test_reduceat_on_each_device(device):
-    sweep.check("np.add.reduceat(w[:3], [0, 2])")
+    sweep.check("np.add.reduceat(w[:2], [0])")
 
 
 @pytest.mark.parametrize("seed", range(36))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import garray as ga
 from garray.scipy._arguments import axes_of, axis_of, constant, integer, number, on_host
-from garray.scipy._core import Elementwise, Value
+from garray.scipy._core import Elementwise, Value, orders_of
 from garray.scipy._host import accept, or_scipy
 from garray.scipy._stencils import extended, fold_runs, shifted, windows
 from garray.scipy.ndimage._conventions import (
@@ -144,6 +144,10 @@ def _network(count: int, rank: int) -> Elementwise:
 
 def _by_bisection(x: Array, footprint: NDArray[Any], rank: int) -> Array:
     """Find the answer's bits from the top, by counting the elements below each guess. No window is ever stored."""
+    if orders_of(x):  # bits have no gradient, so take the answer from the elements that equal it
+        views, axes = windows(x, footprint.shape)
+        found = _by_bisection(ga.stop_gradient(x), footprint, rank)[(..., *[None] * x.ndim)]
+        return ga.where((views == found) & constant(footprint, bool), views, -np.inf).max(axes)
     signed, unsigned = np.dtype(f"i{x.itemsize}"), np.dtype(f"u{x.itemsize}")
     bits = 1 if x.dtype.kind == "b" else 8 * x.itemsize
     top = 1 << bits - 1 if x.dtype.kind in "if" else 0

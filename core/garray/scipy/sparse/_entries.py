@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
-from garray.scipy._core import DType, pick
+from garray.scipy._core import DType, orders_of, pick
 from garray.scipy._host import accept
 from garray.scipy._stencils import cast
 from garray.scipy.sparse._product import Product, counts_of, order_of, product_for
@@ -92,7 +92,9 @@ class Entries:
         return Entries.of(self.shape, rows, columns, data, major, canonical)
 
     def without_zeros(self) -> Entries:
-        return self._taken(ga.flatnonzero(self.data), self.major, self.canonical)
+        """A zero that is being differentiated stays, since it may have a slope."""
+        places = ga.arange(self.data.size) if orders_of(self.data) else ga.flatnonzero(self.data)
+        return self._taken(places, self.major, self.canonical)
 
     def grouped(self, major: int) -> Entries:
         """In order along an axis, with repeated coordinates added up."""
