@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 import platform
 import types
 from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from garray.backend import (
     BackendUnavailableError,
@@ -26,6 +29,7 @@ from garray_codegen import CompiledDevice, CompiledJob, Launcher
 from garray_cpu import _loader, _memory, _processor, _runtime, _tiering
 from garray_cpu._compiler import CURE, Call, Compiler, commands
 from garray_cpu._dialect import cpu_dialect
+from garray_cpu._transforms import Transforms
 from garray_numpy import HostDevice, numpy_routine
 
 _MOST_CACHED = 2**30
@@ -128,7 +132,16 @@ class CpuDevice(HostDevice, CompiledDevice):
         by_numpy = interpreted(kernel, geometry, self._runtime.meaning)
         return self._tiers.job(compiled, by_numpy, _tiering.nanoseconds(kernel, geometry))
 
+    @functools.cached_property
+    def _transforms(self) -> Transforms:
+        return Transforms(self._runtime)
+
+    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
+        return bool(self._transforms.loops) if name == "fft.columns" else super().has_routine(name, dtype)
+
     def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
+        if routine.name.startswith("fft.") and (job := self._transforms.job(routine)):
+            return job
         if _uses_blas_threads(routine):
             return numpy_routine(routine, self.admit, before=self._runtime.rest)
         return super().prepare_routine(routine, aligned)

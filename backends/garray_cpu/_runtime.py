@@ -1,4 +1,4 @@
-"""The native half of the backend, `c/threads.c` and `c/loops.c`, bound to Python."""
+"""The native half of the backend, `c/threads.c`, `c/loops.c` and `c/transforms.c`, bound to Python."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _PYTHON = (
     *("PyLong_AsLongLong", "PyBytes_AsString", "PySequence_Size", "PySequence_GetItem", "PyObject_IsInstance"),
     *("PyErr_BadArgument", "Py_IncRef", "Py_DecRef"),
     *("PyErr_CheckSignals", "PyThread_acquire_lock_timed", "PyThread_free_lock", "PyThread_get_thread_ident"),
+    "PyErr_Occurred",
 )
 """In the order of the struct `py`, in `c/abi.h`."""
 
@@ -35,7 +36,7 @@ class Code(bytes):
 
 
 def source() -> str:
-    return read("common.h", "abi.h", "threads.c", "loops.c")
+    return read("common.h", "abi.h", "threads.c", "loops.c", "transforms.c")
 
 
 class Runtime:
@@ -46,6 +47,7 @@ class Runtime:
         values += [id(None), id(np.ndarray), object.__basicsize__]
         values += [min(threads, MAX_THREADS), threading.main_thread().ident or 0]
         struct.pack_into(f"{len(values)}P", (ctypes.c_void_p * len(values)).in_dll(library, "py"), 0, *values)
+        self.library = library
         self.functions = _mathematics.table(library, _mathematics.find_libmvec())
         self.launch, self.rest = _builtin(library, "launch"), _builtin(library, "rest")
         if hasattr(os, "register_at_fork"):

@@ -45,6 +45,7 @@ EXPORT struct {
   unsigned (*PyThread_acquire_lock_timed)(void*, i64, int);  // it returns an enum
   void (*PyThread_free_lock)(void*);
   unsigned long (*PyThread_get_thread_ident)(void);
+  Object* (*PyErr_Occurred)(void);
   Object *none, *ndarray;
   size_t header_bytes;
   size_t threads;  // the most to use, the caller included

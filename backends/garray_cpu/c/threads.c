@@ -166,7 +166,8 @@ static Object* launch(Object* self, Object* const* arguments, Count count) {
     py.Py_DecRef(array);
     if (!is_array) return py.PyErr_BadArgument(), (Object*)0;
   }
-  return run_groups((const Code*)code, buffers, args, groups) ? 0 : none();
+  // A loop of NumPy's that runs out of memory on this thread sets an exception.
+  return run_groups((const Code*)code, buffers, args, groups) || py.PyErr_Occurred() ? 0 : none();
 }
 
 // Workers that are looking out for the next launch go to sleep now, and leave their cores to another library.

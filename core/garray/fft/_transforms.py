@@ -18,8 +18,9 @@ from garray._array.copies import copy_as
 from garray._array.dtypes import DType, as_dtype, inexact
 from garray._array.elementwise import Elementwise
 from garray._array.instructions import counter
-from garray._array.routines import along_rows, has_routine
+from garray._array.routines import along_rows, call_routine, has_routine
 from garray._array.transfer import through_host
+from garray._array.views import reshaped
 from garray._functions.arguments import operand
 from garray._functions.conventions import as_integers, ordered_like
 from garray._functions.creation.arrays import zeros
@@ -35,6 +36,7 @@ _Ints = Sequence[int] | None
 _Out = garray | None
 _Steps = list[tuple[str, int, int]]
 """One-dimensional transforms, each as its routine, its length and its axis."""
+_FEWEST_COLUMNS, _FEWEST_TERMS = 16, 2**11
 
 
 def fft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: _Out = None) -> garray:
@@ -205,6 +207,9 @@ def _along_axis(x: garray, routine: str, n: int, axis: int, inverse: bool) -> ga
     taken, given = n // 2 + 1 if routine == "c2r" else n, n // 2 + 1 if routine == "r2c" else n
     dtype = _RESULTS[x.dtype.char, routine == "c2r"]
     last = axis == x.ndim - 1
+    if not last and routine == "c2c" and x.shape[axis] == n and _suits_columns(x, axis):
+        columns = reshaped(x, (math.prod(x.shape[:axis]), n, math.prod(x.shape[axis + 1 :])))
+        return reshaped(call_routine("fft.columns", [columns], ((columns.shape, dtype),), inverse)[0], x.shape)
     x = x if last else moveaxis(x, axis, -1)
     if not x.size:
         return moveaxis(zeros((*x.shape[:-1], given), dtype, device=x.device), -1, axis)
@@ -216,6 +221,13 @@ def _along_axis(x: garray, routine: str, n: int, axis: int, inverse: bool) -> ga
         x = padded
     x = along_rows(f"fft.{routine}", x, given, dtype, *((inverse,) if routine == "c2c" else ()))
     return x if last else moveaxis(x, -1, axis)
+
+
+def _suits_columns(x: garray, axis: int) -> bool:
+    """Whether to transform the axis where it lies. Small matrices are better transposed, and done as one batch."""
+    n, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
+    is_large = n > 1 and inner >= _FEWEST_COLUMNS and (n * inner >= _FEWEST_TERMS or n * inner == x.size)
+    return is_large and x.size > 0 and x._layout.c_contiguous and has_routine("fft.columns", x)
 
 
 _RESULTS = {(code, real): np.dtype(code.lower() if real else code.upper()) for code in "fdFD" for real in (False, True)}

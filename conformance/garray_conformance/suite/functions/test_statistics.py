@@ -139,6 +139,7 @@ def test_bincount():
 
 
 @thorough
+@pytest.mark.usefixtures("scatters")
 def test_a_heavy_bin_does_not_swallow_light_weights():
     weights = np.ones(4097, np.float32)
     weights[0] = 2**24

@@ -45,7 +45,9 @@ def totals_of(bins: garray, counted: garray | None, size: int, weights: garray |
     if counted is not None:  # past the last bin, nothing counts
         bins = where(counted, bins, size)
     if bins.size * size <= _FEW_PAIRS:
-        return fold("sum", where(bins == counter(tape, (size, 1)), weights, 0), 1)
+        # In double precision, as NumPy adds them: in a run of float32, a heavy weight would swallow the light ones.
+        wide = cast(weights, promote(weights.dtype, DOUBLE)) if DOUBLE in tape.device.info.dtypes else weights
+        return cast(fold("sum", where(bins == counter(tape, (size, 1)), wide, 0), 1), weights.dtype)
     if counted is not None:  # they are costly to find, and will be stored
         bins = cast(bins, np.min_scalar_type(size))
     if weights.dtype.kind == "c":
