@@ -26,7 +26,9 @@ def write_indices(out: Writer, counter: str, axes: Sequence[int]) -> str:
     for axis in axes:
         scaled = axis == shape.lane_axis and shape.adjacent and shape.width > 1
         out.line(f"const idx at{axis} = {f'({digits[axis]}) * {shape.width}' if scaled else digits[axis]};")
-        if scaled and out.on_cpu:
+        if scaled and shape.lane_count:
+            out.line(f"const int lanes = {shape.lane_count};")
+        elif scaled and out.on_cpu:
             left = f"{out.number(f'n{axis}')} - at{axis}"
             out.line(f"const int lanes = {left} < {shape.width} ? {left} : {shape.width};")
     if not tiled:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
-from garray.backend import Fold, Gather, Geometry, Kernel, Load, Scatter, Store
+from garray.backend import SCALAR_OPS, Apply, Fold, Gather, Geometry, Kernel, Load, Scatter, Search, Store
 from garray_codegen._analysis import cost, is_float_product, passes
 from garray_codegen._dialect import ORDERED_ON_A_GPU
 
@@ -14,7 +15,10 @@ TILE_ROWS = 32
 _SHORT = 16
 _FEW_COLUMNS = 5
 """Up to so many, a CPU does better to go down each column in turn than to take them abreast."""
-_HEAVY = 500
+_ONE_VECTOR = 8
+_WORTH_FIXING = 2**16
+"""From so many elements, a CPU's kernel is worth compiling for the exact length of a short axis."""
+_CHEAP, _HEAVY = 4, 500
 _LONG_ROW = 1024
 _STENCIL_ROW = 512
 """From this length, a stencil's neighbouring rows are too far apart to meet in a multiprocessor's cache by chance."""
@@ -28,10 +32,15 @@ class Lanes(NamedTuple):
     adjacent: bool
     packed: frozenset[int] = frozenset()
     tile_axis: int | None = None
+    count: int = 0
+    """If not 0, the axis has this length, which is written into the source."""
 
 
 def on_a_cpu(kernel: Kernel, geometry: Geometry, finishing: bool) -> Lanes:
     axis = _lane_axis(kernel, geometry, on_cpu=True)
+    if (short := _short_axis(kernel, geometry, axis)) is not None:
+        count = int(geometry.shape[short])
+        return Lanes(short, _SHORT if short < geometry.kept else count, True, count=count)
     return Lanes(axis, _cpu_width(kernel, geometry, axis, finishing), True, tile_axis=_tile_axis(geometry, axis))
 
 
@@ -106,6 +115,39 @@ def _lane_axis(kernel: Kernel, geometry: Geometry, on_cpu: bool) -> int:
             return kept - 1
         return along if shape[across] < _SHORT else across
     return across if on_cpu and shape[along] < 2 * _SHORT and shape[across] >= _SHORT else along
+
+
+def full_walks(kernel: Kernel, geometry: Geometry) -> list[tuple[int, ...]]:
+    """The strides of the operands that have an element for each index of the space."""
+    walks = [strides for strides, operand in zip(geometry.strides, kernel.operands) if operand.buffer is not None]
+    return [strides for strides in walks if all(stride or n == 1 for stride, n in zip(strides, geometry.shape))]
+
+
+def _short_axis(kernel: Kernel, geometry: Geometry, usual: int) -> int | None:
+    """An axis of a vector or two along which the large operands lie, such as the last of `(n, 8)`.
+
+    A CPU does better to take that whole than to load and store lanes one by one along the `usual` axis.
+    """
+    shape = geometry.shape
+    if len(shape) == 1 or math.prod(shape) < _WORTH_FIXING or not (full := full_walks(kernel, geometry)):
+        return None
+    axis = next((axis for axis in range(len(shape)) if all(strides[axis] == 1 for strides in full)), None)
+    if axis is None or not _ONE_VECTOR <= shape[axis] <= _SHORT or geometry.kept <= axis < len(shape) - 1:
+        return None
+    if axis == usual < geometry.kept:
+        return axis
+    # An elementary function is a call, which needs many lanes to repay it.
+    calls = any(isinstance(node, Apply) and SCALAR_OPS[node.op].ulp for node in kernel.nodes)
+    jumps = any(isinstance(step, Gather | Scatter | Search) for step in (*kernel.nodes, *kernel.effects))
+    if calls or jumps or any(strides[axis] not in (0, 1) for strides in geometry.strides):
+        return None
+    whole = shape[axis] % _ONE_VECTOR == 0
+    if axis >= geometry.kept:  # merging a row's sums costs about as much as loading one operand's lanes one by one
+        folds = [node.op for node in kernel.nodes if isinstance(node, Fold)]
+        return axis if whole and set(folds) <= {"sum"} and len(full) > len(folds) else None
+    # Lanes that fill no vector are computed one by one, which only a cheap kernel can afford.
+    narrowest = min(operand.dtype.itemsize for operand in kernel.operands)
+    return axis if (whole and narrowest * shape[axis] >= _SHORT) or cost(kernel) <= _CHEAP * len(full) else None
 
 
 def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:

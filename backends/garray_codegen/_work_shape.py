@@ -19,7 +19,7 @@ from typing import NamedTuple
 from garray.backend import Geometry, Kernel, Scatter
 from garray_codegen._analysis import cost, is_float_product, passes, updates_in_place
 from garray_codegen._dialect import Dialect, has_atomic
-from garray_codegen._lanes import TILE_ROWS, on_a_cpu, on_a_gpu
+from garray_codegen._lanes import TILE_ROWS, Lanes, full_walks, on_a_cpu, on_a_gpu
 from garray_codegen._local_sums import most_groups, summed_locally
 from garray_codegen._rows import LANE_STEP, LANES_ONE_BY_ONE, Rows, ceil, finishes_at_once, fitted, in_turns
 
@@ -40,6 +40,7 @@ _FEW_ROWS = 8
 _FEWEST_TURNS = 64
 _WORTH_SPLITTING = 2**17
 """On a CPU, a row is split where a map would be shared, or the next map finds its memory in another core's cache."""
+_BLOCK_ELEMENTS = 2**15
 _HELD_ON_CPU = 2**17
 """The bytes of the stack for each value that a row program keeps between passes."""
 
@@ -77,6 +78,8 @@ class WorkShape(NamedTuple):
     """Whether the last group of a split row finishes it, so that there is no second kernel."""
     checkpoints: bool = False
     """Whether its loops have places at which the launch may be abandoned."""
+    lane_count: int = 0
+    """If not 0, the lane axis has this length, and a CPU's loops over lanes have a fixed count."""
 
     @property
     def fixed(self) -> dict[str, int]:
@@ -162,6 +165,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         packed=lanes.packed,
         tile_axis=lanes.tile_axis,
         atomic=atomic,
+        lane_count=lanes.count,
         parts=rows.parts if fit else 0,
     )
 
@@ -177,7 +181,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
 
     if shape.group_size == 1:
         cores = 1 if alone else dialect.units
-        rows, more = _in_stretches(kernel, geometry, lanes.width, items, turns, cores, may_split)
+        rows, more = _in_stretches(kernel, geometry, lanes, items, turns, cores, may_split)
         numbers |= more
         if on_cpu and dialect.checkpoints and not updates_in_place(kernel) and _instructions(kernel, geometry) >= LONG:
             shape = shape._replace(checkpoints=True)
@@ -207,18 +211,29 @@ def _instructions(kernel: Kernel, geometry: Geometry) -> int:
 
 
 def _in_stretches(
-    kernel: Kernel, geometry: Geometry, width: int, items: int, turns: int, cores: int, may_split: bool
+    kernel: Kernel, geometry: Geometry, lanes: Lanes, items: int, turns: int, cores: int, may_split: bool
 ) -> tuple[Rows, dict[str, int]]:
     """Share out the space among groups of one work item, each of which takes a stretch of it."""
     work = _instructions(kernel, geometry)
     wanted = 1 if cores == 1 else max(1, min(cores * _GROUPS_PER_CORE, work // _GRAIN))
     numbers = {"work": min(work, 2**30), "stretch": ceil(items, min(items, wanted))}
     if geometry.reduced and passes(kernel, geometry.strides, geometry.kept) > 1:
-        room = _HELD_ON_CPU // max(4, *(n.dtype.itemsize for n in kernel.nodes)) // width
+        room = _HELD_ON_CPU // max(4, *(n.dtype.itemsize for n in kernel.nodes)) // lanes.width
         return Rows(held_turns=room if turns <= room else 0), numbers
     may_split = may_split and not any(map(is_float_product, kernel.nodes))
+    if may_split and cores > 1 and lanes.count and items > 1 and (block := _block(kernel, geometry, turns)):
+        return Rows(splits=ceil(turns, block)), numbers | {"stretch": items}
     few = may_split and items < min(cores, _FEW_ROWS) and work >= _WORTH_SPLITTING
     return Rows(splits=max(1, min(wanted // items, turns // _FEWEST_TURNS)) if few else 1), numbers
+
+
+def _block(kernel: Kernel, geometry: Geometry, turns: int) -> int:
+    """Where rows are interleaved in memory, how many turns of them all stay in the cache together. Otherwise 0."""
+    full = full_walks(kernel, geometry)
+    if not geometry.reduced or any(abs(s[-1]) < geometry.rows for s in full):
+        return 0
+    block = _BLOCK_ELEMENTS // (geometry.rows * len(full))
+    return block if _FEWEST_TURNS <= block < turns else 0
 
 
 def _about_parts(parts: int, group_size: int) -> dict[str, int]:

@@ -14,6 +14,7 @@ static long count;
 
 static void* same(void* object) { return object; }
 static long one(void) { return 1; }
+static long zero(void) { return 0; }
 static long size(void) { return count; }
 static void* item(char** sequence, long place) { return sequence + place; }
 static int acquire(sem_t* lock) { return !sem_wait(lock); }
@@ -46,7 +47,7 @@ int main(int argc, char** argv) {
   void *runtime = library(argv[1]), *kernel = library(argv[2]), **py = dlsym(runtime, "py");
   // The struct `py`: functions; None and ndarray; the size of an object's header, the threads, and the main one.
   void* const python[] = {
-      one, one, start, new_lock, acquire, sem_post, same, same, size, item, one, abort, one, one, 0, 0, 0, one,
+      one, one, start, new_lock, acquire, sem_post, same, same, size, item, one, abort, one, one, 0, 0, 0, one, zero,
       py, py, 0, (void*)3, 0};
   for (size_t k = 0; k < sizeof python / sizeof *python; k++) py[k] = python[k];
   for (; count < argc - 5; count++) buffers[count] = mapped(argv[5 + count]);
