@@ -10,7 +10,7 @@ from garray.backend import Apply, Effect, Fold, Load
 from garray_codegen import _expressions as c
 from garray_codegen._analysis import ancestors, is_along_row, is_float_product, passes, phases, varying
 from garray_codegen._indices import write_indices
-from garray_codegen._library import type_name
+from garray_codegen._library import has_helper, type_name
 from garray_codegen._loops import Kind
 from garray_codegen._merging import Accumulator, Merger
 from garray_codegen._writer import Writer
@@ -29,6 +29,7 @@ class ReductionWriter:
         self.inner = varying(self.kernel, self.shape.strides, range(self.shape.kept, self.shape.rank), folds_vary=False)
         self.phase = phases(self.kernel)
         self.merger = Merger(out)
+        self._unread = set(self.shape.streamed)
 
     def write(self) -> None:
         out, kernel, shape = self.out, self.kernel, self.shape
@@ -125,6 +126,7 @@ class ReductionWriter:
             for loop in self._loops(first, end):
                 with loop as live:
                     write_indices(out, "turn", range(shape.kept, shape.rank))
+                    self._read_ahead(roots)
                     # With no branch around them, every turn's loads are in flight at once.
                     if live and not (effects and shape.held_turns):
                         out.compute(roots)
@@ -136,6 +138,17 @@ class ReductionWriter:
                         self._accumulate(accumulators, sums, kind)
                         out.perform(effects)
                 out.names = {n: name for n, name in out.names.items() if n in outside or n in out.declared}
+
+    def _read_ahead(self, roots: set[int]) -> None:
+        """Prefetch each streamed operand, in the first pass that loads it."""
+        out, nodes = self.out, self.kernel.nodes
+        loaded = {node.operand for n in ancestors(self.kernel, roots, out.names) if isinstance(node := nodes[n], Load)}
+        for operand in sorted(loaded & self._unread):
+            dtype = self.kernel.operands[operand].dtype
+            if has_helper("read_ahead", dtype, out.dialect.helpers):
+                place = f"x{operand} + {out.position(operand, None)}"
+                out.line(f"read_ahead_{type_name(dtype)}({place}, {self.shape.width});")
+        self._unread -= loaded
 
     @property
     def _stride(self) -> str:

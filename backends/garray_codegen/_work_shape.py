@@ -16,7 +16,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from garray.backend import Geometry, Kernel, Scatter
+from garray.backend import Geometry, Kernel, Load, Scatter
 from garray_codegen._analysis import cost, is_float_product, passes, updates_in_place
 from garray_codegen._dialect import Dialect, has_atomic
 from garray_codegen._lanes import TILE_ROWS, Lanes, full_walks, on_a_cpu, on_a_gpu
@@ -80,6 +80,8 @@ class WorkShape(NamedTuple):
     """Whether its loops have places at which the launch may be abandoned."""
     lane_count: int = 0
     """If not 0, the lane axis has this length, and a CPU's loops over lanes have a fixed count."""
+    streamed: frozenset[int] = frozenset()
+    """The operands that a CPU's reduction reads straight through, and so fetches ahead."""
 
     @property
     def fixed(self) -> dict[str, int]:
@@ -166,6 +168,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         tile_axis=lanes.tile_axis,
         atomic=atomic,
         lane_count=lanes.count,
+        streamed=_streamed(kernel, geometry, lanes) if on_cpu else frozenset(),
         parts=rows.parts if fit else 0,
     )
 
@@ -204,6 +207,15 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         shape = shape._replace(finishes=True)
         numbers["partials"] = ceil(items * splits * (1 if shape.by_rows else lanes.width), 16) * 16
     return Work(shape, tiles * splits, numbers)
+
+
+def _streamed(kernel: Kernel, geometry: Geometry, lanes: Lanes) -> frozenset[int]:
+    """A cheap fold along rows waits for memory. Where its rows follow one another, the next address is known."""
+    if geometry.kept != 1 or geometry.reduced != 1 or lanes.axis != 1 or lanes.width == 1:
+        return frozenset()
+    read = {node.operand for node in kernel.nodes if isinstance(node, Load)}
+    rows, n = geometry.shape
+    return frozenset(k for k in read if geometry.strides[k][1] == 1 and (rows == 1 or geometry.strides[k][0] == n))
 
 
 def _instructions(kernel: Kernel, geometry: Geometry) -> int:

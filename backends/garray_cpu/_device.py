@@ -11,8 +11,6 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from garray.backend import (
     BackendUnavailableError,
     CompilationError,
@@ -83,6 +81,7 @@ class CpuDevice(HostDevice, CompiledDevice):
             launch_cost=2**15,
             folded_products=2**15,
             disjoint_views=True,
+            column_transforms=True,
         )
 
     def start(self) -> None:
@@ -135,9 +134,6 @@ class CpuDevice(HostDevice, CompiledDevice):
     @functools.cached_property
     def _transforms(self) -> Transforms:
         return Transforms(self._runtime)
-
-    def has_routine(self, name: str, dtype: np.dtype[Any]) -> bool:
-        return bool(self._transforms.loops) if name == "fft.columns" else super().has_routine(name, dtype)
 
     def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
         if routine.name.startswith("fft.") and (job := self._transforms.job(routine)):

@@ -36,7 +36,7 @@ class Transforms:
         self._runtime = runtime
 
     @functools.cached_property
-    def loops(self) -> dict[tuple[str, str], tuple[int, int]]:
+    def _loops(self) -> dict[tuple[str, str], tuple[int, int]]:
         """Each loop's address and last argument, by gufunc and precision. Empty if this NumPy keeps them elsewhere."""
         try:
             module = importlib.import_module("numpy.fft._pocketfft_umath")
@@ -55,10 +55,10 @@ class Transforms:
     def job(self, routine: Routine) -> Job | None:
         """None if the routine is left to NumPy's Python functions."""
         (out,), (x,) = routine.outputs, routine.inputs
-        by_columns = routine.name == "fft.columns"
+        by_columns = len(x.shape) == 3
         outer, taken, given, inner = *x.shape[:2], out.shape[1], x.shape[2] if by_columns else 1
         n = given if routine.name == "fft.c2r" else taken
-        if not self.loops or n == 1:  # a lone term is copied, so it could pass for the mark of a failure
+        if not self._loops or n == 1:  # a lone term is copied, so it could pass for the mark of a failure
             return None
         if by_columns:
             share = max(1, _PANEL_BYTES // (n * x.dtype.itemsize * _FEWEST_LINES)) * _FEWEST_LINES
@@ -67,7 +67,7 @@ class Transforms:
             share = -(-max(_FEWEST_TERMS // n, outer // _MOST_SHARES, 1) // _FEWEST_LINES) * _FEWEST_LINES
             groups = -(-outer // share)
         real = np.finfo(x.dtype).dtype
-        fixed = *self.loops[_gufunc(routine), real.char], real.itemsize, x.dtype.itemsize, out.dtype.itemsize
+        fixed = *self._loops[_gufunc(routine), real.char], real.itemsize, x.dtype.itemsize, out.dtype.itemsize
         run = getattr(self._runtime.library, "transform_columns" if by_columns else "transform_rows")
         code, start = struct.pack("PPqq", address_of(run), 0, 0, 8), self._runtime.launch
         failed = np.zeros(1, np.uint8)

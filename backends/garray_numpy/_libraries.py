@@ -38,7 +38,7 @@ def _unscaled(transform: Callable[..., Array], out: Array, x: Array, n: int, inv
     So where dividing by `n` is exact, we let it divide, and multiply back.
     """
     divides = x.dtype.char in "fF" and not n & (n - 1)
-    transform(x, n, norm="forward" if divides != inverse else "backward", out=out)
+    transform(x, n, axis=1, norm="forward" if divides != inverse else "backward", out=out)
     if divides:
         parts = out.view(np.float32)
         parts *= n

@@ -103,3 +103,9 @@ INLINE void philox_lanes_T(T* out, const T* counter, const T* key, int lanes) {
   LANE_LOOP for (int l = 0; l < lanes; l++) out[l] = c0[l] | (T)c1[l] << 32;
 }
 
+
+//: read_ahead f
+// Ask for the memory that lies 2 KiB after these elements. The processor's own prefetcher stops at the end of each page.
+INLINE void read_ahead_T(const T* x, int count) {
+  for (int byte = 0; byte < count * (int)sizeof(T); byte += 64) __builtin_prefetch((const char*)x + 2048 + byte);
+}

@@ -110,6 +110,8 @@ class DeviceInfo:
     """A product by a vector with at least so many terms is a `Fold`, which fuses, and not the routine `matmul`."""
     disjoint_views: bool = False
     """Whether a kernel may load from a buffer that it stores to, through operands that miss every stored element."""
+    column_transforms: bool = False
+    """Whether the routine `fft.c2c` also takes `(outer, n, inner)`, which saves two transposes."""
 
 
 @dataclass(frozen=True, slots=True)

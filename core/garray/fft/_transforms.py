@@ -209,7 +209,7 @@ def _along_axis(x: garray, routine: str, n: int, axis: int, inverse: bool) -> ga
     last = axis == x.ndim - 1
     if not last and routine == "c2c" and x.shape[axis] == n and _suits_columns(x, axis):
         columns = reshaped(x, (math.prod(x.shape[:axis]), n, math.prod(x.shape[axis + 1 :])))
-        return reshaped(call_routine("fft.columns", [columns], ((columns.shape, dtype),), inverse)[0], x.shape)
+        return reshaped(call_routine("fft.c2c", [columns], ((columns.shape, dtype),), inverse)[0], x.shape)
     x = x if last else moveaxis(x, axis, -1)
     if not x.size:
         return moveaxis(zeros((*x.shape[:-1], given), dtype, device=x.device), -1, axis)
@@ -227,7 +227,7 @@ def _suits_columns(x: garray, axis: int) -> bool:
     """Whether to transform the axis where it lies. Small matrices are better transposed, and done as one batch."""
     n, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
     is_large = n > 1 and inner >= _FEWEST_COLUMNS and (n * inner >= _FEWEST_TERMS or n * inner == x.size)
-    return is_large and x.size > 0 and x._layout.c_contiguous and has_routine("fft.columns", x)
+    return is_large and x.size > 0 and x._layout.c_contiguous and x._storage.tape.device.info.column_transforms
 
 
 _RESULTS = {(code, real): np.dtype(code.lower() if real else code.upper()) for code in "fdFD" for real in (False, True)}

@@ -28,6 +28,11 @@ def gathers_between_calls(xp, x):
     return x[xp.exp2(abs(first)).astype(xp.int64)] / 3 + xp.sqrt(abs(first)) / 7 + first % 2
 
 
+def interleaved_rows(xp, x):
+    terms = x * x[:, :1] + x[:, :, :1]
+    return terms, terms.sum(0), terms.argmin(0)
+
+
 PROGRAMS = {
     "tiles that groups share": (lambda xp, x: x + x.T, (1301, 1301)),
     "tiles of what is written": (transposed_in_place, (701, 701)),
@@ -36,6 +41,9 @@ PROGRAMS = {
     "scalar loops, vector loops and calls": (gathers_between_calls, (400_003,)),
     "columns wider than the lanes": (lambda xp, x: x.sum(0), (333, 4099)),
     "split rows with ties": (lambda xp, x: (x.argmax(1), x.min(1), x.sum(1)), (3, 500_009)),
+    "a short axis taken whole": (lambda xp, x: (x * x[0] + x[:, :1], x.sum(0), x.argmax(0)), (7001, 11)),
+    "rows of one vector": (lambda xp, x: x - (x * x[::-1]).sum(1, keepdims=True), (9001, 8)),
+    "interleaved rows in blocks": (interleaved_rows, (1201, 7, 8)),
 }
 
 

@@ -1,5 +1,6 @@
 """The pool of threads, and the memory that it works on."""
 
+import ctypes
 import dataclasses
 import os
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 import garray as ga
 from garray._runtime import devices
 from garray.backend import settings
-from garray_cpu import _device, _processor
+from garray_cpu import _device, _processor, _transforms
 from garray_cpu._memory import HostPool
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
@@ -46,6 +47,38 @@ def test_bits_do_not_depend_on_the_number_of_threads(with_threads):
     for expected, first, *others in zip(folds(np, inputs[0].astype(float), inputs[1]), *found):
         np.testing.assert_allclose(first, expected, rtol=1e-5)
         assert all(other.tobytes() == first.tobytes() for other in others)
+
+
+def transforms(xp, x, tall):
+    half = xp.fft.rfft2(x)  # the last share of its rows, and of its columns, is short
+    return half, xp.fft.irfft(half[1:], 301), xp.fft.rfft(x[0].T), xp.fft.ifft(tall, axis=0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_transforms_have_the_same_bits_on_any_number_of_threads(with_threads, dtype):
+    rng = np.random.default_rng(0)
+    inputs = rng.random((2, 243, 300), dtype), rng.random((4200, 34), dtype).view(np.result_type(dtype, np.complex64))
+    found = []
+    for count in (1, 3):
+        with with_threads(count):
+            found.append([ga.asnumpy(y) for y in transforms(ga, *(ga.asarray(x, x.dtype) for x in inputs))])
+    for expected, first, other in zip(transforms(np, *inputs), *found):
+        np.testing.assert_allclose(first, expected, atol=16 * np.finfo(dtype).eps * abs(expected).max())
+        assert other.tobytes() == first.tobytes()
+
+
+def test_transforms_go_through_python_where_numpys_loops_are_not_found(with_threads, monkeypatch):
+    monkeypatch.setattr(_transforms, "_GUFUNCS", ("renamed",))
+    x = np.random.default_rng(0).random((2, 20, 32))
+    with with_threads(2):
+        np.testing.assert_allclose(ga.fft.fftn(ga.asarray(x, x.dtype)).get(), np.fft.fftn(x), atol=1e-11)
+
+
+def test_a_transform_that_a_loop_gave_up_is_an_error(with_threads, monkeypatch):
+    gives_up = ctypes.CFUNCTYPE(None)(lambda: None)
+    monkeypatch.setattr(_transforms.Transforms, "_find", lambda *_: (ctypes.cast(gives_up, ctypes.c_void_p).value, 0))
+    with with_threads(2), pytest.raises(MemoryError, match="Fourier"):
+        ga.fft.fft(ga.asarray(np.ones((100, 500), np.complex64))).get()
 
 
 def test_no_group_is_lost_or_run_twice_when_threads_outnumber_cores(with_threads):

@@ -37,6 +37,14 @@ def test_complex_to_complex(routines, op, dtype, sizes):
         routines.expect(op, [x], dtype, transformed(np.fft.ifft(widened(x), norm="forward"), dtype), True)
 
 
+@pytest.mark.parametrize("dtype", INEXACT[2:], indirect=True)
+def test_columns_where_they_are_declared(routines, backend, dtype):
+    for shape in [(1, 2, 16), (3, 60, 37), (1, 1024, 41), (2, 4099, 17)] if backend.info.column_transforms else []:
+        x = ordinary(dtype, shape)
+        routines.expect("fft.c2c", [x], dtype, transformed(np.fft.fft(widened(x), axis=1), dtype), False)
+        routines.expect("fft.c2c", [x], dtype, transformed(np.fft.ifft(widened(x), None, 1, "forward"), dtype), True)
+
+
 @cases("fft.r2c", INEXACT[:2])
 def test_real_to_complex(routines, op, dtype, sizes):
     for shape in shapes(sizes):
