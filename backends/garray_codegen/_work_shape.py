@@ -41,6 +41,8 @@ _FEWEST_TURNS = 64
 _WORTH_SPLITTING = 2**17
 """On a CPU, a row is split where a map would be shared, or the next map finds its memory in another core's cache."""
 _BLOCK_ELEMENTS = 2**15
+_WORTH_PREFETCHING = 2**18
+"""Fewer elements are likely to be in the core's own cache."""
 _HELD_ON_CPU = 2**17
 """The bytes of the stack for each value that a row program keeps between passes."""
 
@@ -215,6 +217,8 @@ def _streamed(kernel: Kernel, geometry: Geometry, lanes: Lanes) -> frozenset[int
         return frozenset()
     read = {node.operand for node in kernel.nodes if isinstance(node, Load)}
     rows, n = geometry.shape
+    if rows * n < _WORTH_PREFETCHING:
+        return frozenset()
     return frozenset(k for k in read if geometry.strides[k][1] == 1 and (rows == 1 or geometry.strides[k][0] == n))
 
 
