@@ -32,15 +32,15 @@ class Lanes(NamedTuple):
     adjacent: bool
     packed: frozenset[int] = frozenset()
     tile_axis: int | None = None
-    count: int = 0
+    length: int = 0
     """If not 0, the axis has this length, which is written into the source."""
 
 
 def on_a_cpu(kernel: Kernel, geometry: Geometry, finishing: bool) -> Lanes:
     axis = _lane_axis(kernel, geometry, on_cpu=True)
     if (short := _short_axis(kernel, geometry, axis)) is not None:
-        count = int(geometry.shape[short])
-        return Lanes(short, _SHORT if short < geometry.kept else count, True, count=count)
+        length = int(geometry.shape[short])
+        return Lanes(short, _SHORT if short < geometry.kept else length, True, length=length)
     return Lanes(axis, _cpu_width(kernel, geometry, axis, finishing), True, tile_axis=_tile_axis(geometry, axis))
 
 

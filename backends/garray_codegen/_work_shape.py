@@ -169,7 +169,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         packed=lanes.packed,
         tile_axis=lanes.tile_axis,
         atomic=atomic,
-        lane_count=lanes.count,
+        lane_count=lanes.length,
         streamed=_streamed(kernel, geometry, lanes) if on_cpu else frozenset(),
         parts=rows.parts if fit else 0,
     )
@@ -237,7 +237,7 @@ def _in_stretches(
         room = _HELD_ON_CPU // max(4, *(n.dtype.itemsize for n in kernel.nodes)) // lanes.width
         return Rows(held_turns=room if turns <= room else 0), numbers
     may_split = may_split and not any(map(is_float_product, kernel.nodes))
-    if may_split and cores > 1 and lanes.count and items > 1 and (block := _block(kernel, geometry, turns)):
+    if may_split and cores > 1 and lanes.length and items > 1 and (block := _block(kernel, geometry, turns)):
         return Rows(splits=ceil(turns, block)), numbers | {"stretch": items}
     few = may_split and items < min(cores, _FEW_ROWS) and work >= _WORTH_SPLITTING
     return Rows(splits=max(1, min(wanted // items, turns // _FEWEST_TURNS)) if few else 1), numbers

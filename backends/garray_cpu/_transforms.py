@@ -50,7 +50,7 @@ class Transforms:
         is_known = gufunc.signature in ("(n),()->(m)", "(m),()->(n)")
         if not is_known or not library.find_loop(ctypes.py_object(gufunc), 2, gufunc.ntypes, place, found):
             raise LookupError(gufunc)
-        return found[0], found[1] or 0
+        return found[0] or 0, found[1] or 0
 
     def job(self, routine: Routine) -> Job | None:
         """None if the routine is left to NumPy's Python functions."""
