@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 import platform
@@ -26,6 +27,7 @@ from garray_codegen import CompiledDevice, CompiledJob, Launcher
 from garray_cpu import _loader, _memory, _processor, _runtime, _tiering
 from garray_cpu._compiler import CURE, Call, Compiler, commands
 from garray_cpu._dialect import cpu_dialect
+from garray_cpu._transforms import Transforms
 from garray_numpy import HostDevice, numpy_routine
 
 _MOST_CACHED = 2**30
@@ -79,6 +81,7 @@ class CpuDevice(HostDevice, CompiledDevice):
             launch_cost=2**15,
             folded_products=2**15,
             disjoint_views=True,
+            column_transforms=True,
         )
 
     def start(self) -> None:
@@ -128,7 +131,13 @@ class CpuDevice(HostDevice, CompiledDevice):
         by_numpy = interpreted(kernel, geometry, self._runtime.meaning)
         return self._tiers.job(compiled, by_numpy, _tiering.nanoseconds(kernel, geometry))
 
+    @functools.cached_property
+    def _transforms(self) -> Transforms:
+        return Transforms(self._runtime)
+
     def prepare_routine(self, routine: Routine, aligned: bool) -> Job:
+        if routine.name.startswith("fft.") and (job := self._transforms.job(routine)):
+            return job
         if _uses_blas_threads(routine):
             return numpy_routine(routine, self.admit, before=self._runtime.rest)
         return super().prepare_routine(routine, aligned)
