@@ -10,8 +10,8 @@ from garray import _binding, _namespace, fft as fft, lib as lib, linalg as linal
 from garray._array import indexing as _indexing
 from garray._array.array import garray as garray
 from garray._array.coercion import asarray as asarray, asnumpy as asnumpy
-from garray._array.pickling import _unpickle
 from garray._array.transfer import HostFallbackWarning as HostFallbackWarning
+from garray._binding.pickling import _unpickle
 from garray._debug.conversion import (
     ImplicitConversionWarning as ImplicitConversionWarning,
     implicit_conversion as implicit_conversion,

@@ -47,6 +47,7 @@ class Callee:
         self.cost, self.engine, self.measure = cost, engine, measure
         self.is_pure = not name.startswith(_IMPURE)
         """Whether the same arguments give the same result, and nothing changes but an array that it writes."""
+        self.has_weights = name.startswith(("scipy.ndimage.", "scipy.signal."))
         self.is_power = name.endswith(("pow", ".power"))
         self.function: Any = None
         """What it names. A method takes its object first."""
@@ -114,8 +115,8 @@ _TABLES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("solve/2 inv/1 det/1 slogdet/1 cholesky/1 eigh/2 eigvalsh/2 eig/1 eigvals/1 svd/3 qr/2 lstsq/3 pinv/2", {}),
     ],
     "numpy.fft": [
-        ("fft/4 ifft/4 rfft/4 irfft/4 fft2/4 ifft2/4 rfft2/4 irfft2/4 fftn/4 ifftn/4 rfftn/4 irfftn/4",
-         {"cost": 12.0, "engine": ON_GPU}),
+        ("fft/4 ifft/4 rfft/4 irfft/4", {"cost": 12.0, "engine": ON_GPU}),
+        ("fft2/4 ifft2/4 rfft2/4 irfft2/4 fftn/4 ifftn/4 rfftn/4 irfftn/4", {"cost": 12.0, "engine": FUSES}),
         ("fftshift/2 ifftshift/2", {"cost": 1.0, "engine": FUSES}),
         ("fftfreq/2 rfftfreq/2", {}),
     ],

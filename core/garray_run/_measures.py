@@ -37,13 +37,17 @@ def elements(callee: Callee, args: tuple[Any, ...], options: dict[str, Any] | No
     else:
         size = 1
         for x in args:
-            size *= size_of(x) if type(x) is kinds.array else 1
+            size *= size_of(x) if type(x) is kinds.array else _length(x) if type(x) is range else 1
         if measure == PRODUCT and len(args) == 2 and type(args[0]) is kinds.array and rank_of(args[0]):
             terms = size / max(1, length_of(args[0], rank_of(args[0]) - 1))
             size = max(most, min(terms / _TERMS_AN_ELEMENT, most * sqrt(most)))
-        elif measure != OUTER or not most:
+        elif measure != OUTER or size == 1:
             size = most
     return int(min(size, _MOST))
+
+
+def _length(numbers: range) -> float:
+    return min(max(0, -((numbers.start - numbers.stop) // numbers.step)), _MOST)
 
 
 def _broadcast(args: tuple[Any, ...]) -> float:

@@ -174,8 +174,8 @@ class Steady:
         except (NoClockError, ArithmeticError, TypeError, ValueError) as error:
             raise UnsteadyError(str(error)) from None
         is_function = bool(frame.f_code.co_flags & _OPTIMIZED)
-        if any(map(_assigns_outside, self._codes)) or (is_function and _assigns_globals(frame.f_code)):
-            raise UnsteadyError("it assigns to a global or nonlocal variable")
+        if any(map(_assigns_outside, self._codes)):
+            raise UnsteadyError("it calls a function that assigns to a global or nonlocal variable")
         for code in self._codes:
             if used := clock.changing.intersection(code.co_freevars if is_function else _global_names(code)):
                 raise UnsteadyError(f"{code.co_name} uses {min(used)}, which changes from turn to turn")
@@ -232,8 +232,8 @@ def _variables(frame: FrameType) -> dict[str, Any]:
         if frame.f_locals is not frame.f_globals:
             raise UnsteadyError("it runs in a namespace of its own")
         return dict(frame.f_globals)
-    if not _READS_LOCALS.isdisjoint(frame.f_code.co_names):
-        raise UnsteadyError("its function looks at its own variables")
+    if not _READS_LOCALS.isdisjoint(frame.f_code.co_names) or _assigns_globals(frame.f_code):
+        raise UnsteadyError("its function looks at its own variables, or assigns to a global one")
     variables = frame.f_locals
     found = dict(variables)
     if type(variables) is dict:  # before Python 3.13 the frame keeps this copy, and with it the arrays

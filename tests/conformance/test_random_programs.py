@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from garray._plan import siblings
 from garray._plan.fuse import Fuser
 from garray._plan.group import Group
 from garray._record.tapes import tape_of
@@ -43,7 +42,6 @@ PLANTED = {
     "a kernel stores what it also reads elsewhere": (Group, "may_store", lambda self, touch: True),
     "a kernel reads what it also stores elsewhere": (Fuser, "_sees_old_values", lambda self, number, spot: True),
     "a read leaves earlier readers behind": (select, "split", ignoring_earlier_readers),
-    "joined folds depend on each other": (siblings, "_feeds", lambda one, other: False),
 }
 
 

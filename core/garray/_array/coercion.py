@@ -163,21 +163,6 @@ def narrowed_in_range(host: NDArray[Any], operands: Sequence[Kind] = ()) -> NDAr
 def _assembled(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind]) -> garray:
     """Nested lists that hold arrays. All that the host has goes in one upload, and then each array is put in place."""
     found: list[tuple[tuple[Any, ...], garray]] = []
-
-    def hollowed(row: Any, place: tuple[int, ...]) -> list[Any]:
-        row = list(row)
-        for k in () if _PLAIN.issuperset(map(type, row)) else range(len(row)):
-            if type(item := row[k]) in _PLAIN:
-                continue
-            if isinstance(item, _LISTS):
-                row[k] = hollowed(item, (*place, k))
-            elif isinstance(item := unwrapped(item), garray) and not item._is_known:
-                found.append(((*place, k, ...), item))
-                row[k] = np.broadcast_to(item.dtype.type(0), item.shape) if item.ndim else np.zeros((), item.dtype)
-            else:
-                row[k] = download(item) if isinstance(item, garray) else item
-        return row
-
     here = devices.started[tape.name]
     if all(isinstance(unwrapped(x), garray) and not x._is_known for x in data):
         found = [((k, ...), x) for k, x in enumerate(data)]
@@ -185,10 +170,26 @@ def _assembled(data: Any, dtype: DType | None, tape: Tape, beside: Sequence[Kind
             raise ValueError("setting an array element with a sequence. The requested array has an inhomogeneous shape")
         out = new_array(tape, new_layout((len(data), *data[0].shape), dtype or promote(*{x.dtype for x in data})))
     else:
-        out = from_host(hollowed(data, ()), dtype, tape, beside)
+        out = from_host(_hollowed(data, (), found), dtype, tape, beside)
     for place, x in found:
         assign(out[place], x if x._tape is tape else asarray(x, device=here))
     return out
+
+
+def _hollowed(row: Any, place: tuple[int, ...], found: list[tuple[tuple[Any, ...], garray]]) -> list[Any]:
+    """Nested lists with zeros for their arrays on a device, which are added to `found` with their places."""
+    row = list(row)
+    for k in () if _PLAIN.issuperset(map(type, row)) else range(len(row)):
+        if type(item := row[k]) in _PLAIN:
+            continue
+        if isinstance(item, _LISTS):
+            row[k] = _hollowed(item, (*place, k), found)
+        elif isinstance(item := unwrapped(item), garray) and not item._is_known:
+            found.append(((*place, k, ...), item))
+            row[k] = np.broadcast_to(item.dtype.type(0), item.shape) if item.ndim else np.zeros((), item.dtype)
+        else:
+            row[k] = download(item) if isinstance(item, garray) else item
+    return row
 
 
 def _nested(data: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from garray._array.array import array_on, garray, viewed
+from garray._array.known import MOST_KNOWN
 from garray._record.tape import Tape
 from garray._record.tapes import tape_of
 from garray._run.entries import Storage, new_entry, new_storage
@@ -111,6 +112,8 @@ def _describe(value: Any, parts: list[Any], arrays: list[garray]) -> bool:
     elif kind is slice:
         parts += (_SLICE, value.start, value.stop, value.step)
         return {type(value.start), type(value.stop), type(value.step)} <= _CONSTANTS
+    elif kind is np.ndarray and value.size <= MOST_KNOWN and value.dtype in DTYPES:  # such as a filter's weights
+        parts.append((value.dtype, value.shape, value.strides, value.tobytes()))
     elif kind in _REALS:
         parts.append((kind, value, value == 0 and copysign(1, value)))
     else:

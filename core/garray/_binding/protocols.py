@@ -9,9 +9,9 @@ from typing import Any
 from numpy.typing import DTypeLike, NDArray
 
 from garray._array.array import garray
-from garray._array.pickling import reduce as __reduce__
 from garray._array.transfer import download, read_only
 from garray._binding.dispatch import call_function as __array_function__, call_ufunc as __array_ufunc__
+from garray._binding.pickling import reduce as __reduce__
 from garray._debug.conversion import vet_conversion
 from garray._functions.io.printing import array_repr as __repr__, array_str as __str__
 from garray._interop import lending

@@ -10,6 +10,7 @@ import numpy as np
 
 from garray._array.array import garray, host_copy, new_array
 from garray._array.copies import assign
+from garray._array.known import MOST_KNOWN
 from garray._offload import counterparts, draws, indices
 from garray._offload.outcomes import Outcome, Result, outcome_of
 from garray._offload.replay import Recording, Replay
@@ -98,6 +99,8 @@ class Engine:
         if options:
             key += options
             named = dict(zip(options, self._operands(tuple(options.values()), key, by_value, target)))
+        if callee.has_weights and len(args) > 1 and _is_small(args[1]) and not self.twins.find(args[1]).is_stale:  # type: ignore[union-attr]
+            operands[1] = args[1]  # SciPy's functions want them on the host
         outcome = _WRITTEN if callee.function is _setitem else self._outcome(tuple(key), callee, args, options, target)
         if target is not None:
             self._write(callee.ours, operands, named, target)
@@ -382,6 +385,10 @@ class Engine:
             f"{runner.bytes_uploaded:,} bytes copied there and {runner.bytes_downloaded:,} back. "
             f"{self.replayed_turns:,} turns of loops were replayed."
         )
+
+
+def _is_small(x: Any) -> bool:
+    return type(x) is _ndarray and x.base is None and x.size <= MOST_KNOWN
 
 
 _empty, _setitem = np.empty, operator.setitem

@@ -83,6 +83,8 @@ def outcome_of(callee: Callee, args: tuple[Any, ...], options: dict[str, Any], t
 def _shrunk(value: Any, small: dict[int, Any]) -> Any:
     if type(value) in (tuple, list):
         return type(value)([_shrunk(item, small) for item in value])
+    if type(value) is range:
+        return value[:_SIDE]
     return small.setdefault(id(value), _miniature(value)) if type(value) is np.ndarray else value
 
 

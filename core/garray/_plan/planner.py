@@ -9,7 +9,6 @@ from garray._plan.form import Instruction, Limits, Need, NoAlias
 from garray._plan.fuse import Fuser
 from garray._plan.lower import Step, lower
 from garray._plan.renewal import Renewal, find_renewals
-from garray._plan.siblings import join_siblings
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,12 @@ def plan(
     """
     fuser = Fuser(instructions, needs, limits, no_alias, superseded)
     fuser.run()
-    groups = join_siblings(fuser.groups, limits)
-    steps = tuple(lower(group, instructions) for group in groups)
+    steps = tuple(lower(group, instructions) for group in fuser.groups)
     pinned = {storage for number in fuser.kept for storage in instructions[number].storages}
     last_use = {storage: number for number, step in enumerate(steps) for storage in step.storages}
     releases: list[list[int]] = [[] for _ in steps]
     for storage, number in last_use.items():
         if storage >= 0 and not needs[storage] and storage not in pinned:
             releases[number].append(storage)
-    renewals = find_renewals(groups, releases, instructions, len(needs), limits)
+    renewals = find_renewals(fuser.groups, releases, instructions, len(needs), limits)
     return Plan(steps, tuple(map(tuple, releases)), frozenset(fuser.kept), renewals)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garray as ga
+from garray._array.traces import Traced
 from garray._functions.rule.host import downloaded, replaced
 from garray.backend import DTYPES
 from garray.scipy._core import count_trip, narrowed
@@ -67,8 +68,14 @@ def or_scipy(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     module = function.__module__.partition("._")[0]
     name = f"{module.removeprefix('garray.')}.{function.__name__}"
 
+    traced = Traced(lambda args, options: function(*args, **dict(options)))
+
     @functools.wraps(function)
     def public(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        if args and type(args[0]) is ga.garray:
+            result = traced.replay(args, tuple(options.items()))
+            if result is not NotImplemented:
+                return result
         device = next((x.device for x in (*args, *options.values()) if isinstance(x, ga.garray | Twin)), None)
         try:
             with device or ga.device():

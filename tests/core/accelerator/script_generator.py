@@ -42,6 +42,8 @@ class Trial(NamedTuple):
     operations: int
     launches: int
     share: float
+    replayed: int
+    """Turns of loops."""
 
 
 def _printed(text: str, path: str, is_accelerated: bool) -> list[str]:
@@ -76,6 +78,10 @@ def _launches() -> int:
     return ledger.engine.traffic()[0] if ledger.engine else 0
 
 
+def _replayed() -> int:
+    return ledger.engine.replayed_turns if ledger.engine else 0
+
+
 def tried(text: str, folder: str) -> Trial:
     path, lines = os.path.join(folder, f"script_{os.getpid()}_{next(_numbers)}.py"), []
 
@@ -87,7 +93,7 @@ def tried(text: str, folder: str) -> Trial:
             lines.append(frame.f_lineno)
 
     Path(path).write_text(text)
-    expected, before = _printed(text, path, False), _launches()
+    expected, before, replayed = _printed(text, path, False), _launches(), _replayed()
     _conditions.has_hidden_callers = False
     _dispatch.observers.append(note_line)
     try:
@@ -99,7 +105,7 @@ def tried(text: str, folder: str) -> Trial:
     difference = list(difflib.unified_diff(expected, found, "python", "garray run", n=0, lineterm=""))
     work = {number for number, line in enumerate(text.splitlines(), 1) if line.endswith(_writer["WORK"])}
     share = len(work.intersection(lines)) / len(work) if work else 1.0
-    return Trial("\n".join(difference[:12]), len(lines), max(0, _launches() - before), share)
+    return Trial("\n".join(difference[:12]), len(lines), max(0, _launches() - before), share, _replayed() - replayed)
 
 
 def shrunk(text: str, folder: str) -> str:
@@ -155,6 +161,7 @@ def main(argv: list[str]) -> int:
     print(
         f"scripts={len(trials)} differing={differing} idle={sum(not trial.launches for trial in trials)}",
         f"operations={sum(trial.operations for trial in trials)} launches={sum(trial.launches for trial in trials)}",
+        f"replaying={sum(trial.replayed > 0 for trial in trials)}",
         f"least_share={shares[0]:.2f} mean_share={statistics.mean(shares):.2f}",
         f"median_share={statistics.median(shares):.2f}",
     )

@@ -243,6 +243,23 @@ _SCOPES = [
     "def $n($Z, i=0):\n    try:\n        $L\n    except Exception as error:\n        report(error)\n"
     "thread = threading.Thread(target=$n, args=($Z))\nthread.start()\nthread.join()",
 ]
+_STEADY_WORK = [
+    "$r = ($m + np.roll($m, $d, 1)) % 17", "$r = ($m * 3 + $m.T) % 17", "$x += $m; $x %= 17", "$r, $r = $m, $m",
+    "$x[1:] = ($x[:-1] + $y[1:]) % 17", "$r = mix($m, $m, 2)", "bump($m)", "a, b, c = b, c, (a + c) % 17",
+    "a, b = b, a",
+    "$x[$x > 9] -= 3", "$r = ($m + $v) % 17", "$v = $m.sum(axis=0) % 17", "$r = ($m + s) % 17", "$r = $m.T",
+    "fixed[j + 1] = (fixed[j] * 2 + $v) % 17", "$x[:, j] = $m[j - 1]", "s += 1; s %= 17", "s = j // 9",
+    "$r = $m[order]",
+    "for k in range(2): $x[k::2] = ($x[k::2] * 2 + k) % 17", "top = $m.max()", "print(j, $m.sum(), top)",
+    "sums.append(float($m.sum()))", "if j % 11 == 10: show($m)", "if j > 12 + $d: $r = ($m + 1) % 17",
+    "if top == $d: break", "$m[0] = j % 17", "t = $m[j]", "log.append($m); del log[:-2]",
+]  # fmt: skip
+_STEADY_LOOPS = [
+    "sums, top = [], -1\nfor j in range(20 + $d):\n    $T\nshow(j, top, sums)",
+    "def $n($Z):\n    sums, top = [], -1\n    for j in range(1, 2 * $d + 30, 1 + $d % 2):\n        $T\n"
+    "    show(j, top, sums)\n    return $Z\n$Z = $n($Z)",
+    "sums, top, j = [], -1, 0\nwhile j < 20 + $d:\n    j += 1\n    $T\nshow(j, top, sums)",
+]
 _FAMILIES = [["i8"], ["f8"], ["i8", "i4"], ["f8", "f4"], ["f8", "f4"]]
 _SIDES = 40, 64, 66, 92
 """Matrices of 8-byte elements are shared with `cpu` from a side of 64, and those of 4-byte elements from 91."""
@@ -263,14 +280,17 @@ class _Writer:
         family = choose(_FAMILIES)
         text = _PRELUDE.format(side=choose(_SIDES), seed=self._seed, dtypes=[choose(family) for _ in range(7)])
         text += _FINALIZER * self._has_hidden_callers + _WORKER * self._has_worker
-        for _ in range(choose((2, 3))):
-            part = textwrap.indent(self._compound(choose(_SCOPES), 0), "    ")
+        for templates in [_SCOPES] * choose((2, 3)) + [_STEADY_LOOPS] * 3:
+            part = textwrap.indent(self._compound(choose(templates), 0), "    ")
             text += f"try:\n{part}\nexcept Exception as error:\n    report(error)\n"
         text += "asks.put(None); worker.join()\n" * self._has_worker
         return text + f"show({_STATE}, *items, table['k'], table['w'], box.m, fixed, *log)\n"
 
     def _compound(self, template: str, depth: int) -> str:
-        """`$B` is a block, `$L` a loop, `$F` a statement that fails, `$n` a new name and `$Z` the variables."""
+        """`$B` is a block, `$L` a loop, `$T` a turn that may be steady, and `$F` a statement that fails.
+
+        `$n` is a new name, and `$Z` the variables.
+        """
         self._names += 1
         lines = []
         for line in template.replace("$n", f"n{self._names}").replace("$Z", _STATE).split("\n"):
@@ -279,6 +299,8 @@ class _Writer:
                 text = "\n".join(
                     self._statement(depth + 1) for _ in range(self._random.randint(1, 5 - 2 * min(depth, 1)))
                 )
+            elif code == "$T":
+                text = "\n".join(map(self._filled, self._random.choices(_STEADY_WORK, k=self._random.randint(1, 4))))
             elif code == "$L":
                 text = self._compound(self._random.choice(_LOOPS), depth)
             else:

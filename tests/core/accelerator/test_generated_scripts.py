@@ -37,6 +37,7 @@ def test_scripts_print_as_under_python_and_the_engine_does_their_work(name):
     assert totals["idle"] <= totals["scripts"] // 20
     assert totals["launches"] >= 20 * totals["scripts"]
     assert totals["mean_share"] >= 0.6
+    assert totals["replaying"] >= totals["scripts"] // 4
 
 
 def test_several_processes_share_the_seeds():

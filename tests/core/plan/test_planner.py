@@ -221,20 +221,6 @@ def test_softmax_down_short_columns_is_one_row_program(s):
     assert writes(s.plan(y, **ROWS)) == [storages(y)]
 
 
-def test_sums_of_the_same_columns_with_different_readers_are_made_once(s):
-    x = s.array(5000, 50)
-    root = s.map("sqrt", s.fold("sum", x, 0))
-    spread = s.fold("max", s.map("subtract", x, s.fold("sum", x, 0)), 0)
-    assert [count(step, Fold) for step in s.plan(root, spread, **ROWS).steps] == [1, 1]
-
-
-def test_update_in_place_that_joined_folds_share_is_made_once(s):
-    x = s.map("negative", s.array(50, 500))
-    s.map("add", x, None, out=x)
-    (step,) = s.plan(*(s.map("sqrt", s.fold(op, x, 1)) for op in ("min", "max")), **ROWS).steps
-    assert [node.op for node in step.op.nodes if isinstance(node, Apply)].count("add") == 1
-
-
 def test_sums_of_rows_and_of_columns_stay_apart(s):
     x = s.array(500, 500)
     assert len(s.plan(*(s.map("sqrt", s.fold("sum", x, axis)) for axis in (0, 1)), **ROWS).steps) == 2

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -147,3 +148,16 @@ def test_update_by_a_matrixs_own_column_and_row_stores_no_product(device):
     before = memory.allocated
     np.testing.assert_array_equal(eliminated(a).get(), eliminated(host))
     assert memory.allocated - before < a.nbytes // 10
+
+
+@pytest.mark.parametrize("join", [ga.array, ga.stack, ga.concatenate, lambda parts: ga.array([parts, parts]), ga.block])
+def test_joined_arrays_die_with_no_help_from_the_collector(simulation, join):
+    gc.disable()
+    try:
+        parts = [ga.asarray(np.ones(100)) + 1, ga.zeros(100)]
+        alive = [weakref.ref(part) for part in parts]
+        join(parts)
+        del parts
+        assert all(part() is None for part in alive)
+    finally:
+        gc.enable()

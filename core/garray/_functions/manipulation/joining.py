@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
@@ -173,14 +173,13 @@ def block(arrays: Any) -> garray:
             raise ValueError("block needs lists that are not empty, and every block at the same depth")
         leaves, depth = [item for row in leaves for item in row], depth + 1
     blocks = as_arrays(*leaves)
-    rank, remaining = max(depth, *(x.ndim for x in blocks)), iter(blocks)
+    rank = max(depth, *(x.ndim for x in blocks))
+    return _assembled(arrays, depth, (with_rank(x, rank) for x in blocks)) if depth else copy_as(blocks[0])
 
-    def assemble(nest: Any, level: int) -> garray:
-        if not level:
-            return with_rank(next(remaining), rank)
-        return concatenate([assemble(item, level - 1) for item in nest], -level)
 
-    return assemble(arrays, depth) if depth else copy_as(blocks[0])
+def _assembled(nest: Any, depth: int, blocks: Iterator[garray]) -> garray:
+    """Not a closure, since one that calls itself would keep the blocks until the collector came."""
+    return concatenate([_assembled(item, depth - 1, blocks) for item in nest], -depth) if depth else next(blocks)
 
 
 def append(arr: Any, values: Any, axis: int | None = None) -> garray:
