@@ -22,6 +22,9 @@ from garray._runtime.devices import Device, started
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 """The public functions, by name, which `garray._binding` supplies."""
 
+observers: list[Any] = []
+"""The gradients that are being recorded, which must know of values that leave the tape."""
+
 _BYTE = np.dtype(np.uint8)
 
 
@@ -185,6 +188,12 @@ def host_copy(x: Any) -> NDArray[Any]:
     return np.ndarray(layout.shape, layout.dtype, raw, 0, None if layout.c_contiguous else x.strides)
 
 
+def announce(array: garray) -> None:
+    """Say that the array's values are about to be seen by the host, another device or another library."""
+    for observer in observers[:]:
+        observer.leaving(array)
+
+
 def _lone(x: Any) -> Any:
     """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""
     if x._get_layout().is_scalar and isinstance(known := x._raw_storage.known, np.floating | np.integer):
@@ -261,9 +270,13 @@ class garray(Fields, Methods, Protocols):
         return int(_lone(self))
 
     def __float__(self) -> float:
+        if observers:
+            announce(self)
         return float(_lone(self))
 
     def __complex__(self) -> complex:
+        if observers:
+            announce(self)
         return complex(_lone(self))
 
     def __index__(self) -> int:
@@ -279,7 +292,7 @@ class garray(Fields, Methods, Protocols):
 
     def is_integer(self) -> bool:
         """Whether a scalar's value is whole."""
-        return float(self).is_integer()
+        return float(_lone(self)).is_integer()
 
 
 _new, _garray = Fields.__new__, garray  # C variables, once compiled

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from garray._array.array import garray, new_array
+from garray._array.array import announce, garray, new_array
 from garray._array.copies import copy_as
 from garray._array.dtypes import DType
 from garray._array.loans import catch_up
-from garray._array.transfer import announce, download, upload
+from garray._array.transfer import download, upload
 from garray._record.layout import layout_of
 from garray._record.tape import Tape
 from garray._runtime import devices

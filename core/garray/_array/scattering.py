@@ -39,6 +39,14 @@ _JOIN_WHERE = {
 }
 
 
+def _add_total(x: Value, total: Value) -> Value:
+    """Adding nothing must not change -0.0. A `where` would see to that too, but give a total of zero no slope."""
+    return x - (0 - total) if x.dtype.kind in "fc" else x + total
+
+
+_ADD_TOTAL = Elementwise("add", _add_total)
+
+
 def scatter(
     op: ScatterOp, selection: Selection, values: garray, when: garray | None = None, distinct: bool = False
 ) -> None:
@@ -69,8 +77,7 @@ def _scatter(op: ScatterOp, selection: Selection, values: garray, when: garray |
     elif op == "add":
         tables = filled(array._tape, new_layout((copies, *array.shape), array.dtype), 0)
         combine(op, selection._replace(array=tables[0]), values, when, copies)
-        total = fold("sum", tables, 0)
-        CHOOSE(total, array + total, array, out=array)  # adding nothing must not change -0.0
+        _ADD_TOTAL(array, fold("sum", tables, 0), out=array)
     else:
         tables = copy_as(broadcast(array, (copies, *array.shape)), order="C")
         combine(op, selection._replace(array=tables[0]), values, when, copies)

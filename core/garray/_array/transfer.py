@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from garray._array.array import garray, host_copy, new_array
+from garray._array.array import announce, garray, host_copy, new_array, observers
 from garray._array.copies import copy_as
 from garray._array.dtypes import held_as
 from garray._record.layout import memory_order, new_layout
@@ -17,8 +17,6 @@ from garray._record.tape import Tape
 from garray._runtime.site import user_stacklevel
 
 _warned: set[tuple[str, str]] = set()
-observers: list[Any] = []
-"""The gradients that are being recorded, which must know of values that leave the tape."""
 
 
 class HostFallbackWarning(RuntimeWarning):
@@ -43,15 +41,14 @@ def upload(host: NDArray[Any], tape: Tape) -> garray:
     return array
 
 
-def announce(array: garray) -> None:
-    """Say that the array's values are about to be seen by the host, another device or another library."""
-    for observer in observers:
-        observer.leaving(array)
-
-
 def download(array: garray) -> NDArray[Any]:
     if observers:
         announce(array)
+    return peek(array)
+
+
+def peek(array: garray) -> NDArray[Any]:
+    """A download that cannot cut a gradient off: its values are printed, checked or rounded, or a rule follows."""
     # A lasting loan may be a mirror, whose writes reach the buffer only when an operation is recorded.
     is_ready = array._is_known or (array._layout.dense and array._storage.lasting_loan is None)
     return host_copy(array if is_ready else copy_as(array))
@@ -83,7 +80,7 @@ def through_host(name: str, function: Callable[..., Any], *arrays: garray, optio
     """Run `function` on host copies and upload the array or tuple that it returns. Counted, and warned of."""
     tape = arrays[0]._storage.tape
     count_fallback(tape, name)
-    result = function(*map(download, arrays))
+    result = function(*map(peek, arrays))
     parts = tuple(upload(np.asarray(part), tape) for part in (result if isinstance(result, tuple) else (result,)))
     for observer in observers:
         observer.returned(name, options, arrays, parts)

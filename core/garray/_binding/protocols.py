@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import DTypeLike, NDArray
 
 from garray._array.array import garray
-from garray._array.transfer import download, read_only
+from garray._array.transfer import download, peek, read_only
 from garray._binding.dispatch import call_function as __array_function__, call_ufunc as __array_ufunc__
 from garray._binding.pickling import reduce as __reduce__
 from garray._debug.conversion import vet_conversion
@@ -75,16 +75,16 @@ def __deepcopy__(self: garray, memo: object) -> garray:
 
 
 def __format__(self: garray, spec: str) -> str:
-    return object.__format__(self, spec) if self.ndim else format(download(self)[()], spec)
+    return object.__format__(self, spec) if self.ndim else format(peek(self)[()], spec)
 
 
 def __round__(self: garray, ndigits: int | None = None) -> Any:
-    return round(self.item()) if ndigits is None and not self.ndim else self.round(ndigits or 0)
+    return round(peek(self).item()) if ndigits is None and not self.ndim else self.round(ndigits or 0)
 
 
 def __floor__(self: garray) -> int:
-    return math.floor(float(self) if self.ndim else self.item())
+    return math.floor(float(self) if self.ndim else peek(self).item())
 
 
 def __ceil__(self: garray) -> int:
-    return math.ceil(float(self) if self.ndim else self.item())
+    return math.ceil(float(self) if self.ndim else peek(self).item())

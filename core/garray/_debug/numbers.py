@@ -13,6 +13,7 @@ import numpy as np
 
 from garray._array.array import array_on, garray, host_copy
 from garray._array.folds import fold
+from garray._array.transfer import peek
 from garray._debug.switch import Switch
 from garray._record.layout import Layout, layout_of
 from garray._record.recipes import Recipe
@@ -110,7 +111,7 @@ def _check(operation: str, storage: Storage, layout: Layout, offset: int) -> Non
     token = _entered.set(_OFF)
     try:
         written = _real_numbers(storage, layout, offset)
-        largest = float(fold("max", abs(written)) if not written._is_known else np.abs(host_copy(written)).max())
+        largest = float(peek(fold("max", abs(written))) if not written._is_known else np.abs(host_copy(written)).max())
     finally:
         _entered.reset(token)
     if objection := rule.objection(largest):

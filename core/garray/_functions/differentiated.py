@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, observers
 from garray._array.elementwise import Elementwise
-from garray._array.transfer import observers
 
 DECLARATION = "declaration of "
 """How the name of a `Declaration`'s entry begins."""

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import operator
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,7 +10,7 @@ from weakref import ref
 
 import numpy as np
 
-from garray._array import transfer
+from garray._array import array
 from garray._array.array import array_on, garray, new_array
 from garray._array.coercion import asarray
 from garray._array.copies import copy_as, filled
@@ -23,9 +21,7 @@ from garray._array.indexed import ScatterOp as ScatterOp, Selection, gather
 from garray._array.instructions import record
 from garray._array.scattering import scatter
 from garray._array.views import broadcast, reshaped_layout
-from garray._debug import numbers
 from garray._functions.differentiated import DECLARATION as DECLARATION
-from garray._functions.io import printing
 from garray._plan.form import Access, Form as Form, Shape as Shape, Strides as Strides
 from garray._record.layout import Layout as Layout, layout_of, memory_order as memory_order, new_layout
 from garray._record.program import Program, Value as Value
@@ -34,7 +30,7 @@ from garray._record.tape import Tape as Tape
 from garray._run.entries import Entry as Entry, Storage as Storage, new_storage
 from garray._runtime.blocks import block_variable as block_variable
 from garray._runtime.cache import Cache
-from garray._runtime.site import INTERNAL, user_frame as user_frame
+from garray._runtime.site import user_frame as user_frame
 from garray.backend import Gather, Node, Search, Store
 
 # Arrays and their storages
@@ -284,16 +280,15 @@ class Observer(Protocol):
 
 def watch(observer: Observer, arrays: Sequence[garray]) -> Callable[[], None]:
     """Show the observer what happens on the devices of these arrays, until the returned function is called."""
-    _announce_conversions()
     tapes, recorder = {x._tape for x in arrays}, observer.entering
 
     def stop() -> None:
-        transfer.observers.remove(observer)
+        array.observers.remove(observer)
         for tape in tapes:
             with tape.lock:
                 tape.recorders.remove(recorder)
 
-    transfer.observers.append(observer)
+    array.observers.append(observer)
     for tape in tapes:
         with tape.lock:
             tape.recorders.insert(0, recorder)  # so that an outer one sees this one's copies before the write
@@ -307,37 +302,4 @@ def atomically(x: garray, function: Callable[..., Any], *args: Any) -> Any:
 
 def observers() -> list[Any]:
     """Those of every thread, oldest first."""
-    return transfer.observers
-
-
-@functools.cache
-def _announce_conversions() -> None:
-    """`float` and `complex` read by a quicker way than the rest, so only a program with gradients announces it."""
-
-    def announcing(convert: Callable[[garray], Any]) -> Callable[[garray], Any]:
-        @functools.wraps(convert)
-        def method(self: garray) -> Any:
-            if transfer.observers:
-                transfer.announce(self)
-            return convert(self)
-
-        return method
-
-    for name in ("__float__", "__complex__"):
-        setattr(garray, name, announcing(getattr(garray, name)))
-
-
-_ONLY_LOOK = frozenset(("__format__", "__round__", "__floor__", "__ceil__", "is_integer"))
-
-
-def is_harmless_read() -> bool:
-    """Whether the read in hand cannot cut a gradient off: it prints, checks or rounds, or `returned` will follow it."""
-    frame: Any = sys._getframe(1)
-    while frame and frame.f_code.co_filename.startswith(INTERNAL):
-        code = frame.f_code
-        if code.co_filename in (printing.__file__, numbers.__file__) or code.co_name in _ONLY_LOOK:
-            return True
-        if code is transfer.download.__code__ and frame.f_back.f_code is transfer.through_host.__code__:
-            return True
-        frame = frame.f_back
-    return False
+    return array.observers

@@ -100,7 +100,7 @@ class Recording:
     def leaving(self, x: Array) -> None:
         if self.variable_of(x) is None:
             engine.atomically(x, self.store.copy_from, engine.locate(x)[0])  # another library may write to it
-        elif not engine.is_harmless_read():
+        else:
             raise TypeError(
                 f"A value that is being differentiated would lose its gradient at {_user_line()}, where it leaves its "
                 f"device for a Python number, a NumPy array, another device or a kernel with no custom_vjp. {_CURE}"

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from garray._array.array import garray
+from garray._array.array import announce, garray
 from garray._array.copies import copy_as
 from garray._array.loans import CPU, CUDA, EXTENSION, is_host_memory, loans_of
-from garray._array.transfer import announce, download
+from garray._array.transfer import download
 from garray._interop.capsules import marked_as_copy
 from garray.backend import Buffer, Tensor
 

@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from garray._array.array import garray
+from garray._array.array import announce, garray
 from garray._array.copies import assign
 from garray._array.loans import catch_up
-from garray._array.transfer import announce, count_fallback, upload
+from garray._array.transfer import count_fallback, upload
 from garray._kernels.translate import Translation
 from garray._plan.form import Shape
 from garray._record.tape import Tape

@@ -1,4 +1,4 @@
-"""Update most of a large array from its own neighbours in one pass, not two.
+"""Double buffering: update most of a large array from its own neighbours in one pass, not two.
 
 `u[1:-1] += u[:-2] + u[2:]` cannot be one kernel in place, so it is a kernel that fills a temporary and one that copies
 it back. A *renewal* instead writes into new memory, copies the thin margins across, and gives the array that memory.

@@ -48,7 +48,7 @@ WITHOUT_GRADIENT = {
         synchronize track_memory
     """,
 }
-OWN_PATHS = r"bincount|histogram|\.at\(w, \[0, 3|np\.prod|partition|lstsq|np\.convolve\(z"
+OWN_PATHS = r"bincount|histogram|\.at\(w, \[0, |np\.prod|partition|lstsq|np\.convolve\(z"
 REFUSED = [
     *("np.asnumpy(v)", "np.as_native(v)", "np.fromiter(v, float)", "np.arange(0, 9, x[0, 0])"),
     *(f"np.{name}(io.BytesIO(), v)" for name in ("save", "savez", "savez_compressed", "savetxt")),

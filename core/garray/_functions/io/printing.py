@@ -10,7 +10,7 @@ from numpy import get_printoptions, printoptions, set_printoptions
 from numpy.typing import NDArray
 
 from garray._array.array import garray
-from garray._array.coercion import asnumpy
+from garray._array.transfer import peek
 from garray._functions.manipulation.reshaping import ndim
 
 __all__ = [
@@ -27,13 +27,17 @@ __all__ = [
 ]
 
 
+def _values(a: Any) -> NDArray[Any]:
+    return peek(a) if isinstance(a, garray) else np.asarray(a)
+
+
 def _shown(a: Any, threshold: int | None = None, edgeitems: int | None = None) -> tuple[NDArray[Any], int]:
     """A host array that prints as `a` does under the threshold returned. Of a large array, only the edges."""
     options = get_printoptions()
     threshold = options["threshold"] if threshold is None else threshold
     edge = options["edgeitems"] if edgeitems is None else edgeitems
     if not isinstance(a, garray) or a.size <= threshold or edge < 1:
-        return asnumpy(a), threshold
+        return _values(a), threshold
     long = [axis for axis, n in enumerate(a.shape) if n > 2 * edge]
     # Each long axis becomes two, so that one view, and one download, holds all the corners.
     shape: list[int] = []
@@ -41,7 +45,7 @@ def _shown(a: Any, threshold: int | None = None, edgeitems: int | None = None) -
     for axis, (n, stride) in enumerate(zip(a.shape, a._layout.strides)):
         shape += (2, edge) if axis in long else (n,)
         strides += ((n - edge) * stride, stride) if axis in long else (stride,)
-    host = asnumpy(a._view(tuple(shape), tuple(strides))).reshape([min(n, 2 * edge) for n in a.shape])
+    host = _values(a._view(tuple(shape), tuple(strides))).reshape([min(n, 2 * edge) for n in a.shape])
     for axis in long:
         host = np.insert(host, edge, 0, axis)  # what the dots stand for
     return host, 0
@@ -71,7 +75,7 @@ def array_str(
     """What `str` gives."""
     if ndim(a):
         return array2string(a, max_line_width, precision, suppress_small)
-    return str(asnumpy(a)[()])
+    return str(_values(a)[()])
 
 
 def array_repr(
@@ -81,7 +85,7 @@ def array_repr(
     if not isinstance(arr, garray):
         return np.array_repr(arr, max_line_width, precision, suppress_small)
     if arr._layout.is_scalar:
-        return repr(asnumpy(arr)[()])
+        return repr(_values(arr)[()])
     options, prefix = get_printoptions(), "garray("
     width = options["linewidth"] if max_line_width is None else max_line_width
     extras = []
@@ -109,11 +113,11 @@ def base_repr(number: Any, base: int = 2, padding: int = 0) -> str:
 
 def format_float_positional(x: Any, *args: Any, **options: Any) -> str:
     """A float without an exponent. The options are NumPy's."""
-    number: Any = asnumpy(x)[()]
+    number: Any = _values(x)[()]
     return np.format_float_positional(number, *args, **options)
 
 
 def format_float_scientific(x: Any, *args: Any, **options: Any) -> str:
     """A float with an exponent. The options are NumPy's."""
-    number: Any = asnumpy(x)[()]
+    number: Any = _values(x)[()]
     return np.format_float_scientific(number, *args, **options)
