@@ -37,7 +37,7 @@ def each(*programs: Program) -> pytest.MarkDecorator:
 
 
 def _agree(program: Program, names: tuple[str, ...], rtol: float = 0) -> None:
-    for _ in range(3):  # by the third time, calls are replayed from their transcripts
+    for _ in range(3):  # by the third time, calls are replayed from the trace cache
         agree(program, *(INPUTS[name] for name in names), rtol=rtol)
 
 

@@ -246,7 +246,8 @@ NEED_DOUBLES = {
 @pytest.mark.parametrize("case", ON_THE_DEVICE | NEED_DOUBLES)
 def test_result_is_numpys_on_the_device(case):
     require(np.float16, np.complex64, *[np.float64] * (case in NEED_DOUBLES))
-    agree((ON_THE_DEVICE | NEED_DOUBLES)[case])
+    # A float as long as a timestamp is float64 at either precision, and so is what is interpolated from it.
+    agree((ON_THE_DEVICE | NEED_DOUBLES)[case], double=" between " in case and case in NEED_DOUBLES)
 
 
 def test_nan_among_bins_on_the_device_counts_as_the_greatest():
