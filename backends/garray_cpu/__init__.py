@@ -4,6 +4,7 @@ A plugin, reached through its entry point. Nothing in it is API.
 """
 
 from garray.backend import Backend, Device, hookimpl
+from garray_cc import Compilers
 
 __all__: list[str] = []
 
@@ -14,9 +15,7 @@ def garray_backend() -> Backend:
 
 
 def _installed() -> bool:
-    from garray_cpu._compiler import commands
-
-    return bool(commands())
+    return bool(Compilers().commands)
 
 
 def _devices() -> list[Device]:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import os
 import platform
 import types
-from collections.abc import Iterator
 from typing import Any
 
+import garray_cc
 from garray.backend import (
     BackendUnavailableError,
     CompilationError,
@@ -23,9 +22,8 @@ from garray.backend import (
     interpreted,
     settings,
 )
-from garray_codegen import CompiledDevice, CompiledJob, Launcher
-from garray_cpu import _loader, _memory, _processor, _runtime, _tiering
-from garray_cpu._compiler import CURE, Call, Compiler, commands
+from garray_codegen import Compilation, CompiledDevice, CompiledJob, Launcher
+from garray_cpu import _memory, _processor, _runtime, _tiering
 from garray_cpu._dialect import cpu_dialect
 from garray_cpu._transforms import Transforms
 from garray_numpy import HostDevice, numpy_routine
@@ -43,30 +41,17 @@ class CpuDevice(HostDevice, CompiledDevice):
     def __init__(self) -> None:
         self.dialect = cpu_dialect()
         self.threads = min(settings().threads or _processor.cores(), _runtime.MAX_THREADS)
-        self._failures: list[str] = []
         self._tiers = _tiering.Tiers(self)
-        self._compilers = self._find_compilers()
+        self._compilers = garray_cc.Compilers()
         self._take_next_compiler()
         self._pool = _memory.HostPool(min(_MOST_CACHED, (self.info.memory or 16 * _MOST_CACHED) // 16))
         self.allocate = self._pool.allocate  # type: ignore[method-assign]  # a call the fewer for every array
 
-    def _find_compilers(self) -> Iterator[Compiler]:
-        for command in commands():
-            try:
-                yield (compiler := Compiler(command, _processor.features()))
-                if compiler.needs_recent_assembler:
-                    yield Compiler(command, [name for name in _processor.features() if name in ("sse4.2", "popcnt")])
-            except CompilationError as error:
-                self._failures.append(str(error))
-
-    def _take_next_compiler(self) -> None:
-        compiler = next(self._compilers, None)
-        if compiler is None:
-            if not self._failures:
-                raise BackendUnavailableError(f"no C compiler was found. {CURE}")
-            cure = "Correct CC, or unset it." if os.environ.get("CC") else CURE
-            raise BackendUnavailableError(f"no C compiler works: {' '.join(self._failures)}\n{cure}")
-        self._compiler = compiler
+    def _take_next_compiler(self, failure: str = "") -> None:
+        try:
+            self._compiler = compiler = self._compilers.take(failure)
+        except CompilationError as error:
+            raise BackendUnavailableError(str(error)) from None
         self.compiler = " ".join([platform.system(), platform.machine(), str(compiler)])
         self.info = DeviceInfo(
             name=_processor.name(),
@@ -90,18 +75,17 @@ class CpuDevice(HostDevice, CompiledDevice):
             try:
                 self._runtime = _runtime.Runtime(self._runtime_library(), self.threads)
             except CompilationError as error:
-                self._failures.append(str(error))
-                self._take_next_compiler()
+                self._take_next_compiler(str(error))
 
     def _runtime_library(self) -> Any:
         source = _runtime.source()
         disk, key = DiskCache(settings().cache_dir / "kernels"), f"{self.compiler}\0{source}"
         if binary := disk.get(key):
             with contextlib.suppress(CompilationError):  # any real fault recurs below
-                return _loader.load(binary)
+                return garray_cc.load(binary, permanent=True)
         binary = self._compiler.start(source, plain=True).result()
         disk.put(key, binary)
-        return _loader.load(binary)
+        return garray_cc.load(binary, permanent=True)
 
     def cached_bytes(self) -> int:
         return self._pool.cached_bytes()
@@ -115,7 +99,7 @@ class CpuDevice(HostDevice, CompiledDevice):
         except CompilationError as error:
             raise CompilationError(f"{error}\n\n{source}") from None
 
-    def start_compiler(self, source: str) -> Call:
+    def start_compiler(self, source: str) -> Compilation:
         return self._compiler.start(source, plain="#define LANE " in source, contract=settings().fast_math)
 
     def load(self, binary: bytes) -> _runtime.Code:

@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from garray.backend import SCALAR_OPS, BackendUnavailableError
-from garray_cpu._loader import address_of
-from garray_cpu._processor import features
+from garray_cc import features
+from garray_cpu._addresses import address_of
 
 FUNCTIONS = {
     **{op: op for op in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc", "hypot")},

@@ -7,15 +7,15 @@ import ctypes
 import os
 import struct
 import threading
-import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from garray_cpu import _loader, _mathematics, _meanings
+import garray_cc
+from garray_cpu import _mathematics, _meanings
+from garray_cpu._addresses import address_of
 from garray_cpu._dialect import read
-from garray_cpu._loader import address_of
 
 MAX_THREADS = 256
 _PYTHON = (
@@ -60,7 +60,7 @@ class Runtime:
         return _meanings.as_in_c(op, dtype)
 
     def load(self, binary: bytes) -> Code:
-        library = _loader.load(binary)
+        library = garray_cc.load(binary)
         ctypes.c_void_p.in_dll(library, "functions").value = ctypes.addressof(self.functions)
         work = [ctypes.c_int64.in_dll(library, name).value for name in ("work_at", "work_bytes")]
         run, stop = ctypes.addressof(ctypes.c_char.in_dll(library, "run")), 0
@@ -68,7 +68,6 @@ class Runtime:
             stop = ctypes.addressof(ctypes.c_int.in_dll(library, "garray_stop"))
         code = Code(struct.pack("PPqq", run, stop, *work))
         code.library = library
-        weakref.finalize(library, _loader.unload, library._handle, library._name).atexit = False
         return code
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from garray.backend import Buffer, Job, Routine
-from garray_cpu._loader import address_of
+from garray_cpu._addresses import address_of
 from garray_cpu._runtime import Runtime
 
 _GUFUNCS = ("fft", "ifft", "rfft_n_even", "rfft_n_odd", "irfft")

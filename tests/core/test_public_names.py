@@ -28,14 +28,14 @@ def words_in_code(*pages):
     return {word for _, code in re.findall(r"(`+)(.+?)\1", text, re.DOTALL) for word in re.findall(r"-*\w[\w-]*", code)}
 
 
-@pytest.mark.parametrize("package", ["garray", "gnumpy", "garray_codegen", "garray_numpy"])
+@pytest.mark.parametrize("package", ["garray", "gnumpy", "garray_cc", "garray_codegen", "garray_numpy"])
 def test_no_other_module_has_a_public_name(package):
     found = {module.name for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")}
     expected = {f"garray.{name}" for name in SUBPACKAGES if package == "garray"}
     assert {name for name in found if "._" not in name and not name.startswith("garray.scipy")} == expected
 
 
-@pytest.mark.parametrize("name", ["garray_codegen", *(f"garray.{name}" for name in SUBPACKAGES)])
+@pytest.mark.parametrize("name", ["garray_cc", "garray_codegen", *(f"garray.{name}" for name in SUBPACKAGES)])
 def test_module_shows_only_what_it_exports(name):
     module = importlib.import_module(name)
     borrowed = {name for name in public(module) if getattr(getattr(module, name), "__package__", "") == "numpy.lib"}

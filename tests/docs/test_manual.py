@@ -66,7 +66,10 @@ def test_no_python_block_escapes_by_its_spelling(page):
 
 
 def test_every_setting_is_in_the_table():
-    sources = (ROOT / "core/garray" / name for name in ("backend/_settings.py", "../garray_run/_compiled.py"))
+    sources = (
+        ROOT / "core" / name
+        for name in ("garray/backend/_settings.py", "garray_run/_compiled.py", "garray_cc/_cache.py")
+    )
     variables = set(re.findall(r"GARRAY_[A-Z_]+", "".join(path.read_text() for path in sources)))
     assert variables == set(re.findall(r"^\| `(GARRAY_\w+)` \|", (DOCS / "backends.md").read_text(), re.MULTILINE))
 

@@ -4,9 +4,9 @@ A backend imports this module and nothing else of garray.
 """
 
 from garray.backend._array_device import ArrayDevice
-from garray.backend._cache import DiskCache, LruCache
+from garray.backend._cache import LruCache
 from garray.backend._device import DTYPES, Buffer, Device, DeviceInfo, Foreign, Job, Launch, Routine, Tensor
-from garray.backend._errors import BackendUnavailableError, CompilationError
+from garray.backend._errors import BackendUnavailableError
 from garray.backend._hooks import API_VERSION, Backend, Command, hookimpl
 from garray.backend._interpreter import interpreted
 from garray.backend._interpreter.quiet import quiet
@@ -33,6 +33,7 @@ from garray.backend._pool import Pool
 from garray.backend._procedure import Procedure, Statement
 from garray.backend._scalar_ops import SCALAR_OPS, ScalarOp
 from garray.backend._settings import Settings, settings
+from garray_cc import CompilationError, DiskCache
 
 __all__ = [
     # plugins

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from garray_cc import cache_folder
+
 T = TypeVar("T")
 
 _SWITCH = {"0": False, "1": True, "false": False, "true": True, "off": False, "on": True, "no": False, "yes": True}
@@ -41,7 +43,7 @@ def settings() -> Settings:
         check=_choice("GARRAY_CHECK", {"off": None, "nan": "nan", "finite": "finite"}, None),
         implicit_conversion=_choice("GARRAY_IMPLICIT_CONVERSION", {v: v for v in ("allow", "warn", "refuse")}, "allow"),
         memory_limit=_bytes("GARRAY_MEMORY_LIMIT"),
-        cache_dir=Path(os.path.expanduser(os.environ.get("GARRAY_CACHE_DIR") or _default_cache_dir())),
+        cache_dir=Path(cache_folder()),
         threads=_count("GARRAY_NUM_THREADS"),
     )
 
@@ -75,7 +77,3 @@ def _bytes(variable: str) -> int | None:
         )
     number, prefix, binary = match.groups()
     return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
-
-
-def _default_cache_dir() -> str:
-    return os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "garray")

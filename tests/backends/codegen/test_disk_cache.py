@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 
 from garray.backend import DeviceInfo
-from garray.backend._cache import _WRITES_BETWEEN_SWEEPS, DiskCache
+from garray_cc._cache import _WRITES_BETWEEN_SWEEPS, DiskCache
 from garray_codegen import CompiledDevice, _device
 
 
@@ -39,7 +39,7 @@ def test_damaged_entry_is_a_miss_and_is_replaced(cache, damage):
 
 def test_entry_under_another_name_is_a_miss(cache):
     cache.put("key", b"binary")
-    cache._path("key").rename(cache._path("other"))
+    os.rename(cache._path("key"), cache._path("other"))
     assert cache.get("other") is None
 
 
@@ -51,7 +51,7 @@ def test_folder_that_others_can_write_is_not_used(cache):
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS, errno.EACCES])
-@pytest.mark.parametrize("call", ["tempfile.mkstemp", "os.replace", "os.utime"])
+@pytest.mark.parametrize("call", ["os.open", "os.replace", "os.utime"])
 def test_full_or_read_only_folder_keeps_what_it_had(cache, call, code):
     cache.put("key", b"binary")
     with mock.patch(call, side_effect=OSError(code, os.strerror(code))):
@@ -81,7 +81,7 @@ def test_size_is_bounded_and_the_least_recently_used_go(tmp_path):
 def test_many_processes_at_once_never_read_a_torn_entry(cache):
     source = """
 import pathlib, sys
-from garray.backend._cache import _WRITES_BETWEEN_SWEEPS, DiskCache
+from garray_cc._cache import _WRITES_BETWEEN_SWEEPS, DiskCache
 cache, hits = DiskCache(pathlib.Path(sys.argv[1]), max_bytes=300_000), 0
 for n in range(100):
     key, binary = str(n % 7), bytes([n % 7]) * 50_000

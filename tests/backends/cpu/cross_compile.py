@@ -16,7 +16,8 @@ TARGETS = {"aarch64-linux-gnu": "linux", "aarch64-macos": "darwin", "aarch64-win
 def main():
     from garray._command import main as garray
     from garray.backend import CompilationError
-    from garray_cpu._compiler import Compiler, zig
+    from garray_cc._compiler import Compiler
+    from garray_cc._search import zig
     from garray_cpu._processor import cores
 
     sources, start = {}, Compiler.start

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray_cpu import _compiler, _mathematics, _runtime
+from garray_cc import Compilers
+from garray_cpu import _mathematics, _runtime
 from garray_cpu._device import CpuDevice
 
 
@@ -19,7 +20,7 @@ def test_declarations_agree_with_the_real_headers(tmp_path):
     folders = [sysconfig.get_path("include"), np.get_include(), Path(_runtime.__file__).with_name("c")]
     options = [f"-DFUNCTIONS={checks}", *(f"-I{folder}" for folder in folders), "-w", "-c", "-o", tmp_path / "abi.o"]
     done = subprocess.run(
-        [*_compiler.commands()[0], *options, Path(__file__).with_name("abi.c")], capture_output=True, text=True
+        [*Compilers().commands[0], *options, Path(__file__).with_name("abi.c")], capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
 

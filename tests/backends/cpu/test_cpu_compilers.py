@@ -1,6 +1,7 @@
 """Finding a compiler, surviving a broken one, and building for other systems."""
 
 import ctypes
+import functools
 import gc
 import os
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 import garray as ga
 from garray.backend import settings
-from garray_cpu import _compiler, _device, _loader, _processes, _processor
+from garray_cc import _compiler, _features, _loader, _processes, _search
 from garray_cpu._device import CpuDevice
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the fake compilers are shell scripts")
@@ -50,7 +51,7 @@ def test_with_no_compiler_the_simulation_is_the_default_and_nothing_warns(tmp_pa
     assert 'no C compiler was found. Install gcc or clang, or this package\'s "cpu" extra' in done.stderr
 
 
-@pytest.mark.skipif(not _compiler.zig() and not os.environ.get("CI"), reason='needs the "cpu" extra')
+@pytest.mark.skipif(not _search.zig() and not os.environ.get("CI"), reason='needs the "cpu" extra')
 def test_the_extra_stands_in_for_a_system_compiler_that_is_broken(tmp_path):
     fake_compiler(tmp_path, "exit 1")
     done = python(SUM, tmp_path, PATH=str(tmp_path), HOME=str(tmp_path / "home"))
@@ -113,7 +114,7 @@ def test_code_loads_if_either_the_temporary_folder_or_the_cache_allows_it(tmp_pa
 def test_processors_with_other_instructions_do_not_share_binaries(monkeypatch):
     keys = set()
     for features in (["sse4.2"], ["sse4.2", "avx2"]):
-        monkeypatch.setattr(_processor, "features", features.copy)
+        monkeypatch.setattr(_features, "features", features.copy)
         keys.add(CpuDevice().compiler)
     assert len(keys) == 2
 
@@ -172,8 +173,8 @@ def test_gcc_on_windows_uses_avx_only_with_unaligned_moves(recent, tmp_path, mon
     (path := tmp_path / "cc").write_text(f'#!/bin/sh\n{refusal} {without_avx}\nexec gcc "$@"\n')
     path.chmod(0o755)
     monkeypatch.setenv("CC", str(path))
-    monkeypatch.setattr(_processor, "features", ["avx", "avx2"].copy)
-    monkeypatch.setattr(_device, "Compiler", lambda *arguments: _compiler.Compiler(*arguments, "win32"))
+    monkeypatch.setattr(_features, "features", ["avx", "avx2"].copy)
+    monkeypatch.setattr(_compiler, "Compiler", functools.partial(_compiler.Compiler, system="win32"))
     (device := CpuDevice()).start()
     assert ("-mavx" in device.compiler, "-muse-unaligned-vector-move" in device.compiler) == (recent, recent)
 

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import garray as ga
+from garray_cc._compiler import Compiler
+from garray_cc._search import zig
 from garray_cpu import _runtime
-from garray_cpu._compiler import Compiler, zig
 
 GCC, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 pytestmark = pytest.mark.skipif(

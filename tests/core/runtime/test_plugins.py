@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import garray_cc
 import garray_codegen
 import garray_numpy
 from garray import backend
@@ -184,7 +185,7 @@ def test_new_backend_never_overwrites(tmp_path, monkeypatch, capsys):
 
 def test_guide_mentions_all_of_the_contract():
     names = {*backend.__all__, *garray_codegen.__all__, *(name for name in vars(_hooks) if name.startswith("garray_"))}
-    names |= {*garray_numpy.__all__}
+    names |= {*garray_numpy.__all__, *garray_cc.__all__}
     for record in (backend.Backend, backend.Command, backend.DeviceInfo, backend.Job, garray_codegen.Dialect):
         names |= {field.name for field in dataclasses.fields(record)}
     for base in (backend.Device, backend.ArrayDevice, garray_codegen.CompiledDevice):

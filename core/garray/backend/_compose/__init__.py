@@ -9,10 +9,10 @@ import numpy as np
 
 from garray.backend._compose import complexes, integers, reals  # noqa: F401  (they add the rules)
 from garray.backend._compose.terms import INT64, RULES, DType, Formula, Rule, through, traced
-from garray.backend._errors import CompilationError
 from garray.backend._kernel import Apply, Constant, Kernel, Node
 from garray.backend._procedure import Procedure, Statement
 from garray.backend._scalar_ops import SCALAR_OPS
+from garray_cc import CompilationError
 
 _NEVER_ASKED = ("cast", "where", "real", "imag", "complex")
 _OF_THEIR_OWN_PRECISION = ("nextafter", "floor_divide", "remainder")
