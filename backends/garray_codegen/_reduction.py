@@ -147,7 +147,8 @@ class ReductionWriter:
             dtype = self.kernel.operands[operand].dtype
             if has_helper("read_ahead", dtype, out.dialect.helpers):
                 place = f"x{operand} + {out.position(operand, None)}"
-                out.line(f"read_ahead_{type_name(dtype)}({place}, {self.shape.width});")
+                wanted = out.number(f"ahead{operand}")
+                out.line(f"if ({wanted}) read_ahead_{type_name(dtype)}({place}, {self.shape.width});")
         self._unread -= loaded
 
     @property

@@ -83,7 +83,7 @@ class WorkShape(NamedTuple):
     lane_count: int = 0
     """If not 0, the lane axis has this length, and a CPU's loops over lanes have a fixed count."""
     streamed: frozenset[int] = frozenset()
-    """The operands that a CPU's reduction reads straight through, and so fetches ahead."""
+    """The operands that a CPU's reduction reads along its rows. A number for each says whether to fetch ahead."""
 
     @property
     def fixed(self) -> dict[str, int]:
@@ -173,6 +173,7 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
         streamed=_streamed(kernel, geometry, lanes) if on_cpu else frozenset(),
         parts=rows.parts if fit else 0,
     )
+    numbers |= {f"ahead{operand}": _reads_ahead(geometry, operand) for operand in shape.streamed}
 
     extents = list(geometry.shape)
     extents[lanes.axis] = numbers["step"] = ceil(extents[lanes.axis], lanes.width)
@@ -212,14 +213,17 @@ def share_out(kernel: Kernel, geometry: Geometry, dialect: Dialect, aligned: boo
 
 
 def _streamed(kernel: Kernel, geometry: Geometry, lanes: Lanes) -> frozenset[int]:
-    """A cheap fold along rows waits for memory. Where its rows follow one another, the next address is known."""
+    """The operands that lie along the rows of a fold, which waits for their memory if it is cheap."""
     if geometry.kept != 1 or geometry.reduced != 1 or lanes.axis != 1 or lanes.width == 1:
         return frozenset()
     read = {node.operand for node in kernel.nodes if isinstance(node, Load)}
+    return frozenset(k for k in read if geometry.strides[k][1] == 1)
+
+
+def _reads_ahead(geometry: Geometry, operand: int) -> int:
+    """1 if the operand outgrows the cache and its rows follow one another, so that the next address is known."""
     rows, n = geometry.shape
-    if rows * n < _WORTH_PREFETCHING:
-        return frozenset()
-    return frozenset(k for k in read if geometry.strides[k][1] == 1 and (rows == 1 or geometry.strides[k][0] == n))
+    return int(rows * n >= _WORTH_PREFETCHING and (rows == 1 or geometry.strides[operand][0] == n))
 
 
 def _instructions(kernel: Kernel, geometry: Geometry) -> int:
