@@ -55,15 +55,29 @@ def unrounded(*values: Any, beside: Sequence[Any] = ()) -> list[garray]:
     """`as_arrays`, with Python's floats in double precision. Where there is none, large ones go to NumPy."""
     if DOUBLE in tape_among((*values, *beside)).device.info.dtypes:
         return as_arrays(*values, beside=beside, dtype=DOUBLE)
+    _leave_large_floats_to_numpy(values)
+    return as_arrays(*values, beside=beside)
+
+
+def as_keys(*values: Any, beside: Sequence[Any] = ()) -> list[garray]:
+    """`as_arrays`, for values that are looked up or compared, so that the result may need no float64 though they do."""
+    try:
+        return as_arrays(*values, beside=beside)
+    except TypeError:
+        if DOUBLE not in tape_among((*values, *beside)).device.info.dtypes:
+            _leave_large_floats_to_numpy(values)
+        raise
+
+
+def _leave_large_floats_to_numpy(values: Sequence[Any]) -> None:
     for host in (np.asarray(x) for x in values if not isinstance(x, garray) and first_array_in(x) is None):
         if host.dtype == DOUBLE and (np.isfinite(host) & (abs(host) > 2**24) & (host.astype(np.float32) != host)).any():
             raise NotOursError("these numbers need float64, which the device lacks")
-    return as_arrays(*values, beside=beside)
 
 
 def beside_integers(*values: Any, beside: Sequence[Any] = ()) -> list[garray]:
     """`as_arrays`, for values that are compared. Python's floats keep their digits where they meet wide integers."""
-    arrays = as_arrays(*values, beside=beside)
+    arrays = as_keys(*values, beside=beside)
     rounded = any(x.dtype == np.float32 and not hasattr(given, "dtype") for x, given in zip(arrays, values))
     if rounded and any(is_wide_integer(x.dtype) for x in arrays):
         return unrounded(*values, beside=beside)

@@ -17,7 +17,7 @@ from garray._array.dtypes import DType, narrowed, promote
 from garray._array.indexed import Selection, gather, search
 from garray._array.instructions import emit, recipe_for
 from garray._array.views import contiguous, reshaped
-from garray._functions.arguments import BOOL, beside_integers
+from garray._functions.arguments import BOOL, as_keys, beside_integers
 from garray._functions.conventions import as_integers, beside, flat_or_along, listed, ordered_like, places, true_places
 from garray._functions.creation.arrays import zeros_like
 from garray._functions.indexing.selecting import take
@@ -173,7 +173,7 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> gar
     """Where each of `v` would go in the sorted vector `a`."""
     if side not in ("left", "right"):
         raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
-    x, values = (as_arrays if type(a) is garray else beside_integers)(a, v, beside=[sorter])
+    x, values = (as_keys if type(a) is garray else beside_integers)(a, v, beside=[sorter])
     if x.ndim != 1:
         raise ValueError(f"searchsorted needs a sorted array of one dimension, not of {x.ndim}")
     if sorter is not None:

@@ -76,6 +76,8 @@ def without_doubles(simulation, monkeypatch):
         lambda xp: xp.interp(1700000007.5, xp.array([1700000000, 1700000060]), xp.array([0, 1])),
         lambda xp: xp.interp(0.25, xp.arange(2), [0, 1]),
         lambda xp: xp.isin(xp.array([2**24, 2**24 + 1]), [2**24 + 1, 0.5]),
+        lambda xp: xp.searchsorted(xp.array([1700000000, 1700000060]), [1700000007.5, 1700000060.5]),
+        lambda xp: xp.array([1700000000, 1700000060]) < [1700000000.5, 1700000059.5],
         lambda xp: xp.median(xp.array([2**23, 2**23 - 1])),
         lambda xp: xp.array([2**24, 2**24 + 1]) < np.float64(2**24 + 0.5),
     ],
@@ -92,6 +94,7 @@ def test_integer_work_keeps_its_digits_without_float64(without_doubles, program)
         lambda: ga.percentile(ga.array([1700000001, 1700000003]), [10, 50]),
         lambda: ga.ones(100) * np.float64(2),
         lambda: ga.array([1e300]),
+        lambda: ga.array([20240305.0]),
     ],
 )
 def test_digits_that_need_float64_are_refused_without_it(without_doubles, program):

@@ -15,7 +15,7 @@ from garray._array.dtypes import DType, promote, scalar_kind
 from garray._array.folds import Axes
 from garray._array.instructions import emit, recipe_for
 from garray._array.views import broadcast, contiguous, reshaped
-from garray._functions.arguments import BOOL, DOUBLE, along, cast, float_for, operand, unrounded
+from garray._functions.arguments import BOOL, DOUBLE, along, as_keys, cast, float_for, operand, unrounded
 from garray._functions.creation.arrays import empty_like
 from garray._functions.manipulation.joining import concatenate
 from garray._functions.manipulation.reshaping import moveaxis, ravel
@@ -167,7 +167,7 @@ def _for_interpolation(
 
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: float | None = None) -> garray:
     """Linear interpolation at `x` of the samples `fp` at the increasing places `xp`."""
-    at, places, samples = as_arrays(x, xp, fp, beside=(left, right))
+    at, places, samples = as_keys(x, xp, fp, beside=(left, right))
     if places.ndim != 1 or places.shape != samples.shape:
         raise ValueError("fp and xp must be one-dimensional and of the same length.")
     if not places.size:
