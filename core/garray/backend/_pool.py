@@ -15,6 +15,7 @@ class _Loan(ref[Any]):
 
     __slots__ = ("block",)
     block: _Block
+    """Unset if Ctrl-C came as the loan was made. Its block is then not lent again."""
 
 
 class _Block:
@@ -82,7 +83,7 @@ class Pool:
 
     def _collect(self) -> None:
         while self._ended:
-            block = self._ended.popleft().block
+            block = getattr(self._ended.popleft(), "block", None)
             if block in self._loans:
                 self._free[block.size][block] = None
 

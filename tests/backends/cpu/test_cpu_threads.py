@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import itertools
 import os
 import subprocess
 import sys
@@ -172,6 +173,26 @@ def test_block_is_lent_again_only_after_its_last_view_dies():
         assert pool.allocate(2**20).ctypes.data != address
         views.pop()
     assert pool.allocate(2**20 - 16).ctypes.data == address
+
+
+def test_pool_goes_on_after_ctrl_c_at_any_line_of_an_allocation():
+    def trace(frame, event, _):
+        if event == "line" and not next(countdown):
+            raise KeyboardInterrupt
+        return trace
+
+    pool, previous = HostPool(cap=2**26), sys.gettrace()
+    for place in range(60):
+        countdown = itertools.count(place, -1)
+        sys.settrace(trace)
+        try:
+            pool.allocate(2**20)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.settrace(previous)
+        one, other = pool.allocate(2**20), pool.allocate(2**20)
+        assert not np.shares_memory(one, other)
 
 
 def test_pool_keeps_no_more_than_its_cap_and_never_lends_a_block_twice():
