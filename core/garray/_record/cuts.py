@@ -31,29 +31,31 @@ class Cuts:
 
     def restart(self, bound: int = 0) -> None:
         self.bound = min(bound or FIRST_LOOK, SOFT_BOUND)
-        """The length above which the tape asks `is_due`."""
+        """The length above which the tape asks what is `due`."""
         self._passed.clear()
 
-    def is_due(self) -> bool:
-        """A loop is cut at the same place each time, so that it meets the same plan.
+    def due(self) -> int:
+        """How many entries to run now. A loop is cut at the same place each time, so that it meets the same plan.
 
         One whose sizes drift is cut sooner: it needs a new plan at each threshold, and short ones are cheap.
+        The run ends with a recent write to part of an array, if any: there no temporary is alive to change a kernel.
         """
         entries = self._backlog.entries
         if self.bound < SOFT_BOUND and not self._passed:
             self._is_drifting = (self._is_drifting and self._backlog.plans.met_new_sizes) or _sizes_drift(entries)
             if not self._is_drifting:
                 self.restart(2 * self.bound)
-                return False
+                return 0
         frame = user_frame()
         site = id(frame.f_code), frame.f_lasti, entries[-1].operation.pattern.blank.name
         if site not in self._sites and site not in self._passed and len(entries) < _PATIENCE * self.bound:
             self._passed.add(site)
-            return False
+            return 0
         if len(self._sites) >= _MAX_SITES:
             self._sites.clear()
         self._sites.add(site)
-        return True
+        recent = range(len(entries) - 1, max(0, len(entries) - self.bound // 8), -1)  # the last one's operands live
+        return next((n for n in recent if not entries[n - 1].operation.pattern.blank.whole), len(entries))
 
     def is_still_long(self) -> bool:
         """Whether a cut has left too much pending."""

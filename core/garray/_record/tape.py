@@ -137,15 +137,15 @@ class Tape:
     def cut_if_due(self) -> None:
         if len(self.entries) > self.cuts.bound and not self.is_draft:
             with self.lock:
-                if len(self.entries) > self.cuts.bound and not self.backlog.running and self.cuts.is_due():
-                    self.cut()
+                if len(self.entries) > self.cuts.bound and not self.backlog.running and (count := self.cuts.due()):
+                    self.cut(count)
 
-    def cut(self) -> None:
-        """Shorten the tape. Nobody asked for this, so a failure waits until its result is read."""
-        self._running(self._cut, ())
+    def cut(self, count: int = 0) -> None:
+        """Run the first `count` entries, or all. Nobody asked for this, so a failure waits until its result is read."""
+        self._running(self._cut, (count,))
 
-    def _cut(self) -> None:
-        self.backlog.drain("keep referenced", False)
+    def _cut(self, count: int) -> None:
+        self.backlog.drain("keep referenced", False, count)
         if self.cuts.is_still_long():
             self.backlog.drain("store referenced", True)
         self.cuts.restart()

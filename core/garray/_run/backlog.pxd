@@ -15,7 +15,7 @@ cdef class Backlog:
     cdef list _pins
 
     @cython.locals(tape=list)
-    cpdef drain(self, goal, give_up)
+    cpdef drain(self, goal, give_up, Py_ssize_t count=*)
 
     cdef _run_or_step(self, Run run, list tape, list rest)
 

@@ -87,12 +87,13 @@ class Backlog:
         if storage.doubt is not None:
             self.faults.require_sound(storage)
 
-    def drain(self, goal: Goal, give_up: bool) -> Exception | None:
-        """Run everything, and return the first failure. With `give_up`, nothing that fails stays pending."""
+    def drain(self, goal: Goal, give_up: bool, count: int = 0) -> Exception | None:
+        """Run `count` entries, or all, and return the first failure. With `give_up`, none that fails stays pending."""
         if not self.entries or self.failure is not None:
             return self.failure
         tape = self.entries[:]
-        error = self._run_or_step(self.plans.bind(tape, goal, (), False), tape, [])
+        rest, touched = without_dead(tape[count:]) if count else ([], ())
+        error = self._run_or_step(self.plans.bind(tape[:count] if count else tape, goal, touched, False), tape, rest)
         return error and self._recover(goal, error, give_up)
 
     def _recover(self, goal: Goal, error: Exception, give_up: bool) -> Exception | None:

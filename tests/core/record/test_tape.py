@@ -71,6 +71,29 @@ def test_loop_that_never_reads_is_cut_at_one_place(simulation, length):
     assert cache.made == made
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "m = label == k; X[m] = xp.sin(X[m]) ** 1.5",
+        "X[1:-1] = (X[2:] + X[:-2]) * 0.5 - xp.sin(X[1:-1]) / 9",
+        "X[k] = xp.sqrt(X[k - 1] * X[k - 2] + 1)",
+    ],
+)
+def test_cut_gives_a_loop_of_writes_no_new_kernel(simulation, body):
+    host, label = np.random.default_rng(0).random((400, 2000)), np.arange(400) % 200
+
+    def run(xp, turns):
+        names = {"xp": xp, "X": xp.array(host[:, : 2000 if "label" in body else 9]), "label": xp.array(label)}
+        with ga.profile(quiet=True) as profile:
+            exec(f"for k in range(2, {turns}): {body}", names)
+            result = ga.asnumpy(names["X"])
+        return result, len(profile.kernels)
+
+    result, kernels = run(ga, 200)
+    assert kernels == run(ga, 8)[1]
+    np.testing.assert_allclose(result, run(np, 200)[0], rtol=1e-12)
+
+
 def test_straight_line_program_meets_the_hard_bound(simulation):
     names = {"x": ga.zeros(2), "pending": [], "ga": ga}
     exec("x = x + 1; pending.append(ga.stats().pending)\n" * 2500, names)
