@@ -83,7 +83,7 @@ class Pool:
 
     def _collect(self) -> None:
         while self._ended:
-            block = getattr(self._ended.popleft(), "block", None)
+            block: Any = getattr(self._ended.popleft(), "block", None)
             if block in self._loans:
                 self._free[block.size][block] = None
 
