@@ -34,14 +34,8 @@ from typing import Any
 
 from garray_run._callees import BLENDS, CONSUMERS
 from garray_run._clocks import Turn
-from garray_run._syntax import Pattern, blames_the_iterable, can_leave_early, copied, is_constant, pattern_of
+from garray_run._syntax import OPERATORS, Pattern, blames_the_iterable, can_leave_early, copied, is_constant, pattern_of
 
-_OPERATORS: dict[type[ast.AST], str] = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
-    ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "lshift",
-    ast.RShift: "rshift", ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert", ast.Lt: "lt", ast.LtE: "le",
-    ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne",
-}  # fmt: skip
 _ORDERS = ast.Lt, ast.LtE, ast.Gt, ast.GtE
 _LOAD, _STORE = ast.Load(), ast.Store()
 
@@ -123,13 +117,13 @@ class Rewriter:
     def _BinOp(self, node: ast.BinOp, kept: bool) -> ast.expr:
         self.operators += 1
         operands = self._operand(node.left), self._operand(node.right)
-        left = self.hook(node, "binary", _OPERATORS[type(node.op)], kept, *operands)
+        left = self.hook(node, "binary", OPERATORS[type(node.op)], kept, *operands)
         return copied(node, left=left, right=self._pop(node))
 
     def _UnaryOp(self, node: ast.UnaryOp, kept: bool) -> ast.expr:
         if type(node.op) is ast.Not:
             return self._test(node)
-        operand = self.hook(node, "unary", _OPERATORS[type(node.op)], kept, self._operand(node.operand))
+        operand = self.hook(node, "unary", OPERATORS[type(node.op)], kept, self._operand(node.operand))
         return copied(node, operand=operand)
 
     def _Compare(self, node: ast.Compare, kept: bool) -> ast.expr:
@@ -138,8 +132,8 @@ class Rewriter:
             if not all(is_constant(x) or type(x) in (ast.Name, ast.Attribute) for x in operands[1:]):
                 return self._unhooked(node)
             left, *others = (self._through("plain", x) for x in operands)
-        elif op in _OPERATORS:
-            left = self.hook(node, "binary", _OPERATORS[op], kept, *map(self._operand, operands))
+        elif op in OPERATORS:
+            left = self.hook(node, "binary", OPERATORS[op], kept, *map(self._operand, operands))
             others = [self._pop(node)]
         elif op in (ast.In, ast.NotIn):
             left, others = self.hook(node, "member", *map(self._operand, operands)), [self._pop(node)]
@@ -314,7 +308,7 @@ class Rewriter:
 
     def _AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         """`a[i] += v` is a read, an update and a write. Its place passes from hook to hook on Python's own stack."""
-        target, name = node.target, f"i{_OPERATORS[type(node.op)]}"
+        target, name = node.target, f"i{OPERATORS[type(node.op)]}"
         if isinstance(target, ast.Name):
             old = self.hook(node, "update", name, copied(target, ctx=_LOAD), self._operand(node.value))
             return ast.Assign([target], self._builtin(node, name, old, self._pop(node)), **_span(node))
@@ -375,7 +369,7 @@ class Rewriter:
         if not (isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in _ORDERS):
             return self._test(node)
         operands = map(self._operand, (node.left, *node.comparators))
-        left = self.hook(node, "closing", _OPERATORS[type(node.ops[0])], *operands)
+        left = self.hook(node, "closing", OPERATORS[type(node.ops[0])], *operands)
         return self.hook(node, "truth", copied(node, left=left, comparators=[self._pop(node)]))
 
     def _loop(
