@@ -25,7 +25,8 @@ HOT = "  # hot"
 
 Grammar = dict[str, list[str]]
 
-# These run from a string, so they are foreign code, and their own loops are never compiled.
+# These run from a string, so they are foreign code, and their own loops are never compiled. The script does not
+# call `exec`, since the accelerator is wary of code that names it.
 _TOOLS = """\
 import itertools, random, traceback, zlib
 import numpy as np
@@ -96,8 +97,8 @@ import cmath, collections, contextlib, math, random, types, warnings
 import numpy as np
 from math import cos, sqrt
 warnings.simplefilter("ignore")
-_tools = dict(script=globals())
-exec('''{tools}''', _tools)
+_tools = dict(script=globals(), __builtins__=__builtins__)
+types.FunctionType(compile('''{tools}''', '<tools>', 'exec'), _tools)()
 make, foreign, scribble, poke, report = map(_tools.get, ("make", "foreign", "scribble", "poke", "report"))
 np.random.seed({seed})
 random.seed({seed})
@@ -290,7 +291,7 @@ do      $v[:] = $U ; $m[$i] = $U ; @V = $V ; @M = $M ; $v[$V.argmax()] = $G ; u 
 V       np.zeros(N, $real) ; np.ones(N) ; np.full(N, $F) ; $V.copy() ; np.array($V) ; np.zeros_like($V) ; np.asarray($V)
 V       np.arange(N) * $F ; $V.astype(np.float32) ; $J.astype(float) % 9 ; np.linspace(0, $G, N) ; $V $op $V
 M       np.zeros((N, N)) ; np.eye(N) ; $M.copy() ; np.ones_like($M) ; $M.T ; np.copy($M) ; $M + $V
-R       np.array([$R, $R, $F])[$i] ; $V[$i] ; $M[$i, $i]
+R       np.array([$R, $R, $F])[$i % 3] ; $V[$i] ; $M[$i, $i]
 do      @v = np.zeros(N)\n@v[$i] = $F ; @v = np.empty(N, $real)\n@v[:] = 1\n@v *= $V ; @v = $V.copy()\n@v[$i] += 1
 do      @M = $M
 do      @m = np.empty_like($m)\n@m[...] = $float ; @o = np.array([$X, $X, $X]) ; @o = np.array([[$F, $I], [1, $R]])
@@ -726,7 +727,7 @@ T       T -= 2
 
 _INTEGERS = "int8", "int16", "int32", "int32", "int64", "int64", "int64", "uint8", "uint16", "uint32", "uint64"
 _PLACES = "module", "module", "module", "function", "function", "function", "method", "closure", "no loop"
-_NAME = re.compile(r"(?<![\w.'!%])[A-Za-z_]\w*")
+_NAME = re.compile(r"(?<![\w.'!%])[A-Za-z_]\w*\b(?!=)")
 
 
 def _indented(text: str, levels: int = 1) -> str:
