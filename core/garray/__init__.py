@@ -102,7 +102,7 @@ if _typing.TYPE_CHECKING:
     from garray import random as random
     from garray._debug.profile import Profile as Profile, profile as profile
     from garray._kernels.call import kernel as kernel
-    from garray._kernels.translate import atomic_add as atomic_add
+    from garray._kernels.expressions import atomic_add as atomic_add
     from garray_run._decorator import accelerate as accelerate
 
     # The gradients are built on this module's names, so it cannot import theirs.

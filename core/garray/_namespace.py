@@ -17,7 +17,7 @@ AT_FIRST_USE = {
     "accelerate": "garray_run._decorator",
     "random": "garray.random",
     "kernel": "garray._kernels.call",
-    "atomic_add": "garray._kernels.translate",
+    "atomic_add": "garray._kernels.expressions",
     **dict.fromkeys(("grad", "value_and_grad", "vjp"), "garray._gradients.transforms"),
     **dict.fromkeys(("stop_gradient", "custom_vjp", "checkpoint"), "garray._gradients.controls"),
     **dict.fromkeys(("profile", "Profile"), "garray._debug.profile"),

@@ -8,6 +8,7 @@ import inspect
 import math
 import operator
 import warnings
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from types import FunctionType
@@ -20,10 +21,12 @@ from garray._array.coercion import from_host, tape_among
 from garray._array.dtypes import DType
 from garray._array.known import unwrapped
 from garray._array.scalars import launch_value
-from garray._kernels.expressions import ArrayType, kind_of
+from garray._kernels.draws import reserve
 from garray._kernels.in_python import run_in_python
-from garray._kernels.source import Source
-from garray._kernels.translate import Translation, translate
+from garray._kernels.numbers import kind_of
+from garray._kernels.source import KernelSource
+from garray._kernels.translate import Parameter, Translation, translate
+from garray._kernels.values import Argument, Stream
 from garray._plan.form import Access, Form, Shape
 from garray._record.layout import Layout, new_layout
 from garray._record.program import INT64
@@ -31,6 +34,7 @@ from garray._record.recipes import Recipe, recipe_of
 from garray._record.tape import Tape
 from garray._run.entries import Storage
 from garray.backend import Routine, Tensor
+from garray.random._generator import Generator
 
 _MAX_TRANSLATIONS = 256
 
@@ -43,6 +47,7 @@ class _Call:
     translation: Translation
     array_places: Sequence[int]
     number_places: Sequence[int]
+    stream_places: Sequence[int]
     codes: tuple[int, ...]
 
 
@@ -57,9 +62,9 @@ class kernel:
     def __init__(self, function: Callable[..., None]) -> None:
         if not isinstance(function, FunctionType):
             raise TypeError(f"A kernel is a function made with a plain `def`, and {function!r} is not.")
-        self._source = Source(function)
+        self._source = KernelSource(function)
         self._signature = inspect.signature(function, follow_wrapped=False)
-        self._translations: dict[Hashable, Translation] = {}
+        self._translations: deque[tuple[Hashable, Translation]] = deque(maxlen=_MAX_TRANSLATIONS)
         functools.update_wrapper(self, function)
 
     def __repr__(self) -> str:
@@ -84,7 +89,7 @@ class kernel:
         sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
         key: Any = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]
         call = tape.recipes.calls.get(key)
-        if not isinstance(call, _Call) or not self._is_current(call.translation):
+        if not isinstance(call, _Call) or not call.translation.is_current():
             call = self._prepare(tape, given, space)
             tape.recipes.calls.put(key, call)
 
@@ -99,8 +104,9 @@ class kernel:
                     "was imported apart from it. Pass views of one import, or a copy."
                 )
         arrays = [given[place] for place in call.array_places]
-        numbers = [*[given[place] for place in call.number_places], *map(source.outer, translation.captured)]
-        scalars = (*map(_scalar, numbers, translation.procedure.scalars), *call.codes)
+        numbers = [*[given[place] for place in call.number_places], *map(operator.call, translation.captured)]
+        words = reserve([given[place] for place in call.stream_places], space) if call.stream_places else ()
+        scalars = (*map(_scalar, numbers, translation.procedure.scalars), *words, *call.codes)
         if not math.prod(space):
             return
         if call.recipe is None:
@@ -109,31 +115,34 @@ class kernel:
             storages = tuple([x._storage for x in arrays])
             tape.append(call.recipe, storages, tuple([x._offset for x in arrays]), scalars)
 
-    def _is_current(self, translation: Translation) -> bool:
-        """Whether the numbers that it takes from outside still have the types that it was made for."""
-        try:
-            return all(kind_of(self._source.outer(name)) is kind for name, kind in translation.captured.items())
-        except KeyError:
-            return False
-
     def _translate(self, args: Sequence[Any], rank: int, compiled: bool) -> Translation:
-        source, types = self._source, {}
-        for name, x in zip(source.parameters, args):
-            found = ArrayType(x.dtype, x.ndim) if isinstance(x, garray) else kind_of(x)
-            if found is None:
-                raise TypeError(f"kernel {source.name}: `{name}` must be an array or a number, not {type(x).__name__}")
-            types[name] = found
+        given = dict(zip(self._source.parameters, args))
+        first: dict[Storage, str] = {}
+        parameters = {name: self._parameter(name, x, first) for name, x in given.items()}
+        types = [(x.dtype, len(x.shape), x.storage) if isinstance(x, Argument) else x for x in parameters.values()]
         key = rank, compiled, repr(types)  # a dtype compares equal to the Python type that it resembles
-        translation = self._translations.get(key)
-        if translation is None or not self._is_current(translation):
-            translation = translate(source, rank, types, debugging=not compiled)
-            for node in source.debugging if compiled else ():
-                message = f"kernel {source.name}: this line runs only in simulation, as with GARRAY_BACKEND=numpy"
-                warnings.warn_explicit(message, RuntimeWarning, source.file, getattr(node, "lineno", 0))
-            if len(self._translations) >= _MAX_TRANSLATIONS:
-                self._translations.clear()
-            self._translations[key] = translation
+        for made_for, translation in tuple(self._translations):
+            fits = made_for == key and all(given[x].shape[axis] == n for (x, axis), n in translation.lengths.items())
+            if fits and translation.is_current():
+                return translation
+        translation = translate(self._source, rank, parameters, debugging=not compiled)
+        for source, line in translation.left_out:
+            message = f"{source.title}: this line runs only in simulation, as with GARRAY_BACKEND=numpy"
+            warnings.warn_explicit(message, RuntimeWarning, source.file, line)
+        self._translations.appendleft((key, translation))
         return translation
+
+    def _parameter(self, name: str, x: Any, first: dict[Storage, str]) -> Parameter:
+        if isinstance(x, garray):
+            return Argument(name, x.dtype, x.shape, first.setdefault(x._storage, name))
+        if isinstance(x, Generator):
+            return Stream(name)
+        if (kind := kind_of(x)) is None:
+            raise TypeError(
+                f"{self._source.title}: `{name}` must be an array or a number, or a garray.random.Generator, "
+                f"not {type(x).__module__}.{type(x).__name__}"
+            )
+        return kind
 
     def _prepare(self, tape: Tape, args: Sequence[Any], space: Shape) -> _Call:
         source, compiled = self._source, tape.device.runs_procedures
@@ -145,11 +154,11 @@ class kernel:
         codes = tuple(
             tape.faults.code(
                 kind,
-                f"kernel {source.name}, line {line}, {problem}: {source.text(line).strip()}",
-                f"{source.file}:{line}",
+                f"{within.title}, line {line}, {problem}: {within.text(line).strip()}",
+                f"{within.file}:{line}",
                 is_of_write=True,
             )
-            for kind, problem, line in translation.faults
+            for kind, problem, within, line in translation.faults
         )
         form = Form(
             f"kernel {source.name}",
@@ -166,6 +175,7 @@ class kernel:
             translation=translation,
             array_places=places,
             number_places=[*map(source.parameters.index, translation.numbers)],
+            stream_places=[*map(source.parameters.index, translation.streams)],
             codes=codes,
         )
 

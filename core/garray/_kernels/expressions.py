@@ -1,322 +1,302 @@
-"""Translate a kernel's expressions."""
+"""What each operation of a kernel's expressions means. `Walker` decides the order in which they happen."""
 
 from __future__ import annotations
 
 import ast
 import contextlib
-import math
+import functools
+import inspect
+import sys
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import ModuleType
-from typing import Any, NamedTuple
+from types import FunctionType
+from typing import Any, NoReturn
 
 import numpy as np
 
-from garray._array.dtypes import DType, Kind, as_dtype, scalar_kind
-from garray._kernels.numbers import BOOL, Builder, Number, Refusal, is_python, join, letter, literal
+from garray._array.array import garray
+from garray._kernels.array_functions import METHODS, OF_ARRAYS, dot
+from garray._kernels.arrays import Arrays
+from garray._kernels.draws import Draws
+from garray._kernels.flow import UNREACHED, Facts
+from garray._kernels.functions import OF_NUMBERS, PYTHONS, Function, part_of
+from garray._kernels.numbers import BOOL, Number, Refusal, is_python, letter, literal
+from garray._kernels.outside import Outside, is_library
 from garray._kernels.source import Source
-from garray._record.program import INT64, Value
-from garray.backend import DTYPES, SCALAR_OPS
+from garray._kernels.values import NONE, Array, Cells, Items, Known, Method, Stream, Term, as_slice, described, is_none
+from garray._kernels.variables import Variables
+from garray._record.program import Value
+from garray.backend import Statement
+from garray.random._generator import Generator
+from garray_run._loops.walker import Walker
 
-OPERATORS: dict[type, str] = {
-    ast.Add: "add",
-    ast.Sub: "subtract",
-    ast.Mult: "multiply",
-    ast.Div: "divide",
-    ast.Pow: "power",
-    ast.FloorDiv: "floor_divide",
-    ast.Mod: "remainder",
-    ast.LShift: "left_shift",
-    ast.RShift: "right_shift",
-    ast.BitAnd: "bitwise_and",
-    ast.BitOr: "bitwise_or",
-    ast.BitXor: "bitwise_xor",
-    ast.USub: "negative",
-    ast.Invert: "invert",
+_UFUNCS = {
+    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide",
+    "mod": "remainder", "pow": "power", "lshift": "left_shift", "rshift": "right_shift", "and": "bitwise_and",
+    "or": "bitwise_or", "xor": "bitwise_xor", "neg": "negative", "invert": "invert",
+}  # fmt: skip
+_COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
 }
-_COMPARISONS: dict[type, str] = {
-    ast.Eq: "equal",
-    ast.NotEq: "not_equal",
-    ast.Lt: "less",
-    ast.LtE: "less_equal",
-    ast.Gt: "greater",
-    ast.GtE: "greater_equal",
-}
-_MATH = {
-    **{name: name for name in SCALAR_OPS if hasattr(math, name) and name not in ("gcd", "remainder")},
-    **{f"a{name[3:]}": name for name in SCALAR_OPS if name.startswith("arc")},
-    "fabs": "absolute",
-    "pow": "power",
-}
-_FUNCTIONS = {getattr(math, name): op for name, op in _MATH.items()} | {round: "rint"}
-_TYPES = (bool, int, float, complex, *(dtype.type for dtype in DTYPES))
+OVER_A_RANGE = "a `for` in a kernel runs over a `range`"
 
 
-class ArrayType(NamedTuple):
-    dtype: DType
-    rank: int
+def atomic_add(array: Any, index: Any, value: Any) -> None:
+    """In a kernel, `array[index] += value` where other indices may be adding to the same element."""
+    raise TypeError("atomic_add works only inside a kernel. On whole arrays, use garray.add.at(array, index, value).")
 
 
 @dataclass
-class Knowledge:
-    """What a pass over the function finds that the code before it needed. Passes repeat until one learns nothing."""
-
-    real: DType
-    kinds: dict[Hashable, Kind] = field(default_factory=dict)
-    """Of each local, and each expression that takes a branch."""
-    annotated: set[str] = field(default_factory=set)
-    doubtful: set[str] = field(default_factory=set)
-    """The locals that may be read before they are set."""
-    written: set[str] = field(default_factory=set)
-    captured: dict[str, Kind] = field(default_factory=dict)
-    """The numbers from outside the function. They are read at each call, like arguments."""
+class Loop:
+    breaks: Facts = UNREACHED
+    continues: Facts = UNREACHED
+    has_return: bool = False
 
 
-def kind_of(value: object) -> Kind | None:
-    return bool if isinstance(value, bool) else scalar_kind(value)
+@dataclass
+class Frame:
+    """The kernel itself, or a helper at one place where it is inlined."""
+
+    source: Source
+    calls: tuple[ast.Call, ...] = ()
+    """Those that lead here. They tell this frame's variables from the others'."""
+    caller: Frame | None = None
+    given: dict[str, Term] = field(default_factory=dict)
+    """The parameters that need no variable, since they stay what the caller gave."""
+    top: list[Statement] = field(default_factory=list)
+    """Its outermost block."""
+    loops: list[Loop] = field(default_factory=list)
+    returns: Facts = UNREACHED
+    returned: Value | None = None
+    """If it can return early, whether it has."""
+    result: Term = NONE
 
 
-class Expressions:
-    def __init__(self, source: Source, types: Mapping[str, ArrayType | Kind], known: Knowledge) -> None:
-        self.source, self.known, self.out = source, known, Builder(source.name, known.real)
-        arrays = {name: found for name, found in types.items() if isinstance(found, ArrayType)}
-        self.arrays = {name: arrays[name] for name in sorted(arrays, key=lambda name: name not in known.written)}
-        """Those that are written come first."""
-        self.index: list[Number] = []
-        self.captured: dict[str, Number] = {}
-        self.slots: dict[Hashable, Value] = {}
-        self.bound: set[str] = set()
-        """The locals that are certainly set at this point."""
+class Expressions(Walker[Term]):
+    def __init__(self, source: Source, arrays: Arrays, outside: Outside, draws: Mapping[str, Draws]) -> None:
+        self.arrays, self.out, self.known, self.flow = arrays, arrays.out, arrays.known, arrays.flow
+        self.outside, self.draws, self.variables = outside, draws, Variables(arrays)
+        self.frame = Frame(source)
+        self.node: ast.AST = source.tree
+
+    @abstractmethod
+    def inline(
+        self, node: ast.Call, function: FunctionType, args: Sequence[Term], keywords: Mapping[str, Term]
+    ) -> Term:
+        """Call a helper."""
 
     @contextlib.contextmanager
     def at(self, node: Any) -> Iterator[None]:
-        line, self.out.line = self.out.line, node.lineno
+        out, frame = self.out, self.frame
+        before = self.node, self.arrays.site, out.line, out.place
+        self.node, self.arrays.site, out.place = node, (frame.calls, node), (frame.source, node.lineno)
+        out.line = out.line if frame.caller else node.lineno
         try:
             yield
         except Refusal as refusal:
-            raise self.source.error(node, refusal.problem, refusal.kind) from None
-        self.out.line = line
+            error = frame.source.error(node, refusal.problem, refusal.kind)
+            while frame.caller:
+                error.add_note(f'Called from File "{frame.caller.source.file}", line {frame.calls[-1].lineno}')
+                frame = frame.caller
+            raise error from None
+        self.node, self.arrays.site, out.line, out.place = before
 
-    # Variables
-
-    def slot(self, key: Hashable, kind: Kind) -> Value:
-        dtype = self.out.dtype_of(kind)
-        if key not in self.slots or self.slots[key].dtype != dtype:  # it changes only in a pass that is not the last
-            self.slots[key] = self.out.variable(dtype)
-        return self.slots[key]
-
-    def set(self, key: Hashable, number: Number) -> None:
-        kinds = self.known.kinds
-        if key not in self.known.annotated:
-            kinds[key] = join(kinds[key], number.kind) if key in kinds else number.kind
-        self.out.emit("copy", self.out.convert(number, kinds[key]), target=self.slot(key, kinds[key]).number)
-
-    def get(self, key: Hashable) -> Number:
-        kind = self.known.kinds[key]
-        return Number(kind, self.slot(key, kind))
-
-    def _name(self, name: str) -> Number:
-        if name in self.source.assigned or name in self.source.parameters:
-            if name not in self.known.kinds:
-                raise Refusal(f"`{name}` is read above the first line that sets it", UnboundLocalError)
-            if name not in self.bound:
-                self.known.doubtful.add(name)
-                self.out.require(self.slot((name, "set"), BOOL), UnboundLocalError, f"`{name}` has not been set")
-            return self.get(name)
-        kind = kind_of(self.outer(ast.Name(name)))
-        if kind is None:
-            raise Refusal(f"`{name}` is not a number; an array must be passed as an argument")
-        self.known.captured[name] = kind
-        return self.captured.get(name) or Number(kind, self.out.variable(self.out.dtype_of(kind)))
-
-    def outer(self, node: ast.expr) -> Any:
-        """What a name from outside the function, or a module's attribute, stands for. None for anything else."""
-        source = self.source
-        try:
-            if isinstance(node, ast.Name) and node.id not in (*source.assigned, *source.parameters, source.index):
-                return source.outer(node.id)
-            if isinstance(node, ast.Attribute) and isinstance(module := self.outer(node.value), ModuleType):
-                return getattr(module, node.attr)
-        except (KeyError, AttributeError):
-            raise Refusal(f"`{ast.unparse(node)}` is not defined", NameError) from None
-        return None
-
-    def named_type(self, node: ast.expr) -> Kind | None:
-        found = self.outer(node)
-        if not any(found is kind for kind in _TYPES):
-            return None
-        if found in (np.float64, np.complex128):
-            self.known.real = np.dtype(np.float64)
-        return as_dtype(found) if issubclass(found, np.generic) else found
-
-    # Arrays and tuples
-
-    def array(self, node: ast.expr) -> str | None:
-        return node.id if isinstance(node, ast.Name) and node.id in self.arrays else None
-
-    def place(self, node: ast.expr, subscripts: Sequence[Number]) -> tuple[list[Value], dict[str, int]]:
-        """An element's subscripts, and the other fields of a statement that touches it."""
-        name = self.array(node)
-        if name is None:
-            raise Refusal(f"`{ast.unparse(node)}` is not one of the kernel's arrays")
-        rank = self.arrays[name].rank
-        if len(subscripts) != rank:
-            raise Refusal(f"`{name}` is {rank}-d, so it takes {rank} indices, not {len(subscripts)}", IndexError)
-        code = self.out.code(IndexError, f"an index is out of bounds for `{name}`")
-        return [*map(self.out.subscript, subscripts)], {"array": [*self.arrays].index(name), "value": code}
-
-    def load(self, node: ast.expr, subscripts: Sequence[Number]) -> Number:
-        indices, fields = self.place(node, subscripts)
-        dtype = self.arrays[ast.unparse(node)].dtype
-        return Number(dtype, self.out.define(dtype, "load", *indices, **fields))
-
-    def _shape(self, name: str) -> list[Number]:
-        array, axes = [*self.arrays].index(name), range(self.arrays[name].rank)
-        return [Number(int, self.out.define(INT64, "size", array=array, value=axis)) for axis in axes]
-
-    def tuple_of(self, node: ast.expr) -> list[Number] | None:
-        match node:
-            case ast.Tuple(elts=items):
-                return [*map(self.number, items)]
-            case ast.Name(id=self.source.index):
-                return self.index
-            case ast.Attribute(value=value, attr="shape") if name := self.array(value):
-                return self._shape(name)
-        return None
-
-    def subscripts(self, node: ast.expr) -> list[Number]:
-        items = self.tuple_of(node)
-        return [self.number(node)] if items is None else items
-
-    # Numbers
-
-    def number(self, node: ast.expr) -> Number:
+    def refuse(self, node: ast.AST) -> NoReturn:
         with self.at(node):
-            return self._number(node)
+            raise Refusal(f"`{ast.unparse(node).splitlines()[0]}` is not in the subset that kernels take", SyntaxError)
 
-    def _number(self, node: ast.expr) -> Number:
-        out = self.out
-        match node:
-            case ast.Constant(value=int() | float() | complex() as value):
-                return literal(value)
-            case ast.Name(id=self.source.index):
-                if len(self.index) != 1:
-                    raise Refusal(f"`{node.id}` is a tuple of {len(self.index)} indices, not a number")
-                return self.index[0]
-            case ast.Name(id=name):
-                return self.load(node, ()) if name in self.arrays else self._name(name)
-            case ast.BinOp(left=left, op=op, right=right) if type(op) in OPERATORS:
-                return out.operate(OPERATORS[type(op)], self.number(left), self.number(right))
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return Number(bool, ~self.test(operand))
-            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
-                return self.number(operand)
-            case ast.UnaryOp(op=op, operand=operand):
-                return out.operate(OPERATORS[type(op)], self.number(operand))
-            case ast.BoolOp(op=op, values=values):
-                return self._either(node, isinstance(op, ast.And), self.number, values)
-            case ast.Compare() if all(type(op) in _COMPARISONS for op in node.ops):
-                return self._comparison(node)
-            case ast.IfExp(test=test, body=body, orelse=orelse):
-                condition = self.test(test)
-                with out.block() as chosen:
-                    self.set(node, self.number(body))
-                with out.block() as otherwise:
-                    self.set(node, self.number(orelse))
-                out.emit("if", condition, body=tuple(chosen), otherwise=tuple(otherwise))
-                return self.get(node)
-            case ast.Subscript(value=value, slice=key):
-                items = self.tuple_of(value)
-                if items is None:
-                    return self.load(value, self.subscripts(key))
-                place = self.number(key).literal
-                if not isinstance(place, int) or not -len(items) <= place < len(items):
-                    raise Refusal(f"a tuple of {len(items)} takes a literal index within its range", IndexError)
-                return items[place]
-            case ast.Attribute():
-                return self._attribute(node)
-            case ast.Call(keywords=[]):
-                return self._call(node)
-        raise Refusal(f"`{ast.unparse(node)}` is not a number in the subset that kernels take", SyntaxError)
+    def value(self, node: ast.expr) -> Term:
+        with self.at(node):
+            return super().value(node)
 
-    def test(self, node: ast.expr) -> Value:
-        """The truth of an expression. The operands of `and` and `or` then need no common dtype."""
-        if not isinstance(node, ast.BoolOp):
-            return self.out.truth(self.number(node))
-        both = isinstance(node.op, ast.And)
-        return self.out.truth(self._either(node, both, lambda part: Number(bool, self.test(part)), node.values))
+    def test(self, node: ast.expr) -> Term:
+        with self.at(node):
+            return super().test(node)
 
-    def _either(self, key: ast.expr, both: bool, evaluate: Callable[[Any], Number], parts: Sequence[Any]) -> Number:
-        """`and` or `or`, which evaluates no more parts than it must."""
-        first = evaluate(parts[0])
-        self.set(key, first)
-        if parts[1:]:
-            truth = self.out.truth(first)
-            with self.out.block() as rest:
-                self._either(key, both, evaluate, parts[1:])
-            self.out.emit("if", truth if both else ~truth, body=tuple(rest))
-        return self.get(key)
+    # Names
 
-    def _comparison(self, node: ast.Compare) -> Number:
-        operands = [self.number(node.left)]
+    def constant(self, value: Any) -> Term:
+        return literal(value) if isinstance(value, int | float | complex) else Known(value, repr(value))
 
-        def link(place: int) -> Number:
-            operands.append(self.number(node.comparators[place]))
-            return self.out.compare(_COMPARISONS[type(node.ops[place])], *operands[-2:])
+    def read(self, name: str) -> Term:
+        frame = self.frame
+        if name in frame.given:
+            return frame.given[name]
+        if name in frame.source.assigned:
+            return self.variables.read((frame.calls, name), name)
+        return self.outside.name(frame.source, name)
 
-        return self._either(node, True, link, range(len(node.ops))) if node.ops[1:] else link(0)
+    def held(self, value: Term) -> Term:
+        return self.arrays.held(value)
 
-    def _attribute(self, node: ast.Attribute) -> Number:
-        name, module = self.array(node.value), self.outer(node.value)
-        if name and node.attr == "ndim":
-            return literal(self.arrays[name].rank)
-        if name and node.attr == "size":
-            size = literal(1)
-            for length in self._shape(name):
-                size = self.out.operate("multiply", size, length)
-            return size
-        constant = isinstance(module, ModuleType) and module.__name__ in ("math", "numpy", "garray")
-        if constant and isinstance(found := self.outer(node), float):
-            return literal(found)
-        if node.attr not in ("real", "imag"):
-            raise Refusal(f"`{ast.unparse(node)}` is not a number in the subset that kernels take", SyntaxError)
-        whole = self.number(node.value)
-        if letter(whole.kind) != "c":
-            return whole if node.attr == "real" else Number(whole.kind, self.out.convert(literal(0), whole.kind))
-        part = self.out.convert(whole, whole.kind).apply(node.attr)
-        return Number(float if is_python(whole.kind) else part.dtype, part)
+    # Operators
 
-    def _call(self, node: ast.Call) -> Number:
-        out, function, kind = self.out, self.outer(node.func), self.named_type(node.func)
-        op = next((op for known, op in _FUNCTIONS.items() if known is function), None)
-        if function is len and len(node.args) == 1:
-            if (items := self.tuple_of(node.args[0])) is not None:
-                return literal(len(items))
-            if (name := self.array(node.args[0])) and self.arrays[name].rank:
-                return self._shape(name)[0]
-        elif kind is not None or op or function is abs or function is min or function is max:
-            numbers = [*map(self.number, node.args)]
-            if op and len(numbers) == SCALAR_OPS[op].arity:
-                return self._mathematics(op, numbers)
-            if kind is not None and len(numbers) == 1:
-                return Number(kind, out.convert(numbers[0], kind, checked=False))
-            if kind is complex and len(numbers) == 2:
-                return Number(complex, out.apply("complex", *(out.convert(part, float) for part in numbers)))
-            if function is abs and len(numbers) == 1:
-                return out.operate("absolute", *numbers)
-            if function in (min, max) and len(numbers) > 1:
-                return out.extreme(function.__name__, numbers)
-            raise Refusal(f"in a kernel, `{ast.unparse(node.func)}` does not take {len(numbers)} arguments")
-        raise Refusal(
-            f"a kernel cannot call `{ast.unparse(node.func)}` here; "
-            "it has most of `math`, and abs, min, max, round, len and the number types",
-            SyntaxError,
-        )
+    def operate(self, name: str, *operands: Term) -> Term:
+        compute: Callable[..., Number]
+        if name == "not":
+            condition = self.arrays.number(operands[0])
+            return Number(bool, ~condition.value) if condition.value else literal(not condition.literal)
+        if name == "is" and any(map(is_none, operands)):
+            return literal(all(map(is_none, operands)))
+        if name == "matmul":
+            return dot(self.arrays, *operands)
+        if name in _UFUNCS:
+            compute = functools.partial(self.out.operate, _UFUNCS[name])
+        elif name in _COMPARISONS:
+            compute = functools.partial(self.out.compare, _COMPARISONS[name])
+        elif name == "pos":
+            compute = self.arrays.number
+        else:
+            self.refuse(self.node)
+        if any(isinstance(operand, Array) and operand.free for operand in operands):
+            return self.arrays.elementwise(compute, *operands)
+        return compute(*map(self.arrays.number, operands))
 
-    def _mathematics(self, op: str, numbers: Sequence[Number]) -> Number:
-        """As in Python, these take any real number, and give a Python number."""
-        rounds = op in ("floor", "ceil", "trunc", "rint")
-        if rounds and letter(numbers[0].kind) in "biu":
-            return Number(int, self.out.convert(numbers[0], int))
-        result = self.out.apply(op, *(self.out.convert(number, float) for number in numbers))
-        return Number(int, result.astype(INT64)) if rounds else Number(bool if result.dtype == BOOL else float, result)
+    def truth(self, value: Term) -> Term:
+        number = self.arrays.number(value)
+        return Number(bool, self.out.truth(number)) if number.value else literal(bool(number.literal))
+
+    def choose(self, key: Hashable, condition: Term, then: Callable[[], Term], otherwise: Callable[[], Term]) -> Term:
+        assert isinstance(condition, Number)
+        if condition.value is None:
+            return then() if condition.literal else otherwise()
+        key, name = (self.frame.calls, key), "this choice"
+        keep = functools.partial(self.variables.set, key, name)
+        self.fork(condition.value, lambda: keep(then()), lambda: keep(otherwise()))
+        return self.variables.get(key, name)
+
+    def fork(self, condition: Value, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
+        before = self.flow.now
+        with self.out.block() as body:
+            then()
+        after, self.flow.now = self.flow.now, before
+        with self.out.block() as rest:
+            otherwise()
+        self.flow.now |= after
+        self.out.emit("if", condition, body=tuple(body), otherwise=tuple(rest))
+
+    # Tuples and arrays
+
+    def pack(self, kind: type, items: Sequence[Term]) -> Term:
+        return Items(kind, tuple(items))
+
+    def unpack(self, value: Term, count: int | None) -> Sequence[Term]:
+        items = self.arrays.unpacked(value)
+        if count not in (None, len(items)):
+            raise Refusal(f"cannot unpack {len(items)} values into {count}", ValueError)
+        return items
+
+    def item(self, container: Term, key: Term) -> Term:
+        if not (isinstance(container, Items) and container.kind in (tuple, list)):
+            return self.arrays.item(_as_array(container), key)
+        items = container.items
+        if isinstance(key, Items) and key.kind is slice:
+            return Items(container.kind, items[as_slice(key)])
+        place = key.pinned() if isinstance(key, Number) and key.can_be_pinned else None
+        if place is None or not -len(items) <= place < len(items):
+            raise Refusal(f"a tuple of {len(items)} takes a literal index within its range", IndexError)
+        return items[place]
+
+    def set_item(self, container: Term, key: Term, value: Term) -> None:
+        self.arrays.store(self.arrays.view(_as_array(container), key), value)
+
+    def update(self, name: str, old: Term, operand: Term, put: Callable[[Term], None], container: Term | None) -> None:
+        result = self.operate(name, old, operand)
+        if not (isinstance(old, Array) and old.free and isinstance(result, Array)) or isinstance(container, Items):
+            put(result)
+        elif np.can_cast(result.dtype, old.dtype, "same_kind"):
+            self.arrays.store(old, result)
+        else:
+            raise Refusal(f"an array of {old.dtype} cannot be updated in place with {result.dtype}")
+
+    # Attributes
+
+    def attribute(self, owner: Term, name: str) -> Term:
+        if isinstance(owner, Known):
+            if isinstance(owner.value, np.ndarray | garray):
+                _as_array(owner)
+            if isinstance(owner.value, Generator | np.random.Generator):
+                raise Refusal(f"to draw from `{owner.name}`, pass a garray.random.Generator as an argument")
+            return self.outside.attribute(owner, name)
+        if name in ("real", "imag"):
+            if isinstance(owner, Array) and owner.free:  # NumPy's is a view
+                self.refuse(self.node)
+            return part_of(self.out, name, self.arrays.number(owner))
+        match owner, name:
+            case Array() as array, "shape":
+                return Items(tuple, tuple(self.arrays.lengths(array)))
+            case Array() as array, "size":
+                multiply = functools.partial(self.out.operate, "multiply")
+                return functools.reduce(multiply, self.arrays.lengths(array), literal(1))
+            case Array(free=free), "ndim":
+                return literal(len(free))
+            case Array(dtype=kind) | Number(kind=kind), "dtype" if not is_python(kind):
+                return Known(kind, str(kind))
+        if not (isinstance(owner, Stream) or (isinstance(owner, Array) and name in METHODS)):
+            self.refuse(self.node)
+        return Method(owner, name)
+
+    def set_attribute(self, owner: Term, name: str, value: Term) -> None:
+        raise Refusal(f"a kernel cannot assign to the attribute `{name}`", SyntaxError)
+
+    # Calls
+
+    def call(self, node: ast.Call, function: Term, args: Sequence[Term], keywords: Mapping[str, Term]) -> Term:
+        name, found, count = ast.unparse(node.func), None, len(args)
+        match function:
+            case Known(value=callee) if callee is range:
+                if keywords or not 1 <= count <= 3:
+                    raise Refusal(OVER_A_RANGE, SyntaxError)
+                return Items(range, tuple(args))
+            case Known(value=FunctionType() as helper) if not is_library(helper.__module__):
+                return self.inline(node, helper, args, keywords)
+            case Known(value=callee):
+                found = _library_function(callee)
+            case Method(owner=Stream() as stream):
+                found = self.draws[stream.name].methods.get(function.name)
+            case Method():
+                found, args = METHODS[function.name], [function.owner, *args]
+        if found is None:
+            problem = f"a kernel cannot call `{name}`; it has your own plain functions, and those that its manual lists"
+            raise Refusal(problem, SyntaxError)
+        try:
+            inspect.signature(found).bind(self.arrays, *args, **keywords)
+        except TypeError:
+            extra = "".join(f" and `{keyword}`" for keyword in keywords)
+            raise Refusal(f"in a kernel, `{name}` does not take {count} arguments{extra}") from None
+        return found(self.arrays, *args, **keywords)
+
+
+def _as_array(term: Term) -> Array:
+    if not isinstance(term, Array):
+        cure = "; pass it as an argument" if isinstance(term, Known) else ""
+        raise Refusal(f"{described(term)} is not one of the kernel's arrays{cure}")
+    return term
+
+
+def _library_function(callee: Any) -> Function | None:
+    if callee is atomic_add:
+        return _atomic_add
+    name = getattr(callee, "__name__", "")
+    modules = (sys.modules[module] for module in ("numpy", "numpy.linalg", "garray", "garray.linalg"))
+    if any(vars(module).get(name) is callee for module in modules) and (name in OF_NUMBERS or name in OF_ARRAYS):
+        return OF_NUMBERS.get(name) or OF_ARRAYS[name]
+    return next((function for known, function in PYTHONS.items() if known is callee), None)
+
+
+def _atomic_add(arrays: Arrays, array: Term, index: Term, value: Term) -> Term:
+    target = arrays.view(_as_array(array), index)
+    if isinstance(target.memory, Cells):
+        raise Refusal("atomic_add takes an argument of the kernel; a local array needs only `+=`")
+    numbers, dtype = arrays.grid(value), target.dtype
+    kind = numbers.flat[0].kind
+    if dtype in (BOOL, np.float16) or (dtype.kind in "iu" and letter(kind) == "f"):
+        raise Refusal(f"atomic_add cannot add a {arrays.out.dtype_of(kind)} to an array of {dtype}")
+    arrays.store(target, arrays.new(numbers), "atomic_add")
+    return NONE

@@ -7,7 +7,6 @@ would on the original, while each operation has the dtype, the rounding and the 
 from __future__ import annotations
 
 import ast
-import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -56,10 +55,7 @@ def run_in_python(
     if not tape.device.info.simulated:
         count_fallback(tape, f"kernel {source.name}")
     code, helpers = _rebuilt(translation)
-    scope = dict(source.function.__globals__)
-    for name in source.function.__code__.co_freevars:
-        with contextlib.suppress(KeyError):
-            scope[name] = source.outer(name)
+    scope = source.scope()
     scope |= helpers | {"_scalars": [dtype.type(value) for dtype, value in zip(procedure.scalars, scalars)]}
     exec(code, scope)
     function = scope[source.name]
@@ -123,7 +119,7 @@ def _rebuilt(translation: Translation) -> tuple[Any, dict[str, Any]]:
 class _Writer:
     def __init__(self, translation: Translation) -> None:
         self.translation, self.dtypes = translation, translation.procedure.variables
-        self.helpers: dict[str, Any] = {"_int64": np.int64}
+        self.helpers: dict[str, Any] = {"_int64": np.int64, **translation.objects}
 
     def name(self, variable: int) -> str:
         return self.translation.names.get(variable, f"_{variable}")

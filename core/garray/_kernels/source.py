@@ -1,21 +1,16 @@
-"""A kernel's Python source: its syntax tree, the names that it takes from outside, and errors that point into it."""
+"""The Python source of a kernel or a helper: its syntax tree, its names, and errors that point into it."""
 
 from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import inspect
 import linecache
-from collections.abc import Iterator
+from collections import Counter
 from types import FunctionType
 from typing import Any
 
-_SUBSET = (
-    *(ast.Assign, ast.AugAssign, ast.AnnAssign, ast.If, ast.For, ast.While, ast.Expr),
-    *(ast.Break, ast.Continue, ast.Return, ast.Pass),
-    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call),
-    *(ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Tuple),
-)
 _DEBUGGING = ("print", "breakpoint", "pdb.set_trace")
 
 
@@ -27,29 +22,28 @@ def is_debugging(node: ast.AST) -> bool:
 
 
 class Source:
-    def __init__(self, function: FunctionType) -> None:
+    def __init__(self, function: FunctionType, title: str) -> None:
         self.function, self.name, self.file = function, function.__name__, function.__code__.co_filename
+        self.title = title
+        """What its messages begin with."""
         self.tree = self._parse()
-        arguments = self.tree.args
-        names = [argument.arg for argument in (*arguments.posonlyargs, *arguments.args)]
-        if arguments.vararg or arguments.kwarg or arguments.kwonlyargs or not names or "over" in names:
-            raise self.error(self.tree, "a kernel takes its index and then plain parameters, none of them named `over`")
-        self.index, *self.parameters = names
-        nodes = [node for statement in self.tree.body for node in _walk(statement)]
-        for node in nodes:
-            if isinstance(node, ast.stmt | ast.expr) and not isinstance(node, _SUBSET):
-                raise self.error(node, f"`{ast.unparse(node).splitlines()[0]}` is not in the subset that kernels take")
-        self.assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-        self.debugging = [node for node in nodes if is_debugging(node)]
+        self.names = [argument.arg for argument in (*self.tree.args.posonlyargs, *self.tree.args.args)]
+        """Of its parameters."""
+        nodes = [node for statement in self.tree.body for node in ast.walk(statement)]
+        stores = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+        updates = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
+        self.assigned = Counter(node.id for node in stores)
+        self.rebound = {node.id for node in stores if node not in updates}
+        """Leaves out the names that have only `+=` and its kin, which keep an array the one that it was."""
+        self.returns_early = any(isinstance(node, ast.Return) and node is not self.tree.body[-1] for node in nodes)
+        self.has_debugging = any(map(is_debugging, nodes))
         self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
 
     def _parse(self) -> ast.FunctionDef:
         try:
             lines, first = inspect.getsourcelines(self.function.__code__)
         except OSError:
-            raise OSError(
-                f"The source of kernel {self.name} cannot be found. Define it in a file or a notebook."
-            ) from None
+            raise OSError(f"{self.title}: the source cannot be found. Define it in a file or a notebook.") from None
         indented = lines[0][0].isspace()
         if self.function.__code__.co_name != "<lambda>":
             module = ast.parse("if True:\n" * indented + "".join(lines))
@@ -57,7 +51,7 @@ class Source:
             tree = module.body[0].body[0] if isinstance(module.body[0], ast.If) else module.body[0]
             if isinstance(tree, ast.FunctionDef):
                 return tree
-        raise TypeError(f"A kernel is a function made with a plain `def`, and {self.name} is not.")
+        raise TypeError(f"{self.title}: a kernel or a helper is a function made with a plain `def`, and this is not.")
 
     def outer(self, name: str) -> Any:
         """The present value of a name from outside the function, or `KeyError`."""
@@ -69,19 +63,29 @@ class Source:
         scope = self.function.__globals__
         return scope[name] if name in scope else vars(builtins)[name]
 
+    def scope(self) -> dict[str, Any]:
+        """Its globals and its closure, as they are now."""
+        scope = dict(self.function.__globals__)
+        for name in self._cells:
+            with contextlib.suppress(KeyError):
+                scope[name] = self.outer(name)
+        return scope
+
     def text(self, line: int) -> str:
         return linecache.getline(self.file, line, self.function.__globals__)
 
     def error(self, node: Any, problem: str, kind: type[Exception] = SyntaxError) -> Exception:
-        message, text = f"kernel {self.name}: {problem}", self.text(node.lineno)
+        message, text = f"{self.title}: {problem}", self.text(node.lineno)
         if kind is SyntaxError:
             end = node.end_col_offset + 1 if node.end_lineno == node.lineno else len(text)
             return SyntaxError(message, (self.file, node.lineno, node.col_offset + 1, text, node.lineno, end))
         return kind(f'{message}\n  File "{self.file}", line {node.lineno}\n    {text.strip()}')
 
 
-def _walk(node: ast.AST) -> Iterator[ast.AST]:
-    yield node
-    if not is_debugging(node):
-        for child in ast.iter_child_nodes(node):
-            yield from _walk(child)
+class KernelSource(Source):
+    def __init__(self, function: FunctionType) -> None:
+        super().__init__(function, f"kernel {function.__name__}")
+        arguments, names = self.tree.args, self.names
+        if arguments.vararg or arguments.kwarg or arguments.kwonlyargs or not names or "over" in names:
+            raise self.error(self.tree, "a kernel takes its index and then plain parameters, none of them named `over`")
+        self.index, *self.parameters = names

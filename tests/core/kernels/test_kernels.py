@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import garray as ga
-from garray._kernels.expressions import _MATH
+from garray._kernels.functions import MATH
 from garray._record.tapes import tape_of
 from garray.backend import Job
 from garray_conformance.suite.programs.harness import forget_jobs
@@ -57,22 +57,24 @@ def exchange(i, a, b):
     ("line", "error", "words"),
     [
         ("y = [1, 2]", SyntaxError, "not in the subset"),
-        ("x[0, :] = 1", SyntaxError, "not in the subset"),
+        ("x[0, : at[0]] = 1", TypeError, "bound of a slice must be"),
         ("import os", SyntaxError, "not in the subset"),
         ("y = 'text'", SyntaxError, "not a number"),
-        ("y = n is None", SyntaxError, "not a number"),
-        ("y = x.sum()", SyntaxError, "cannot call `x.sum`"),
+        ("y = n in at", SyntaxError, "not in the subset"),
+        ("y = x.cumsum()", SyntaxError, "`x.cumsum` is not in the subset"),
+        ("y = ga.sort(x)", SyntaxError, "cannot call `ga.sort`"),
         ("y = math.gamma(n)", SyntaxError, "cannot call `math.gamma`"),
-        ("y = ga.atomic_add(x, at, 1)", SyntaxError, "cannot call"),
+        ("y = ga.atomic_add(x, at, 1)", SyntaxError, "not a number"),
         ("for y in x: pass", SyntaxError, "over a `range`"),
         ("for y in range(3, step=2): pass", SyntaxError, "over a `range`"),
         ("return 1", SyntaxError, "returns nothing"),
         ("x = 1", SyntaxError, "cannot be rebound"),
-        ("y = x[0]", IndexError, "takes 2 indices"),
+        ("x[at] = x[0]", IndexError, "takes 2 indices"),
+        ("y = x[0, 0, 0]", IndexError, "takes 2 indices"),
         ("y = x.shape[2]", IndexError, "literal index"),
         ("y = x[0, 0.5]", TypeError, "integer is needed"),
         ("y = x[0, n > 0]", TypeError, "integer is needed"),
-        ("y = at", TypeError, "tuple of 2"),
+        ("y = at + 1", TypeError, "tuple of 2"),
         ("y = n << 1.5", TypeError, "left_shift does not take"),
         ("y = math.log(n, 2)", TypeError, "does not take 2"),
         ("y = table[0]", TypeError, "not one of the kernel's arrays"),
@@ -82,6 +84,21 @@ def exchange(i, a, b):
         ("x[at] = 128", OverflowError, "out of bounds for int8"),
         ("a, b, c = at", ValueError, "cannot unpack"),
         ("y = missing", NameError, "not defined"),
+        ("y = [k for k in at]", SyntaxError, "not in the subset"),
+        ("x.flat = 1", SyntaxError, "cannot assign"),
+        ("y = x[[0, 1]]", TypeError, "not a list of 2"),
+        ("y = ga.zeros(n)", TypeError, "size of a local array"),
+        ("y = ga.zeros((9, 9))", ValueError, "1 to 64 elements"),
+        ("y = ga.zeros(3) + x[0]", ValueError, "cannot be broadcast"),
+        ("y = ga.zeros(3) @ x", ValueError, "aligned"),
+        ("y = ga.array([1, [2]])", ValueError, "one shape"),
+        ("y = x.sum(axis=0)", TypeError, "does not take 0 arguments and `axis`"),
+        ("x[0] += 0.5", TypeError, "in place"),
+        ("y = 0; y += x[0]", TypeError, "both a number and a 1-d array"),
+        ("y = ga.zeros(2); y = ga.zeros(3)", TypeError, "both the shapes"),
+        ("y = ga.zeros(2); z = y; z[0] = 1; n = y[0]", TypeError, "`y` may share memory"),
+        ("y = x[0]; y[0] = 1; y = -y", TypeError, "`y` may be a view of `x`"),
+        ("a, b, c = x[0]", ValueError, "cannot unpack"),
         ("y += 1", UnboundLocalError, "read above"),
     ],
 )
@@ -254,7 +271,7 @@ def test_code_on_the_page_prints_what_it_says(device, tmp_path, capsys):
 
 
 def test_every_function_of_math_gives_pythons_answer(simulation, define):
-    names = sorted(_MATH)
+    names = sorted(MATH)
     assert {name for name in names if not re.fullmatch(r"a?(sin|cos|tan)[h2]?", name)} <= set(
         re.findall(r"`(\w+)`", PAGE)
     )

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -277,3 +278,207 @@ def test_only_a_device_that_can_do_neither_counts_a_fallback():
     assert ga.stats().host_fallbacks - before == (
         not device.info.simulated and not device._implementation.runs_procedures
     )
+
+
+# Helpers, NumPy's functions and small arrays
+
+LIMITS = 0.25, 0.75
+
+
+def first_above(row, limit=LIMITS[1], start=0):
+    for k in range(start, len(row)):
+        while True:
+            if row[k] > limit:
+                return k, row[k]
+            break
+    return -1, 0
+
+
+def bump(row, place):
+    row[place] += 1
+    return row[place]
+
+
+def applied_twice(function, x, scale=None):
+    if scale is None:
+        scale = 2
+    return function(function(x)) * scale
+
+
+def halved(x):
+    x /= 2
+    return x
+
+
+@ga.kernel
+def searching(at, x, out):
+    (i,) = at
+    for turn in range(3):
+        place, found = first_above(x[i], start=turn)
+        out[i, turn] = place + found + first_above(x[i], LIMITS[0])[0]
+    value = x[i, 0]
+    out[i, 3] = applied_twice(halved, value) + applied_twice(abs, -value, scale=i) + value
+    out[i, 4] = x[i, 1] - bump(x[i], 1) + (i % 2 and bump(x[i], 2))
+
+
+def test_helpers_return_from_anywhere_and_keep_pythons_order():
+    agree(searching, floats(40, 4), np.zeros((40, 5), np.float32), over=(40,), rtol=1e-6)
+
+
+@ga.kernel
+def numpys(at, x, small, out):
+    (i,) = at
+    out[i, 0] = np.exp(x[i]) + np.hypot(x[i], 2) + np.logaddexp(x[i], 1) + np.sqrt(2)
+    out[i, 1] = np.minimum(small[i], 100) + np.square(small[i])
+    out[i, 2] = np.clip(small[i], -i, 100 + 30 * i) + np.clip(x[i], 0.2, None)
+    out[i, 3] = np.where(x[i] > 0.5, x[i], -1) + np.floor(x[i] * 10) + np.sign(i - 3)
+
+
+def test_numpys_functions_of_numbers():
+    agree(numpys, floats(9), np.arange(9, dtype=np.uint8) * 30, np.zeros((9, 4), np.float32), over=(9,), rtol=1e-5)
+
+
+def doubled(v):
+    v *= 2
+
+
+@ga.kernel
+def vectors(at, points, picks, out):
+    (i,) = at
+    counts = np.zeros((2, 3), np.int32)
+    for k in range(picks.shape[1]):
+        counts[k % 2, picks[i, k]] += 1
+    doubled(counts[i % 2])
+    p, turned = points[i], points[i, ::-1].copy()
+    turned[1:] = turned[:-1]
+    p += counts[0] - counts[-1]
+    out[i, :3] = np.cross(p, turned) + np.maximum(p, [0, 1, 2])
+    out[i, 3:5] = counts @ turned
+    out[i, 5] = np.linalg.norm(p) + np.dot(p, turned) + counts.sum() + turned[picks[i, 0]] + (p > 1).any()
+
+
+def test_small_arrays_and_rows():
+    picks = np.random.default_rng(1).integers(-3, 3, (20, 7))
+    agree(vectors, floats(20, 3) + 20, picks, np.zeros((20, 6), np.float32), over=(20,), rtol=1e-5)
+
+
+def element(v, k):
+    return v[k]
+
+
+@ga.kernel
+def pick(i, places, out):
+    out[i] = element(np.array([10, 20, 30]), places[i])
+
+
+@pytest.mark.parametrize("place", [3, -4, 2**32])
+def test_index_out_of_a_local_array_names_the_helper_and_its_line(place):
+    out, line = ga.zeros(3, ga.int64), element.__code__.co_firstlineno + 1
+    pick(ga.asarray([-1, place, 0]), out, over=3)
+    with pytest.raises(IndexError, match=rf"pick, in element.*test_user_kernels.py:{line}\b"):
+        out.get()
+    assert out.tolist() == [30, 0, 10]
+
+
+def gravity(state):
+    position, velocity = state[:2], state[2:]
+    ax, ay = -position / np.linalg.norm(position) ** 3
+    return np.array([*velocity, ax, ay])
+
+
+def rk4(slope, y, dt):
+    k1 = slope(y)
+    k2 = slope(y + dt / 2 * k1)
+    k3 = slope(y + dt / 2 * k2)
+    k4 = slope(y + dt * k3)
+    return y + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+
+
+@ga.kernel
+def orbit(at, states, dt, steps):
+    y = states[at]
+    for _ in range(steps):
+        y = rk4(gravity, y, dt)
+    states[at] = y
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [("float32", 1e-4), ("float64", 1e-12)])
+def test_particles_follow_their_orbits(dtype, rtol):
+    needs(dtype)
+
+    def circling(time):
+        radius = np.linspace(1, 2, 5)
+        angle, speed = time * radius**-1.5, radius**-0.5
+        return np.stack(
+            [radius * np.cos(angle), radius * np.sin(angle), -speed * np.sin(angle), speed * np.cos(angle)], 1
+        )
+
+    states = circling(0).astype(dtype)
+    agree(orbit, states, 0.05, 20, over=(5,), rtol=rtol)
+    np.testing.assert_allclose(states, circling(1), atol=1e-5)
+
+
+# Random streams
+
+
+@ga.kernel
+def draw(at, rng, reals, wholes):
+    reals[at][0] = rng.random()
+    reals[at][1] = rng.normal(3, scale=2)
+    reals[at][2] = rng.uniform(-1, 1 + at[0])
+    reals[at][3:] = rng.exponential(0.5, size=2)
+    wholes[at] = rng.integers(-5, 1000)
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [("float32", 1e-5), ("float64", 1e-13)])
+def test_each_index_draws_from_its_own_counter_and_successive_keys(dtype, rtol):
+    needs(dtype := "float64" if settings().precision == 64 else dtype)
+    shape, rng, zero = (3, 7), ga.random.default_rng(5), ga.zeros(1, dtype)
+    for _ in range(2):
+        start = rng.bit_generator.state
+
+        def after(words, start=start):
+            twin = ga.random.default_rng(0)
+            twin.bit_generator.state = start | {"state": start["state"] | {"key": start["state"]["key"] + words}}
+            return twin
+
+        reals, wholes = ga.zeros((*shape, 5), dtype), ga.zeros(shape, ga.int64)
+        draw(rng, reals, wholes, over=shape)
+        used = 2 + (dtype == "float64")  # a normal takes two floats
+        expected = [
+            after(1).normal(zero + 3, 2, shape),
+            after(used).uniform(zero - 1, ga.arange(1, 4, dtype=dtype)[:, None], shape),
+            after(used + 1).exponential(zero + 0.5, shape),
+            after(used + 2).exponential(zero + 0.5, shape),
+        ]
+        same(reals[..., 0], (twin := after(0)).random(shape, dtype).get())
+        np.testing.assert_allclose(reals[..., 1:].get(), ga.stack(expected, -1).get(), rtol=rtol, atol=rtol)
+        same(wholes, after(used + 3).integers(-5, 1000, shape).get())
+        assert rng.bit_generator.state == twin.bit_generator.state
+
+
+def growth(rng, rate, volatility, dt):
+    return np.exp((rate - volatility**2 / 2) * dt + volatility * math.sqrt(dt) * rng.normal())
+
+
+@ga.kernel
+def paths(i, rng, prices, rate, volatility, steps):
+    price = 100.0
+    for _ in range(steps):
+        price *= growth(rng, rate, volatility, 1 / steps)
+    prices[i] = price
+
+
+def test_monte_carlo_paths_give_the_price_of_black_and_scholes():
+    count, rate, volatility = 1000 if ga.device().info.simulated else 200_000, 0.05, 0.2
+    rng, prices = ga.random.default_rng(0), ga.zeros((2, count), ga.float32)
+    for half in prices:
+        paths(rng, half, rate, volatility, 4, over=count)
+    d1, phi = rate / volatility + volatility / 2, NormalDist().cdf
+    exact = 100 * (phi(d1) - math.exp(-rate) * phi(d1 - volatility))
+    ends = prices.get().astype(float)
+    payoffs, logs = math.exp(-rate) * np.maximum(ends - 100, 0), np.log(ends)
+    assert abs(payoffs.mean() - exact) < 4 * payoffs.std() / math.sqrt(payoffs.size)
+    assert abs(logs.std() / volatility - 1) < 4 / math.sqrt(2 * logs.size)  # the steps are independent
+    for a, b in ((logs[0], logs[1]), (logs[0, 1:], logs[0, :-1])):  # and so are the calls, and the indices
+        assert abs(np.corrcoef(a, b)[0, 1]) < 4 / math.sqrt(count)
