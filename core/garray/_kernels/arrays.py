@@ -193,7 +193,7 @@ class Arrays:
         moving = [place.value for place in places if place.value]
         for index in np.ndindex(variables.shape):
             tests = [value.apply("equal", place) for value, place in zip(moving, index)]
-            yield variables[index], functools.reduce(operator.and_, tests) if tests else None
+            yield variables.item(index), functools.reduce(operator.and_, tests) if tests else None
 
     # Writing
 
@@ -223,7 +223,7 @@ class Arrays:
         """A local array of these, or a number if they have no axis. It may stand for an `original`."""
         out = self.out
         if not numbers.ndim:
-            number: Number = numbers[()]
+            number: Number = numbers.item()
             return number if dtype is None else Number(dtype, out.convert(number, dtype))
         require_small(numbers.shape)
         dtype = dtype or out.dtype_of(out.join(*(number.kind for number in numbers.flat)))

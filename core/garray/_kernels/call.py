@@ -84,7 +84,7 @@ class kernel:
             args = bound.args[1:]
         args = tuple(map(unwrapped, args))
         space, tape = _space(over), tape_among(args)
-        given = [from_host(x, None, tape) if isinstance(x, np.ndarray | list | tuple) else x for x in args]
+        given: list[Any] = [from_host(x, None, tape) if isinstance(x, np.ndarray | list | tuple) else x for x in args]
         first: dict[Storage, int] = {}
         sharing = tuple([first.setdefault(x._storage, n) for n, x in enumerate(given) if isinstance(x, garray)])
         key: Any = self, space, sharing, *[x._layout if isinstance(x, garray) else type(x) for x in given]

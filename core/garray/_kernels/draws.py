@@ -113,7 +113,7 @@ class Draws:
         shape = None if is_none(size) else shape_named(size)
         grids = broadcast([*map(arrays.grid, parameters)], shape)
         shape = grids[0].shape if grids else shape or ()
-        drawn = [self._one(sampler, [x[index] for x in grids], kind) for index in np.ndindex(shape)]
+        drawn = [self._one(sampler, [x.item(index) for x in grids], kind) for index in np.ndindex(shape)]
         return arrays.new(grid(drawn, shape))
 
     def _one(self, sampler: Sampler, parameters: Sequence[Number], kind: Kind) -> Number:

@@ -29,7 +29,7 @@ MATH = {
     "fabs": "absolute",
     "pow": "power",
 }
-TYPES = (bool, int, float, complex, *(dtype.type for dtype in DTYPES))
+TYPES: tuple[type, ...] = (bool, int, float, complex, *(dtype.type for dtype in DTYPES))
 _ELEMENTWISE: dict[str, Any] = {
     found.__name__: found._parts[0]
     for module in (arithmetic, complex_numbers, elementary, floating, truth)

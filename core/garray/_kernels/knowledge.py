@@ -34,5 +34,5 @@ class Knowledge:
 
     def summary(self) -> object:
         types = [*map(repr, self.types.values())]  # a dtype compares equal to the Python type that it resembles
-        counts = [*map(len, (self.annotated, self.doubtful, self.written, self.captured))]
+        counts = len(self.annotated), len(self.doubtful), len(self.written), len(self.captured)
         return self.real, types, counts, [*self.carried.values()]

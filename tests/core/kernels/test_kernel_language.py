@@ -263,7 +263,8 @@ def aliasing_lines(rng, depth):
         if depth < 2 and rng.random() < 0.25:
             inner = [*aliasing_lines(rng, depth + 1)]
             if is_loop := rng.random() < 0.5:
-                inner.insert(rng.randrange(len(inner)), f"if n % 4 == 1: {rng.choice(['break', 'continue', 'n += 1'])}")
+                place = rng.choice([k for k, line in enumerate(inner) if not line.startswith(" ")])
+                inner.insert(place, f"if n % 4 == 1: {rng.choice(['break', 'continue', 'n += 1'])}")
             yield "for _ in range(n % 3):" if is_loop else "if n % 2:"
             yield from (f"    {line}" for line in inner)
             continue
