@@ -34,7 +34,7 @@ def compile_hot_path(core: Path, scratch: Path) -> list[Path]:
         Extension(
             ".".join(path.relative_to(core).with_suffix("").parts),
             [str(source_of(path))],
-            include_dirs=[get_include()],
+            include_dirs=[get_include(), str(path.parent)],
             extra_compile_args=flags,
         )
         for path in sorted(core.rglob("*.pxd"))

@@ -35,7 +35,7 @@ class Arming:
             searched += 1
             if type(value) is FunctionType:
                 if _ownership.is_users(value.__globals__):
-                    self._arm(value)
+                    self.arm(value)
                 todo += value.__closure__ or ()
             elif type(value) is MethodType:
                 todo.append(value.__func__)
@@ -57,7 +57,7 @@ class Arming:
             for member in list(vars(value).values()) if is_own_class else [value] if callable(value) else ():
                 self.search([member.__func__ if type(member) is classmethod else member])
 
-    def _arm(self, function: FunctionType) -> None:
+    def arm(self, function: FunctionType) -> None:
         if function in (self.armed or ()):
             return
         form = self._guarded_form(function)

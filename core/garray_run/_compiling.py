@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import ast
 import dis
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from types import CodeType
 from typing import Any
 
 from garray_run._conditions import filtered
 from garray_run._rewriting import Rewriter
 from garray_run._sources import FUTURE_FLAGS, Definition, codes_in, extent
-from garray_run._syntax import copied, hoist_declarations
+from garray_run._syntax import cells_of, copied, hoist_declarations
 
 _AT: dict[str, Any] = {"lineno": 1, "end_lineno": 1, "col_offset": 0, "end_col_offset": 0}
 _MADE_ANEW = ("<listcomp>", "<dictcomp>", "<genexpr>", "__annotate__")
@@ -35,9 +36,9 @@ def may_be_hooked(code: CodeType) -> bool:
 
 
 class _Build:
-    def __init__(self, original: CodeType, new_region: Callable[[Any], object]) -> None:
+    def __init__(self, original: CodeType, new_region: Callable[[Any], object], constants: Any = ()) -> None:
         self._original, self._new_region = original, new_region
-        self._regions: dict[str, object] = {}
+        self._regions: dict[str, object] = dict(constants)
         self._originals = {_identity(code): code for code in codes_in(original) if code.co_name not in _MADE_ANEW}
 
     def region(self, loop: ast.stmt | None) -> ast.expr:
@@ -49,6 +50,11 @@ class _Build:
         flags = self._original.co_flags & FUTURE_FLAGS
         with filtered("ignore"):
             return compile(ast.Module(body, []), self._original.co_filename, "exec", flags, dont_inherit=True)
+
+    def enclosed(self, scope: ast.stmt, free: Sequence[str]) -> CodeType:
+        """The code of the function `<hooked>`, which is or is in `scope`, and finds these variables outside that."""
+        outer = self.compiled([_function("<outer>", _plain(free), [scope], 1)])
+        return next(code for code in codes_in(outer) if code.co_name == "<hooked>")
 
     def completed(self, code: CodeType) -> CodeType:
         """With regions in the places of their names, and the original code of what it defines."""
@@ -99,22 +105,36 @@ def hooked_function(
         body = node.body
         hoist_declarations(body)
     declared = sum(isinstance(statement, ast.Global | ast.Nonlocal) for statement in body)
-    rewriter = Rewriter(build.region, definition.class_name)
+    rewriter = Rewriter(build.region, definition.class_name, functools.partial(cells_of, original, node))
     count = original.co_argcount + original.co_kwonlyargcount
     rest = body[declared:]
-    rest = [rewriter.guarded(rest, original.co_varnames[:count])] if guarded else rewriter.block(rest)
+    if guarded:
+        rest = [rewriter.guarded(rest, original.co_varnames[:count], original.co_freevars)]
+    else:
+        rest = rewriter.block(rest)
     scope = _function("<hooked>", _parameters(original), [*body[:declared], *rest], original.co_firstlineno)
     if (
         definition.class_name
     ):  # leading underscores do not count in `__private` names, and keep this name out of the way
         scope = copied(_CLASS, name=f"____{definition.class_name}", body=[scope])
-    free = copied(_FUNCTION.args, args=[ast.arg(name, **_AT) for name in original.co_freevars])
-    outer = build.compiled([_function("<outer>", free, [scope], 1)])
-    code = next(code for code in codes_in(outer) if code.co_name == "<hooked>")
+    code = build.enclosed(scope, original.co_freevars)
     if code.co_freevars != original.co_freevars:
         return None, 0
     names: dict[str, Any] = {name: getattr(original, name) for name in ("co_name", "co_qualname", "co_flags")}
     return build.completed(code).replace(**names), rewriter.operators
+
+
+def compiled_like(
+    original: CodeType, parameters: Sequence[str], free: Sequence[str], body: list[ast.stmt], constants: dict[str, Any]
+) -> CodeType:
+    """A function that a traceback shows as `original`. Strings in its body stand for the `constants` of those names."""
+    build = _Build(original, NotImplemented, constants)
+    code = build.enclosed(_function("<hooked>", _plain(parameters), body, original.co_firstlineno), free)
+    return build.completed(code).replace(co_name=original.co_name, co_qualname=original.co_qualname)
+
+
+def _plain(names: Sequence[str]) -> ast.arguments:
+    return copied(_FUNCTION.args, args=[ast.arg(name, **_AT) for name in names])
 
 
 _FUNCTION: Any = ast.parse("def f(): pass").body[0]

@@ -54,16 +54,30 @@ def is_traced() -> bool:
 
 def refusal(forced: bool) -> str | None:
     """Why the engine may do no work now, if it may not. It gives no floating-point warning, so none must be seen."""
-    if not _QUIET.issuperset(sys.modules["numpy"].geterr().values()):
+    if "numpy" in sys.modules and not _QUIET.issuperset(sys.modules["numpy"].geterr().values()):
         return "floating-point errors are trapped"
     if _are_warnings_seen(forced):
         return "warnings are raised or recorded"
     return "a tracer is set" if is_traced() else None
 
 
+def why_watched() -> str | None:
+    """Why no loop may run compiled now, if none may."""
+    return "the program has finalizers or weak references" if has_hidden_callers else refusal(False)
+
+
+def errors_variable() -> Any:
+    """The context variable in which NumPy keeps its handling of floating-point errors."""
+    import contextvars
+
+    before = contextvars.copy_context()
+    with sys.modules["numpy"].errstate():
+        return next(variable for variable, x in contextvars.copy_context().items() if before.get(variable) is not x)
+
+
 def _are_warnings_seen(forced: bool) -> bool:
     is_shown = False
-    for action, message, category, module, line in _filters():
+    for action, message, category, module, line in filters():
         if issubclass(RuntimeWarning, category):
             if action == "error":
                 return True
@@ -74,27 +88,28 @@ def _are_warnings_seen(forced: bool) -> bool:
                 break
     if forced and not is_shown and "PYTEST_CURRENT_TEST" in os.environ:  # pytest records all tests' for its summary
         return False
-    return _is_recording() or _warnings.showwarning is not _warnings._showwarning_orig
+    return recorder().__name__ != "_showwarnmsg_impl" or _warnings.showwarning is not _warnings._showwarning_orig
 
 
-def _filters() -> list[Any]:
+def filters() -> list[Any]:
     return _warnings._get_filters() if sys.version_info >= (3, 14) else _warnings.filters
 
 
-def _is_recording() -> bool:
-    in_context = sys.version_info >= (3, 14) and _warnings._get_context().log is not None
-    return in_context or _warnings._showwarnmsg_impl.__name__ != "_showwarnmsg_impl"
+def recorder() -> Any:
+    """What warnings are handed to."""
+    log = _warnings._get_context().log if sys.version_info >= (3, 14) else None
+    return _warnings._showwarnmsg_impl if log is None else log.append
 
 
 @contextmanager
 def filtered(action: str) -> Iterator[None]:
     """As `catch_warnings(action=action)`, which would make Python give the program's earlier warnings again."""
-    filters, first = _filters(), (action, None, Warning, None, 0)
-    filters.insert(0, first)
+    found, first = filters(), (action, None, Warning, None, 0)
+    found.insert(0, first)
     try:
         yield
     finally:
-        filters[:] = [entry for entry in filters if entry is not first]
+        found[:] = [entry for entry in found if entry is not first]
 
 
 def can_be_interrupted() -> bool:

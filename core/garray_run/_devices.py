@@ -45,7 +45,7 @@ class Tier:
         return self.engine
 
     def claim(self) -> None:
-        with _without_the_programs_modules(), _holding_ctrl_c(), filtered("ignore"):
+        with importing():
             self.engine = self.latest = importlib.import_module("garray._offload").start(self.device, tiers.is_single)
 
     def give_up(self, why: str, for_good: bool) -> None:
@@ -85,6 +85,13 @@ class Tiers:
 def _has_compiler() -> bool:
     folders, names = os.environ.get("PATH", "").split(os.pathsep), os.environ.get("CC", "").split()[:1] or _COMPILERS
     return any(os.access(os.path.join(folder, name), os.X_OK) for folder in folders for name in names)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """For garray's own imports, in the middle of a program."""
+    with _without_the_programs_modules(), _holding_ctrl_c(), filtered("ignore"):
+        yield
 
 
 @contextmanager

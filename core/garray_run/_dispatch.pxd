@@ -22,7 +22,8 @@ cdef class Thread:
     cdef readonly object engine, refusal
     cdef public bint is_busy, is_careful, is_main, knows_refusal, was_collecting
     cdef long long operations
-    cdef public object steady
+    cdef public object steady, stint
+    cdef public dict variables
 
 cdef Thread _latest
 

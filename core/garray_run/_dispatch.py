@@ -36,7 +36,11 @@ class Thread:
         self.stack: list[Any] = []
         """What hooks have handed back, to be popped at once."""
         self.rests: dict[object, Any] = {}
-        """For a loop that has just gone cold, its iterator."""
+        """For a loop that has just left its hooked form, the `Stint` of its other turns."""
+        self.stint: Any = None
+        """The one whose stretch is about to begin, or has just ended."""
+        self.variables: dict[str, Any] = {}
+        """The locals that compiled code has just handed back."""
         self.engine: Any = None
         """None unless the thread is open."""
         self.is_busy = False
@@ -65,7 +69,7 @@ _lock = threading.RLock()
 observers: list[Any] = []
 """Each is called with the device that an operation went to and None, or with None and why it stayed in NumPy."""
 loop_observers: list[Any] = []
-"""Each is called, at a loop's line, with why it is run turn by turn."""
+"""Each is called with a file, a line, and how the loop or the function there is run. None is the line in hand."""
 
 
 def current() -> Thread:
@@ -307,10 +311,9 @@ def _itemsize(args: tuple[Any, ...]) -> int:
     return widest or 8
 
 
-def note_unsteady_loop(why: str | None) -> None:
-    if why is not None:
-        for observer in loop_observers:
-            observer(f"the loop is not replayed, since {why}")
+def note_loop(path: str | None, line: int, what: str) -> None:
+    for observer in loop_observers:
+        observer(path, line, what)
 
 
 def _observe(device: str | None, why: str | None, matters: bool) -> None:

@@ -1,7 +1,11 @@
 cimport cython
 
+from garray_run._heat cimport Heat, Policy
 from garray_run._native cimport id_of
 from garray_run._regions cimport Region
+
+cdef Policy _policy
+cdef double _WORTH_A_FORM
 
 @cython.final
 cdef class Form:
@@ -16,8 +20,13 @@ cdef class Functions:
     cdef tuple _forms
     cdef readonly object arming
 
+    @cython.locals(form=Form, heat=Heat)
+    cpdef copy_for_hooked_caller(self, function, tuple arguments, Heat caller)
+
     @cython.locals(form=Form)
-    cpdef copy_for_hooked_caller(self, function, tuple arguments)
+    cdef _compilable(self, function, Heat caller)
+
+    cpdef code_of(self, function)
 
     @cython.locals(forms=dict, form=Form)
     cdef Form _form(self, function, bint guarded)

@@ -12,6 +12,7 @@ from typing import Any
 from garray_run import _ownership
 from garray_run._arming import Arming
 from garray_run._compiling import hooked_function, may_be_hooked
+from garray_run._heat import REFUSED, Heat, policy
 from garray_run._native import id_of
 from garray_run._regions import Region
 from garray_run._sources import definition_of
@@ -19,6 +20,36 @@ from garray_run._sources import definition_of
 _GENERATOR, _ASYNCHRONOUS = 0x20, 0x80 | 0x100 | 0x200
 """Flags of code."""
 _MOST_FORMS = 8192
+_WORTH_A_FORM = 10e6
+"""The nanoseconds that a cold function must have cost before it is watched for compiling."""
+_policy = policy  # typed for Cython
+
+
+class Origin:
+    """The function or the module that some regions are of. A module has no `code` or `definition`."""
+
+    def __init__(self, code: CodeType | None = None, definition: Any = None, may_compile: bool = False) -> None:
+        """`may_compile` is of the function as a whole."""
+        self.code, self.definition, self._may_compile = code, definition, may_compile
+        self.is_recursive = code is not None and code.co_name in code.co_names + code.co_freevars
+        self.regions: list[Region] = []
+        """The first, and the loops that are around the one that was made last."""
+
+    def new_region(self, loop: Any = None) -> Region:
+        """They are made in the order of the text."""
+        regions = self.regions
+        while loop is not None and regions[1:] and not _holds(regions[-1].loop, loop):
+            regions.pop()
+        heat = Heat(
+            self, loop, regions[-1].heat if regions else None, loop is not None if regions else self._may_compile
+        )
+        region = Region(functions, heat)
+        regions += [region] * (loop is not None or not regions)
+        return region
+
+
+def _holds(outer: Any, inner: Any) -> bool:
+    return outer.lineno < inner.lineno <= outer.body[-1].end_lineno
 
 
 class Form:
@@ -34,15 +65,12 @@ class Form:
         try:
             if definition := definition_of(original, namespace):
                 guarded |= self.is_generator
-                self.code, operators = hooked_function(original, definition, self._new_region, guarded)
-                self.region.operators = operators  # type: ignore[attr-defined]
+                origin = Origin(original, definition, guarded and not self.is_generator)
+                self.code, operators = hooked_function(original, definition, origin.new_region, guarded)
+                self.region = origin.regions[0]
+                self.region.operators = operators
         except Exception:  # it is nested too deeply to have two forms, or has syntax that is newer than garray
             self.code = None
-
-    def _new_region(self, loop: Any) -> Region:
-        region = new_region(loop)
-        self.region = self.region or region
-        return region
 
     def copy_of(self, function: FunctionType) -> FunctionType:
         code: Any = self.code
@@ -59,12 +87,38 @@ class Functions:
         """By the `id` of their original code: those for hooked callers, and those for any."""
         self.arming = Arming(self.guarded_form)
 
-    def copy_for_hooked_caller(self, function: FunctionType, arguments: tuple[Any, ...]) -> FunctionType | None:
+    def copy_for_hooked_caller(
+        self, function: FunctionType, arguments: tuple[Any, ...], caller: Heat
+    ) -> FunctionType | None:
         """None if the function is not the user's, is cold, or has no hooked form."""
         form = self._form(function, False)
-        if form.code is not None and (form.is_generator or form.region.admits(arguments)):  # that decides as it starts
-            return form.copy_of(function)
-        return None
+        if form.code is None:
+            return None
+        heat = form.region.heat
+        heat.parent = heat.parent if caller is heat else caller
+        if not _policy.is_eager and (form.is_generator or form.region.calls_hooked(arguments)):
+            return form.copy_of(function)  # a generator decides as it starts
+        if not (form.is_generator or heat.is_promising()):
+            return None
+        if heat.past < _WORTH_A_FORM and not (heat.origin.is_recursive or _policy.is_eager):
+            heat.add(heat.entry_cost, heat.entry_cost, 0)
+            return None
+        return self._compilable(function, caller)
+
+    def _compilable(self, function: FunctionType, caller: Heat) -> FunctionType | None:
+        """A copy in the form that can enter compiled code. The calls that a cold function makes of itself get it too."""
+        form = self._form(function, True)
+        if form.code is None or (form.region.heat.state == REFUSED and not _policy.is_eager):
+            return None
+        form.region.heat.parent = caller
+        if form.region.heat.origin.is_recursive:
+            self.arming.arm(function)
+        return form.copy_of(function)
+
+    def code_of(self, function: FunctionType) -> CodeType:
+        """Its own, though it be armed."""
+        armed = self.arming.armed
+        return armed[function].original if armed and function in armed else function.__code__
 
     def guarded_form(self, function: FunctionType) -> Form:
         return self._form(function, True)
@@ -80,8 +134,7 @@ class Functions:
                 del forms[key]
 
     def _form(self, function: FunctionType, guarded: bool) -> Form:
-        armed, forms = self.arming.armed, self._forms[guarded]
-        code = armed[function].original if armed and function in armed else function.__code__
+        code, forms = self.code_of(function), self._forms[guarded]
         form = forms.get(id_of(code))
         if form is None:
             if len(forms) >= _MOST_FORMS:
@@ -91,7 +144,3 @@ class Functions:
 
 
 functions = Functions()
-
-
-def new_region(loop: Any = None) -> Region:
-    return Region(functions, loop)

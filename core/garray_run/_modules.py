@@ -11,7 +11,7 @@ from types import CodeType, ModuleType
 
 from garray_run import _conditions, _ownership
 from garray_run._compiling import has_loop, hooked_module, may_be_hooked
-from garray_run._functions import new_region
+from garray_run._functions import Origin
 from garray_run._ledger import ledger
 from garray_run._sources import Source, sources
 
@@ -22,7 +22,7 @@ def hooked(code: CodeType, text: bytes) -> CodeType:
         return code
     try:
         source = sources[code.co_filename] = Source(text, code.co_filename, code=code)
-        return hooked_module(code, source.tree, new_region, "arm_module" if ledger.forced else None)
+        return hooked_module(code, source.tree, Origin().new_region, "arm_module" if ledger.forced else None)
     except Exception:  # it is nested too deeply to have two forms, or has syntax that is newer than garray
         return code
 

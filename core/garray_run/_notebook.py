@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import builtins
+import functools
 import itertools
 import os
 from typing import Any
 
 from garray_run import _conditions, _modules, _ownership, _session
-from garray_run._functions import new_region
+from garray_run._functions import Origin
 from garray_run._rewriting import Rewriter
 from garray_run._syntax import copied
 
@@ -35,16 +36,16 @@ class _Cells(ast.NodeTransformer):
         return rewritten
 
     def _statement(self, node: ast.stmt) -> ast.stmt:
-        rewriter = Rewriter(_named_region)
+        rewriter = Rewriter(functools.partial(_named_region, Origin()))
         if isinstance(node, ast.Expr):  # IPython shows its value, so it stays an expression
             return copied(node, value=rewriter.hook(node, "leaving", rewriter.expression(node.value)))
         return node if isinstance(node, ast.Import | ast.ImportFrom | ast.Global) else rewriter.settled([node])
 
 
-def _named_region(loop: ast.stmt | None) -> ast.expr:
+def _named_region(origin: Origin, loop: ast.stmt | None) -> ast.expr:
     """IPython compiles the tree itself, so a region cannot be a constant. It is a builtin that no code can name."""
     name = f"garray's region {next(_numbers)}"
-    setattr(builtins, name, new_region(loop))
+    setattr(builtins, name, origin.new_region(loop))
     return ast.Name(name, ast.Load(), lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
 
 
@@ -67,4 +68,4 @@ def unload_ipython_extension(shell: Any) -> None:
 
 def _settle() -> None:
     """A last expression that raised has not settled."""
-    new_region().unhooked()
+    Origin().new_region().unhooked()

@@ -47,9 +47,9 @@ class _Profile:
         if line := _users_line(sys._getframe()):
             (self.devices if device else self.reasons)[line][device or why or ""] += 1
 
-    def observe_loop(self, why: str) -> None:
-        if line := _users_line(sys._getframe()):
-            self.loops[line] = why
+    def observe_loop(self, path: str | None, number: int, what: str) -> None:
+        if line := (path, number) if path else _users_line(sys._getframe()):
+            self.loops[line] = what
 
     def rows(self) -> Iterator[str]:
         total = sum(self.seconds.values())
@@ -64,7 +64,7 @@ class _Profile:
                 yield f"{'':12}{count:,} in NumPy: {why}"
             if not (self.devices[line] or self.reasons[line]):
                 yield f"{'':12}in Python: {_UNSEEN}"
-        for (path, number), why in sorted(self.loops.items())[:_ROWS]:
+        for (path, number), why in sorted(self.loops.items())[: 2 * _ROWS]:
             yield f"{_shortened(path)}:{number}: {why if why.isprintable() else ascii(why)}"
 
     def totals(self) -> Iterator[str]:

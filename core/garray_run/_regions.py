@@ -8,8 +8,8 @@ This is the hot path: it is compiled, and trades elegance for nanoseconds.
 from __future__ import annotations
 
 import builtins
-import itertools
 import operator
+import sys
 from collections.abc import Callable
 from types import BuiltinFunctionType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
@@ -24,12 +24,14 @@ from garray_run._callees import (
 from garray_run._calls import called, is_global, method_of, prints_plainly
 from garray_run._clocks import Turn
 from garray_run._conditions import is_traced
-from garray_run._dispatch import Thread, between_turns, current, interrupt, note_unsteady_loop, reveal, settle, unsteady
+from garray_run._dispatch import Thread, between_turns, current, interrupt, note_loop, reveal, settle, unsteady
+from garray_run._heat import BROKEN, DECLINED, ENDLESS, READY, REFUSED, Heat, Stint
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import VIEW, form_of
 from garray_run._native import size_of
 from garray_run._operators import assigned, before_unpacking, blended, indexed, is_plain_item, operated
 from garray_run._steady import Steady, UnsteadyError
+from garray_run._tracebacks import mend_traceback
 from garray_run._values import (
     FOREIGN,
     ITERABLES,
@@ -50,7 +52,7 @@ _SHORT, _MANY_TURNS = 1024, 24
 _CALLEES = 2
 """A function and those that it calls are taken to have so many times its own operators."""
 _SEARCHES = 200
-_BUILTINS = SimpleNamespace(iter=iter, count=itertools.count, **{
+_BUILTINS = SimpleNamespace(iter=iter, globals=builtins.globals, **{
     name: getattr(operator, f"__{name}__") for name in OPERATORS if name != "invert" and name.startswith("i")
 })  # fmt: skip
 _CONSUMERS = {name: getattr(builtins, name) for name in CONSUMERS}
@@ -58,12 +60,16 @@ _FAR = 1e30
 _HOST_BOUND = 2**16, 2**22
 """On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
 _RETRY, _WORTH_REPLAYING = 4, 8
+_CREDIT_A_STEP = 500
+"""Or it stays hooked if loops in it that can be compiled have cost so many nanoseconds for each."""
+_ON_NUMBERS, _ON_ELEMENT, _ON_ARRAYS, _OWN_CALL = 30.0, 80.0, 450.0, 80.0
+"""The nanoseconds that Python takes for an operation."""
 
 
 class Region:
-    def __init__(self, functions: Any, loop: Any) -> None:
+    def __init__(self, functions: Any, heat: Heat) -> None:
         """`functions` is the `Functions` that has the hooked forms of what this calls."""
-        self.builtins, self._functions = _BUILTINS, functions
+        self.builtins, self.endless, self._functions, self.heat = _BUILTINS, ENDLESS, functions, heat
         self.in_any_thread = self.has_been_cold = False
         self.on_cold: Callable[[], None] | None = None
         self._steps = self._entries = self._rest = self._searches = 0
@@ -73,7 +79,7 @@ class Region:
         self._gap = 0.0
         """Between the two sides of a `while` loop's test, when it was last made."""
         self._work_at_review, self._promise_at_review = ledger.work, ledger.promise()
-        self.loop = loop
+        self.loop = heat.loop
         """Its syntax tree, if it is a loop whose turns can be skipped."""
         self._turn: Turn | None = None
         self._unwatched, self._wariness = 0, 1
@@ -112,13 +118,12 @@ class Region:
         promise = ledger.promise()
         is_hopeful = ledger.engine is not None or promise > self._promise_at_review
         pays = is_hopeful and ledger.work - self._work_at_review >= _ELEMENTS_A_STEP * self._steps
+        pays |= self.heat.credit >= _CREDIT_A_STEP * self._steps
+        self.heat.credit = 0
         self._patience = 1 if pays else min(2 * self._patience, _LONGEST_REST)
         self._rest = 0 if pays else 8 * self._entries * self._patience
         self._steps, self._entries, self._work_at_review, self._promise_at_review = 0, 0, ledger.work, promise
-        if not pays:
-            self.has_been_cold = True
-            if self.on_cold is not None:
-                self.on_cold()
+        self.has_been_cold |= not pays
         return pays
 
     def enter(self, *arguments: Any) -> bool:
@@ -127,30 +132,106 @@ class Region:
         if thread.is_careful or thread.is_busy:  # a signal's handler or a finalizer, in the middle of a statement
             return False
         settle(thread)
-        if thread.is_main or self.in_any_thread:
-            return self.admits(arguments)
-        if self.on_cold is not None:
+        is_welcome, heat = thread.is_main or self.in_any_thread, self.heat
+        if is_welcome and (heat.runs_compiled(0, None) or self.calls_hooked(arguments)):
+            return heat.state != READY
+        if is_welcome and heat.state != REFUSED and heat.is_promising():
+            heat.add(heat.entry_cost, heat.entry_cost, 0)
+        elif self.on_cold is not None and (self.has_been_cold or not is_welcome):
             self.on_cold()
         return False
 
+    def calls_hooked(self, arguments: tuple[Any, ...]) -> bool:
+        """As `admits`, for a function."""
+        heat = self.heat
+        heat.flush()
+        heat.entries += 1
+        if not self.admits(arguments):
+            return False
+        if heat.entries > 1 and not self.has_been_cold:
+            heat.entry_cost = heat.past / (heat.entries - 1)
+        return True
+
+    def answers(self, namespace: Any, closure: Any, *arguments: Any) -> bool:
+        """Whether compiled code has done the call. If so, its result is popped."""
+        thread = current()
+        if self.heat.state != READY or thread.engine is not None:
+            return False
+        result = self.heat.call(namespace, arguments if closure is None else arguments + closure.__closure__)
+        if result is DECLINED:
+            return False
+        thread.stack.append(result)
+        return True
+
     def turns(self, pattern: Any, can_leave_early: bool, iterator: Any) -> Any:
         """The items of the turns that are hooked."""
+        heat = self.heat
         self._steps += 1
-        if self.admits(()):
+        heat.entries += 1
+        heat.past_at_entry, heat.times_left = heat.past, 0
+        if heat.state != READY and self.admits(()):
             return _Turns(self, pattern, iterator, can_leave_early).items()
-        current().rests[self] = iterator
+        is_counted = heat.state != REFUSED and not can_leave_early and iterator is not ENDLESS
+        thread = current()
+        thread.rests[self] = Stint(heat, iterator, walked_by(iterator, []) if is_counted else -1, thread)
         return ()
 
-    def rest(self) -> Any:
-        """The items of the turns that are left for the original form."""
+    def stretches(self) -> Any:
+        """An item for each stretch of the turns that are left."""
         thread = current()
         if thread.steady is not None and thread.steady.turn is self._turn:
             unsteady(thread, None)
-        iterator = thread.rests.pop(self, None)
-        if iterator is None:
+        self.heat.times_left = 0
+        stint = thread.rests.pop(self, None)
+        if stint is None:
             return ()
         interrupt(thread)
-        return iterator
+        return iter(stint.goes_on, False)
+
+    def is_compiled(self) -> bool:
+        return current().stint.is_compiled
+
+    def rest(self) -> Any:
+        """The items of a stretch in the original form."""
+        thread = current()
+        stint, thread.stint = thread.stint, None
+        return stint.turns()
+
+    def run(self, closure: Any) -> None:
+        """A stretch in compiled code. The loop then takes its `variables`, and asks if it `returns` or `breaks`."""
+        thread, variables = current(), dict[str, Any]()
+        stint, thread.stint = thread.stint, None
+        try:
+            stint.run(() if closure is None else closure.__closure__, variables)
+        finally:
+            thread.variables = variables
+        if type(stint.outcome) is tuple or stint.outcome is BROKEN:
+            thread.stint = stint
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return current().variables
+
+    @variables.deleter
+    def variables(self) -> None:
+        current().variables = {}
+
+    def returns(self) -> bool:
+        """If so, the result is popped."""
+        thread = current()
+        if thread.stint is None or type(thread.stint.outcome) is not tuple:
+            return False
+        thread.stack.append(thread.stint.outcome[0])
+        thread.stint = None
+        return True
+
+    def breaks(self) -> bool:
+        thread = current()
+        stint, thread.stint = thread.stint, None
+        return stint is not None
+
+    def blame(self) -> None:
+        mend_traceback(sys.exception(), self.loop is not None)
 
     def skips(self, *targets: Any) -> bool:
         """Whether the turn that has begun is replayed. If so, the loop assigns `skipping` and calls `skipped`."""
@@ -268,6 +349,11 @@ class Region:
 
     # Operators
 
+    def _spend(self, cost: float, work: float) -> None:
+        """Note an operation, before which the ledger had so much large work."""
+        self.heat.own += cost
+        self.heat.own_large += ledger.work - work
+
     def unary(self, name: str, kept: bool, a: Any) -> Any:
         self._steps += 1
         if type(a) in kinds.scalars:
@@ -280,7 +366,11 @@ class Region:
         thread = current()
         answer = None
         if type(a) not in kinds.scalars or type(b) not in kinds.scalars:
+            work = ledger.work
             answer = operated(thread, name, (a, b), kept)
+            self._spend(_ON_ARRAYS if type(a) is kinds.array or type(b) is kinds.array else _ON_NUMBERS, work)
+        else:
+            self.heat.own += _ON_NUMBERS
         thread.stack.append(b if answer is None else None)
         return a if answer is None else answer
 
@@ -310,18 +400,19 @@ class Region:
 
     def item(self, kept: bool, container: Any, key: Any) -> Any:
         self._steps += 1
-        thread = current()
+        thread, work = current(), ledger.work
         answer = None
         if type(container) is kinds.array:
             answer = indexed(thread, container, key, kept)
         elif thread.engine is not None and not is_plain_item(container, key):
             interrupt(thread)
+        self._spend(_ON_ELEMENT if type(container) is kinds.array else _ON_NUMBERS, work)
         thread.stack.append(key if answer is None else None)
         return container if answer is None else answer
 
     def store(self, value: Any, container: Any, key: Any) -> Any:
         self._steps += 1
-        thread = current()
+        thread, work = current(), ledger.work
         if type(container) is kinds.array:
             answer = assigned(thread, container, key, value)
             container = container if answer is None else answer
@@ -331,6 +422,7 @@ class Region:
             interrupt(thread)
         elif thread.steady is not None:
             _note_item(thread, container, key)
+        self._spend(_ON_ELEMENT, work)
         thread.stack.append(key)
         thread.stack.append(container)
         return value
@@ -409,6 +501,7 @@ class Region:
             given = args if callee is None else (function.__self__,) + args  # noqa: RUF005
         if callee is None and (kind is FunctionType or kind is MethodType):
             copy = self._hooked(function, args)
+            self.heat.own += _OWN_CALL
             if copy is not None:
                 if thread.is_careful:
                     settle(thread)
@@ -416,7 +509,9 @@ class Region:
         if callee is None and is_global(function):
             callee = callee_of(function)
         if callee is not None and len(given) <= callee.most:
+            work = ledger.work
             answer = called(thread, callee, given, options, kept)
+            self._spend(callee.overhead, work)
             return function if answer is None else answer
         if kind is not type and type(getattr(kind, "__dict__").get("__call__")) is FunctionType:  # noqa: B009
             copy = self._hooked(MethodType(kind.__dict__["__call__"], function), args)
@@ -429,7 +524,7 @@ class Region:
 
     def _hooked(self, function: Any, args: tuple[Any, ...]) -> Any:
         plain = function.__func__ if type(function) is MethodType else function
-        copy = self._functions.copy_for_hooked_caller(plain, args) if type(plain) is FunctionType else None
+        copy = self._functions.copy_for_hooked_caller(plain, args, self.heat) if type(plain) is FunctionType else None
         if copy is not None and (steady := current().steady) is not None:
             steady.note_call(copy.__code__)
         return copy if copy is None or plain is function else MethodType(copy, function.__self__)
@@ -457,7 +552,7 @@ class _Turns:
     def __init__(self, region: Region | None, pattern: Any, iterator: Any, can_leave_early: bool) -> None:
         self._region, self._pattern, self._iterator = region, pattern, iterator
         self._vectors: list[Any] = []
-        left = 0 if type(iterator) is itertools.count else walked_by(iterator, self._vectors)
+        left = 0 if iterator is ENDLESS else walked_by(iterator, self._vectors)
         self._is_foreign, self._is_counted = left == FOREIGN, not can_leave_early
         self._left, self._done, self._first_gap = left, -1, 0.0
         self._operations, self._first_work = ledger.operations, ledger.work
@@ -479,8 +574,9 @@ class _Turns:
             return True
         if region is not None:
             region._steps += 1
-            if not region._stays():
-                thread.rests[region] = self._iterator
+            left = self._left - self._done if self._is_counted and self._left > 0 else -1
+            if self._turns_compiled(region.heat, left) or not region._stays():
+                thread.rests[region] = Stint(region.heat, self._iterator, left, thread)
                 return False
         if region is not None and self._done == 1:
             self._first_gap = region._gap
@@ -500,6 +596,14 @@ class _Turns:
                 between_turns(thread)
         return True
 
+    def _turns_compiled(self, heat: Heat, left: int) -> bool:
+        """Reckon up the last turn, and say if compiled code is to take the next."""
+        heat.flush()
+        if self._done:
+            heat.turn_cost, heat.entry_cost = (heat.past - heat.past_at_entry) / self._done, heat.past / heat.entries
+        heat.times_left = max(0, left) / max(1, self._done)
+        return left != 0 and self._steady is None and heat.runs_compiled(heat.turn_cost * max(0, left), self._iterator)
+
     def _watch(self, thread: Thread, region: Region) -> None:
         """Watch turns until the loop proves steady. After each failure, more turns pass before the next attempt."""
         if self._steady is not None and self._steady is not thread.steady:
@@ -507,7 +611,8 @@ class _Turns:
             paid = ended.replay is not None and ended.replay.done >= _WORTH_REPLAYING
             region._wariness = 1 if paid else _RETRY * region._wariness
             region._unwatched = region._wariness // _RETRY
-            note_unsteady_loop(ended.why_not)
+            if ended.why_not is not None:
+                note_loop(None, 0, f"the loop is not replayed, since {ended.why_not}")
         if self._steady is None:
             region._unwatched -= 1
             if region._unwatched >= 0 or thread.steady is not None or not self._is_host_bound(thread.engine):

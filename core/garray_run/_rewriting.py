@@ -9,7 +9,7 @@ caller's frame meet exactly what they would in the original. Where the engine ha
     f(a, k=b)       region.call(True, f, a, k=b)(region.pop(), k=region.pop())
     a[i] = v        region.pop()[region.pop()] = region.store(v, a, i)
 
-A loop has both forms, and can pass from the hooked one to the original between two turns:
+A loop can pass from its hooked form to its original or to compiled code between two turns:
 
     for x in region.turns(...):
         if region.skips(x):
@@ -20,8 +20,16 @@ A loop has both forms, and can pass from the hooked one to the original between 
             ...hooked...
         ...hooked `if` statements, if the body ends with any...
     else:
-        for x in region.rest():
-            ...original...
+        for _ in region.stretches():
+            if region.is_compiled():
+                try:
+                    region.run(lambda: (...cells...))
+                finally:
+                    if "u" in region.variables:
+                        u = region.variables["u"]
+            else:
+                for x in region.rest():
+                    ...original...
 
 Whatever has no hooked form stays as it is, after a `region.unhooked()`. The given tree is shared, never changed.
 """
@@ -34,7 +42,17 @@ from typing import Any
 
 from garray_run._callees import BLENDS, CONSUMERS
 from garray_run._clocks import Turn
-from garray_run._syntax import OPERATORS, Pattern, blames_the_iterable, can_leave_early, copied, is_constant, pattern_of
+from garray_run._syntax import (
+    OPERATORS,
+    Pattern,
+    blames_the_iterable,
+    can_leave_early,
+    copied,
+    escapes_of,
+    is_constant,
+    pattern_of,
+    stored_names,
+)
 
 _ORDERS = ast.Lt, ast.LtE, ast.Gt, ast.GtE
 _LOAD, _STORE = ast.Load(), ast.Store()
@@ -46,8 +64,14 @@ NewRegion = Callable[[ast.stmt | None], ast.expr]
 class Rewriter:
     """For the statements of one function, or of the top of one module."""
 
-    def __init__(self, new_region: NewRegion, class_name: str | None = None) -> None:
-        self._new_region, self._region = new_region, new_region(None)
+    def __init__(
+        self,
+        new_region: NewRegion,
+        class_name: str | None = None,
+        cells_in: Callable[[ast.AST], list[str]] | None = None,
+    ) -> None:
+        """`cells_in` gives the variables in a loop that its function shares. There is none for a module."""
+        self._new_region, self._region, self._cells_in = new_region, new_region(None), cells_in
         self._class_name = (class_name or "").lstrip("_")
         self.operators = 0
 
@@ -58,11 +82,20 @@ class Rewriter:
             rewritten += result if type(result) is list else [result]
         return rewritten
 
-    def guarded(self, statements: Sequence[ast.stmt], arguments: Sequence[str] = ()) -> ast.stmt:
-        """Both forms, for code that anything may call: it chooses one on entry, and leaves the host's memory true."""
-        first = statements[0]
-        entered = self.hook(first, "enter", *[ast.Name(name, _LOAD, **_point(first)) for name in arguments])
-        return ast.If(entered, [self._then_settled(self.block(statements), first)], list(statements), **_point(first))
+    def guarded(self, statements: Sequence[ast.stmt], arguments: Sequence[str], cells: Sequence[str]) -> ast.stmt:
+        """All forms, for code that anything may call: it chooses one on entry, and leaves the host's memory true."""
+        first, at = statements[0], _point(statements[0])
+        given = [ast.Name(name, _LOAD, **at) for name in arguments]
+        called = self.hook(first, "answers", self._builtin(first, "globals"), _closure(first, cells), *given)
+        compiled = self._blaming(first, ast.If(called, [ast.Return(self._pop(first), **at)], [], **at), [])
+        hooked = self._then_settled(self.block(statements), first)
+        return ast.If(self.hook(first, "enter", *given), [hooked], [compiled, *statements], **at)
+
+    def _blaming(self, node: ast.AST, statement: ast.stmt, last: list[ast.stmt]) -> ast.stmt:
+        """Python finishes what compiled code hands back in another frame, which is to stand for this in a traceback."""
+        at = _point(node)
+        handler = ast.ExceptHandler(None, None, [ast.Expr(self.hook(node, "blame"), **at), ast.Raise(**at)], **at)
+        return ast.Try([statement], [handler], [], last, **at)
 
     def settled(self, statements: Sequence[ast.stmt]) -> ast.stmt:
         """The hooked form alone, which leaves the host's memory true however it ends."""
@@ -348,7 +381,7 @@ class Rewriter:
             return self._unhooked_statement(node)
         iterator, orelse = self._iterator(node, node.iter), self.block(node.orelse)
         turns, body, rest = self._loop(node, pattern, iterator, self.block)
-        return copied(node, iter=turns, body=body, orelse=[copied(node, iter=rest, orelse=orelse)])
+        return copied(node, iter=turns, body=body, orelse=[copied(rest, orelse=orelse)])
 
     def _While(self, node: ast.While) -> ast.stmt | list[ast.stmt]:
         if node.orelse:
@@ -360,9 +393,8 @@ class Rewriter:
                 ast.If(self._loop_test(node.test), self.block(statements) or [ast.Pass(**at)], [ast.Break(**at)], **at)
             ]
 
-        turns, body, rest = self._loop(node, None, self._builtin(node, "count"), hooked)
-        unused = self._member(node, "unused", _STORE)
-        return ast.For(unused, turns, body, [ast.If(rest, [node], [], **_point(node))], **_span(node))
+        turns, body, rest = self._loop(node, None, self._member(node, "endless"), hooked)
+        return ast.For(self._member(node, "unused", _STORE), turns, body, [rest], **_span(node))
 
     def _loop_test(self, node: ast.expr) -> ast.expr:
         """In `while t < end`, how fast the two sides close tells how many turns are left."""
@@ -378,7 +410,7 @@ class Rewriter:
         pattern: Pattern,
         iterator: ast.expr,
         hooked: Callable[[Sequence[ast.stmt]], list[ast.stmt]],
-    ) -> tuple[ast.expr, list[ast.stmt], ast.expr]:
+    ) -> tuple[ast.expr, list[ast.stmt], ast.stmt]:
         """A loop is a region of its own: the turns that it takes hooked, their body, and the turns that are left."""
         turn = Turn(node)
         may_skip = not any(name != self._mangled(name) for name in (*turn.targets, *turn.names))
@@ -386,9 +418,37 @@ class Rewriter:
         place = node.iter if isinstance(node, ast.For) else node  # where a traceback shows an iterator's error
         turns = self.hook(place, "turns", pattern, can_leave_early(node), iterator)
         head, tail = hooked(node.body[: len(node.body) - len(turn.tail)]), self.block(turn.tail)
-        parts = turns, ([self._skip(place, turn, head)] if may_skip else head) + tail, self.hook(place, "rest")
+        parts = turns, ([self._skip(place, turn, head)] if may_skip else head) + tail, self._rest(node, place)
         self._region = outer
         return parts
+
+    def _rest(self, node: ast.For | ast.While, place: ast.AST) -> ast.stmt:
+        at, unused, items = _point(place), self._member(place, "unused", _STORE), self.hook(place, "rest")
+        if isinstance(node, ast.For):
+            original = copied(node, iter=items, orelse=[ast.Continue(**at)])
+        else:
+            turn = ast.If(node.test, node.body, [ast.Break(**at)], **_span(node))
+            original = ast.For(unused, items, [turn], [ast.Continue(**at)], **_span(node))
+        either = ast.If(self.hook(place, "is_compiled"), self._compiled(node, place), [original, ast.Break(**at)], **at)
+        return ast.For(unused, self.hook(place, "stretches"), [either], [], **at)
+
+    def _compiled(self, node: ast.For | ast.While, place: ast.AST) -> list[ast.stmt]:
+        """No call comes between the assignments, so Ctrl-C cannot."""
+        at, variables = _point(place), self._member(place, "variables")
+        cells = self._cells_in(node) if self._cells_in else []
+        last: list[ast.stmt] = []
+        for name in stored_names([copied(node, orelse=[])]) if self._cells_in else ():
+            key = ast.Constant(name, **at)
+            assignment = ast.Assign([ast.Name(name, _STORE, **at)], ast.Subscript(variables, key, _LOAD, **at), **at)
+            last.append(ast.If(ast.Compare(key, [ast.In()], [variables], **at), [assignment], [], **at))
+        last.append(ast.Delete([self._member(place, "variables", ast.Del())], **at))
+        statements = [self._blaming(place, ast.Expr(self.hook(place, "run", _closure(place, cells)), **at), last)]
+        escapes = {kind for inner in node.body for kind in escapes_of(inner)}
+        if ast.Return in escapes:
+            statements.append(ast.If(self.hook(place, "returns"), [ast.Return(self._pop(place), **at)], [], **at))
+        if ast.Break in escapes:
+            statements.append(ast.If(self.hook(place, "breaks"), [ast.Break(**at)], [], **at))
+        return statements
 
     def _skip(self, node: Any, turn: Turn, head: list[ast.stmt]) -> ast.stmt:
         """A turn's first statements, or what stands for them when it is replayed. See `_steady.py`."""
@@ -414,6 +474,13 @@ class Rewriter:
 
     def _FunctionDef(self, node: ast.FunctionDef) -> ast.stmt | list[ast.stmt]:
         return node if not node.decorator_list and _evaluates_nothing(node.args) else self._unhooked_statement(node)
+
+
+def _closure(node: ast.AST, cells: Sequence[str]) -> ast.expr:
+    """A function that is made only for its cells, or None."""
+    at = _point(node)
+    names = ast.Tuple([ast.Name(name, _LOAD, **at) for name in cells], _LOAD, **at)
+    return ast.Lambda(ast.arguments([], [], None, [], [], None, []), names, **at) if cells else ast.Constant(None, **at)
 
 
 def _is_lone_generator(call: ast.Call) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import dis
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from types import CodeType
 from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -72,11 +73,19 @@ def can_leave_early(loop: ast.For | ast.While) -> bool:
     return _has(loop.body, (ast.Break, ast.Return))
 
 
+def escapes_of(node: ast.stmt) -> set[type]:
+    """Which of `break`, `continue` and `return` can lead out of a statement."""
+    return {kind for kind in (ast.Break, ast.Continue, ast.Return) if _has([node], (kind,))}
+
+
 def _has(block: Sequence[ast.stmt], kinds: tuple[type, ...]) -> bool:
     for node in block:
-        inner = (ast.Return,) if isinstance(node, ast.For | ast.While) else kinds
-        if isinstance(node, kinds) or (not isinstance(node, SCOPES) and any(_has(b, inner) for b in blocks_of(node))):
+        if isinstance(node, kinds):
             return True
+        for inner in () if isinstance(node, SCOPES) else blocks_of(node):
+            is_turn = isinstance(node, ast.For | ast.While) and inner is node.body
+            if _has(inner, (ast.Return,) * (ast.Return in kinds) if is_turn else kinds):
+                return True
     return False
 
 
@@ -88,8 +97,51 @@ def hoist_declarations(body: list[ast.stmt]) -> None:
         block = todo.pop()
         for place, node in enumerate(block):
             if isinstance(node, ast.Global | ast.Nonlocal):
+                if block is body and all(isinstance(line, ast.Global | ast.Nonlocal) for line in body[:place]):
+                    continue
                 found.append(node)
                 block[place] = ast.copy_location(ast.Pass(), node)
             elif not isinstance(node, SCOPES):
                 todo += blocks_of(node)
     body[:0] = found
+
+
+def names_in(nodes: Iterable[ast.AST]) -> list[str]:
+    return [*{node.id: None for outer in nodes for node in ast.walk(outer) if type(node) is ast.Name}]
+
+
+def stored_names(nodes: Iterable[ast.AST]) -> list[str]:
+    """Those that are bound in the scope that these are in."""
+    found: dict[str, None] = {}
+    todo: list[Any] = [*nodes][::-1]
+    while todo:
+        kind = type(node := todo.pop())
+        if kind is ast.Name:
+            if type(node.ctx) is not ast.Load:
+                found[node.id] = None
+        elif kind is ast.comprehension:
+            todo += [node.iter, *node.ifs]
+        elif kind is not ast.Lambda:
+            name = getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "rest", None)
+            if type(name) is str:
+                found[name.partition(".")[0]] = None
+            todo += () if kind in SCOPES else [*ast.iter_child_nodes(node)][::-1]
+    return [*found]
+
+
+def locals_of(node: ast.FunctionDef | ast.Lambda) -> list[str]:
+    given = node.args
+    parameters = [*given.posonlyargs, *given.args, *given.kwonlyargs, *filter(None, (given.vararg, given.kwarg))]
+    body = node.body if isinstance(node, ast.FunctionDef) else [node.body]
+    if isinstance(node, ast.FunctionDef):
+        hoist_declarations(node.body)
+    declared = {name for line in body if isinstance(line, ast.Global | ast.Nonlocal) for name in line.names}
+    return [name for name in dict.fromkeys([*[p.arg for p in parameters], *stored_names(body)]) if name not in declared]
+
+
+def cells_of(code: CodeType, function: ast.FunctionDef | ast.Lambda, part: ast.AST) -> list[str]:
+    """The variables in a part of a function that it shares with other functions, in the order of a closure."""
+    if not (code.co_cellvars or code.co_freevars):
+        return []
+    shared = set(code.co_cellvars).intersection(locals_of(function)).union(code.co_freevars)
+    return sorted(shared.intersection([*names_in([part]), *stored_names([part])]))

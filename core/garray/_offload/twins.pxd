@@ -68,9 +68,6 @@ cdef class Twins:
     @cython.locals(twin=Twin, dead=list, storage=Storage)
     cpdef prune(self)
 
-    @cython.locals(twin=Twin)
-    cpdef before_running(self)
-
     cpdef drop(self, Twin twin)
 
     @cython.locals(twin=Twin)

@@ -189,7 +189,7 @@ class Walker(ABC, Generic[V]):
             case ast.Call(func=function, args=args, keywords=keywords) if all(k.arg for k in keywords):
                 callee, given = self.value(function), self._spread(args)
                 return self.call(node, callee, given, {str(k.arg): self.value(k.value) for k in keywords})
-        self.refuse(node)
+        return self.refuse(node)
 
     def test(self, node: ast.expr) -> V:
         """The truth of an expression. The operands of `and` and `or` then need no common type."""

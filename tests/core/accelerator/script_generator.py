@@ -46,7 +46,7 @@ class Trial(NamedTuple):
     """Turns of loops."""
 
 
-def _printed(text: str, path: str, is_accelerated: bool) -> list[str]:
+def printed(text: str, path: str, is_accelerated: bool) -> list[str]:
     module, main, output = ModuleType("__main__"), sys.modules["__main__"], io.StringIO()
     module.__file__, sys.modules["__main__"] = path, module
     code = compile(text, path, "exec", dont_inherit=True)
@@ -93,11 +93,11 @@ def tried(text: str, folder: str) -> Trial:
             lines.append(frame.f_lineno)
 
     Path(path).write_text(text)
-    expected, before, replayed = _printed(text, path, False), _launches(), _replayed()
+    expected, before, replayed = printed(text, path, False), _launches(), _replayed()
     _conditions.has_hidden_callers = False
     _dispatch.observers.append(note_line)
     try:
-        found = _printed(text, path, True)
+        found = printed(text, path, True)
     finally:
         _dispatch.observers.remove(note_line)
         sources.pop(path, None)

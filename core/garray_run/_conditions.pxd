@@ -1,0 +1,3 @@
+cpdef bint is_traced() except -1
+cpdef filters()
+cpdef recorder()

@@ -1,0 +1,63 @@
+cimport cython
+
+from garray_run._conditions cimport filters, is_traced, recorder
+from garray_run._dispatch cimport Thread
+from garray_run._native cimport references_to
+
+cdef double _NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
+cdef int _ANCESTORS
+
+@cython.final
+cdef class Policy:
+    cdef public bint is_eager, optimises
+    cdef readonly long long entries
+
+cdef Policy _policy
+
+@cython.final
+cdef class Heat:
+    cdef readonly object origin, loop, unit
+    cdef public Heat parent
+    cdef readonly int state
+    cdef public double own, own_large, past, large, credit, turn_cost, entry_cost, past_at_entry, times_left
+    cdef public long long entries
+    cdef double _due
+
+    cpdef flush(self)
+
+    @cython.locals(heat=Heat)
+    cpdef add(self, double cost, double credit, double large)
+
+    cpdef bint is_promising(self) except -1
+    cpdef bint runs_compiled(self, double ahead, iterator) except -1
+
+    @cython.locals(heat=Heat, patience=int, is_due=bint)
+    cdef _review(self, double ahead, iterator)
+
+    cpdef after_run(self, double large, double cost)
+    cpdef call(self, namespace, tuple inputs)
+
+@cython.final
+cdef class Stint:
+    cdef readonly Heat heat
+    cdef public object iterator
+    cdef readonly object outcome
+    cdef readonly bint is_compiled
+    cdef Thread _thread
+    cdef bint _is_over, _is_declined
+    cdef long long _left, _turns
+    cdef object _unused
+
+    @cython.locals(heat=Heat, done=cython.longlong, ahead=double)
+    cpdef goes_on(self)
+
+    @cython.locals(heat=Heat, cost=double, takes_one=bint)
+    cpdef turns(self)
+
+@cython.final
+cdef class _Watch:
+    cdef object errors, filters
+    cdef tuple state
+
+cdef _Watch _watch
+cpdef bint is_unwatched() except -1

@@ -1,0 +1,292 @@
+# cython: binding=False
+"""When a loop or a function is compiled, and the turns of a loop that has left its hooked form.
+
+Counts decide, and never the clock: the hooks reckon the nanoseconds that Python takes for each operation. The compiler
+runs in the background from when the loop has cost about what compiling will, and the loop waits for it only if it has
+far more than that still to do. This is the hot path, and is compiled.
+"""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import sys
+import warnings
+from collections.abc import Iterator
+from operator import length_hint
+from typing import Any
+
+from garray_run import _conditions, _ownership
+from garray_run._conditions import filters, is_traced, recorder
+from garray_run._devices import importing
+from garray_run._dispatch import Thread, current, note_loop
+from garray_run._native import references_to
+
+COLD, BEGUN, READY, REFUSED = range(4)
+_NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING = 3e6, 120e6, 300e6
+"""What it must have cost before it is looked at; before it is compiled; or else have left to do."""
+_ENTERING, _A_CALL = 3000.0, 1500.0
+"""What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""
+_STRETCH = 10e6
+"""So much of a loop runs between two looks at it."""
+_ANCESTORS, _MANY_ELEMENTS, _MOST_TURNS = 8, 2**20, 2**30
+
+
+class Policy:
+    def __init__(self) -> None:
+        self.is_eager = False
+        """Whether to compile a loop after its first turn, and to learn from each time that it hands back. For tests."""
+        self.optimises = True
+        self.entries = 0
+        """How often compiled code has been entered."""
+
+
+policy = _policy = Policy()  # the second name is typed for Cython, and hidden from other modules
+
+
+class Heat:
+    """Of one region. `parent` is that of the code around it, or of the code that called it last."""
+
+    def __init__(self, origin: Any, loop: Any, parent: Heat | None, may_compile: bool) -> None:
+        self.origin, self.loop, self.parent = origin, loop, parent
+        self.state = COLD if may_compile else REFUSED
+        self.unit: Any = None
+        self.own = self.own_large = 0.0
+        """The cost of its hooks' operations since the last `flush`, and the elements of the large ones among them."""
+        self.past = self.large = 0.0
+        """The same in all, with what it contains and calls."""
+        self.credit = 0.0
+        """The cost of what it contains and calls that is compiled or may be, for the sake of which it stays hooked."""
+        self.turn_cost = self.entry_cost = self.past_at_entry = 0.0
+        self.times_left = 0.0
+        """While a loop runs hooked: the turns that it has left for each that it has done."""
+        self.entries, self._due = 0, _NOTICEABLE
+
+    def flush(self) -> None:
+        if self.own:
+            self.add(self.own, 0, self.own_large)
+            self.own = self.own_large = 0
+
+    def add(self, cost: float, credit: float, large: float) -> None:
+        self.past += cost
+        self.large += large
+        heat = self.parent
+        for _ in range(_ANCESTORS):
+            if heat is None or heat is self:
+                break
+            heat.past += cost
+            heat.large += large
+            heat.credit += credit
+            heat = heat.parent
+
+    def is_promising(self) -> bool:
+        """Whether Python's own time is most of its cost, and enough to be worth saving."""
+        is_worth_a_call = self.loop is not None or self.entry_cost >= _A_CALL or self.origin.is_recursive
+        return self.large <= self.past and (is_worth_a_call or _policy.is_eager)
+
+    def runs_compiled(self, ahead: float, iterator: Any) -> bool:
+        """`ahead` is the cost of the turns that it knows it has left."""
+        if self.state < READY and (self.past + ahead >= self._due or _policy.is_eager):
+            self._review(ahead, iterator)
+        return self.state == READY
+
+    def _review(self, ahead: float, iterator: Any) -> None:
+        """Code that is around this has the first chance, since it is entered less often."""
+        patience, heat = 1, self.parent
+        for _ in range(_ANCESTORS):
+            if heat is None or heat is self:
+                break
+            if heat.state == COLD:
+                patience += heat.loop is not None or heat.entries > 1
+            elif heat.state == BEGUN and heat.turn_cost < _STRETCH:
+                patience += 64
+            ahead = max(ahead, heat.times_left * min(self.past, heat.past - heat.past_at_entry))
+            heat = heat.parent
+        if _policy.is_eager:
+            is_due = self.entries > 2 * patience or (self.turn_cost > 0 and patience == 1)
+        elif self.state == BEGUN:
+            is_due = self.past >= self._due
+        else:
+            is_known = self.past >= _NOTICEABLE * patience
+            is_due = is_known and (self.past >= _WORTH_BEGINNING or ahead >= _WORTH_WAITING)
+            self._due = self.past + _NOTICEABLE / 4
+        if self.state == COLD and is_due and self.is_promising():
+            self._step(iterator)
+            is_due = _policy.is_eager
+        if self.state == BEGUN and (is_due or ahead >= max(_WORTH_WAITING, 2 * self.unit.cost)):
+            self._step(iterator)
+
+    def _step(self, iterator: Any) -> None:
+        """To the next state. Other threads meanwhile take it to be refused."""
+        frame, state, self.state = users_frame(), self.state, REFUSED
+        why = None if is_unwatched() else _conditions.why_watched()
+        try:
+            with importing():
+                why = why or self._stepped(frame, state, iterator)
+        except Exception as error:  # a fault of garray's, or an install with no compiled modules
+            if _policy.is_eager:
+                raise
+            why = f"that failed with {error!r}"
+        if why is not None:
+            self.refuse(why)
+        else:
+            self.state, self._due = state + 1, self.past + self.unit.cost
+            self._note("is compiled" if self.state == READY else "was being compiled")
+
+    def _stepped(self, frame: Any, state: int, iterator: Any) -> str | None:
+        units = importlib.import_module("garray_run._loops.unit")
+        try:
+            if state == BEGUN:
+                self.unit.finish()
+            else:
+                self.unit = self.unit or units.unit_for(self.origin, self.loop, frame)
+                self.unit.begin(frame, iterator)
+        except units.Refusal as refusal:
+            return str(refusal)
+        return None
+
+    def refuse(self, why: str) -> None:
+        self.state, self.unit = REFUSED, None
+        self._note(f"is not compiled, since {why}")
+
+    def _note(self, what: str) -> None:
+        code = users_frame().f_code
+        line, kind = (code.co_firstlineno, "function") if self.loop is None else (self.loop.lineno, "loop")
+        note_loop(code.co_filename, line, f"the {kind} {what}")
+
+    def after_run(self, large: float, cost: float) -> None:
+        """Of compiled code, which did operations on so many elements of large arrays, and saved about so much."""
+        _policy.entries += 1
+        self.add(_A_CALL / 3 if self.loop is None else _ENTERING, max(cost, _A_CALL), 0)
+        if large > _MANY_ELEMENTS and large > cost:
+            self.refuse("its arrays have grown large, which is work for the engine")
+
+    def after_handing_back(self) -> None:
+        if self.state == READY and self.unit.program is None:  # it has learned enough to be made again
+            self.state, self._due, self.past = COLD, 0, max(self.past, _WORTH_BEGINNING)
+
+    def call(self, namespace: Any, inputs: tuple[Any, ...]) -> Any:
+        """Run a function that is ready. Gives its result, or `DECLINED`."""
+        unit = self.unit
+        if namespace is not unit.namespace or not is_unwatched():
+            return DECLINED
+        run = unit.program.enter(inputs, None)
+        self.after_run(run.large, self.entry_cost)
+        if run.has_returned:
+            result = run.result
+            run.release()
+            return result
+        function, args = unit.handed_back(run, self.entry_cost)
+        self.after_handing_back()
+        return DECLINED if function is None else function(*args)
+
+
+DECLINED, ENDED, BROKEN = object(), object(), object()
+"""Compiled code has done nothing, and Python is to make the call or take a turn; a loop has had its last turn; or it
+has met a `break`."""
+
+
+def users_frame() -> Any:
+    frame: Any = sys._getframe()
+    while _ownership.is_ours(frame.f_globals):
+        frame = frame.f_back
+    return frame
+
+
+class Stint:
+    """The turns that are left of one run of a loop. They go by stretches, each compiled or in the original form."""
+
+    def __init__(self, heat: Heat, iterator: Any, left: int, thread: Thread) -> None:
+        """`left` is the number of turns, or -1 if that is not known."""
+        self.heat, self.iterator, self._left, self._thread = heat, iterator, left, thread
+        self.is_compiled = self._is_over = self._is_declined = False
+        self.outcome: Any = None
+        """Of the last stretch that was compiled: `BROKEN`, `ENDED`, or a tuple of what the loop has returned."""
+        self._turns = 0
+        self._unused: Any = None
+        """Counts what is left of the turns of a stretch in the original form."""
+
+    def holders(self) -> int:
+        return references_to(self.iterator)
+
+    def is_shared(self) -> bool:
+        """Whether the program holds the iterator too."""
+        return self.holders() > _ALONE
+
+    def goes_on(self) -> bool:
+        heat = self.heat
+        if self._unused is not None:
+            done, self._unused = self._turns - length_hint(self._unused), None
+            self._is_over = done < self._turns
+            self._left -= done if self._left >= done else 0
+            heat.add(done * heat.turn_cost, done * heat.turn_cost, 0)
+        if self._is_over:
+            return False
+        ahead = heat.turn_cost * self._left if self._left >= 0 else 0.0
+        self.is_compiled = not self._is_declined and heat.runs_compiled(ahead, self.iterator) and is_unwatched()
+        self._thread.stint = self
+        return True
+
+    def turns(self) -> Iterator[Any]:
+        """The items of a stretch in the original form."""
+        heat, takes_one = self.heat, self._is_declined or _policy.is_eager
+        cost = heat.turn_cost * self._left if self._left >= 0 else heat.entry_cost
+        if heat.state == REFUSED or (self._left >= 0 and cost < _STRETCH and not takes_one):
+            self._is_over = True
+            heat.add(cost, cost * (heat.state != REFUSED), 0)
+            return self.iterator
+        if self._left < 0 and not self._turns:  # it may leave before the stretch ends, and then is not heard from
+            heat.add(min(cost, _STRETCH), min(cost, _STRETCH), 0)
+        self._turns = 1 if takes_one else 1 + int(min(_STRETCH / (1 + heat.turn_cost), _MOST_TURNS))
+        self._unused, self._is_declined = itertools.repeat(True, self._turns), False
+        if self.iterator is ENDLESS:
+            return self._unused
+        return itertools.compress(itertools.islice(self.iterator, self._turns), self._unused)
+
+    def run(self, cells: Any, variables: dict[str, Any]) -> None:
+        """A stretch in compiled code. `variables` gets the locals that it has assigned, however it ends."""
+        heat = self.heat
+        unit, frame = heat.unit, users_frame()
+        self.outcome = DECLINED
+        try:
+            if frame.f_globals is unit.namespace:
+                self.outcome = unit.run(frame, cells, self, variables)
+        finally:
+            heat.after_handing_back()
+        self._is_declined, self._is_over = self.outcome is DECLINED, self.outcome is ENDED
+
+    def after_run(self, large: float) -> None:
+        self.heat.after_run(large, self.heat.turn_cost * self._left if self._left >= 0 else self.heat.entry_cost)
+
+
+ENDLESS = itertools.repeat(None)
+"""What a `while` loop runs over."""
+_ALONE = Stint(Heat(None, None, None, False), iter(range(0)), 0, current()).holders()
+
+
+class _Watch:
+    """The state of the process in which it was last found that nothing watches for floating-point warnings."""
+
+    def __init__(self) -> None:
+        self.errors: Any = None
+        """NumPy's context variable, which has a new value whenever `errstate` or `seterr` changes anything."""
+        self.filters: Any = None
+        self.state: tuple[Any, ...] = ()
+
+
+_watch = _Watch()
+
+
+def is_unwatched() -> bool:
+    """Whether compiled code may run. It gives no floating-point warnings, and calls no tracer or finalizer on time."""
+    if _conditions.has_hidden_callers or is_traced():
+        return False
+    if _watch.errors is None and "numpy" in sys.modules:
+        _watch.errors = _conditions.errors_variable()
+    errors = _watch.errors and _watch.errors.get()
+    state, found = (errors, warnings.showwarning, recorder()), filters()
+    if state != _watch.state or found != _watch.filters:
+        if _conditions.why_watched() is not None:
+            return False
+        _watch.state, _watch.filters = state, found[:]
+    return True

@@ -1,0 +1,138 @@
+"""Python's own objects in compiled code: attributes, cells, lists and dicts.
+
+An attribute or a cell is reached through a *place*, which holds one owner's value unboxed and writes it back when
+another owner is wanted. There is one place for each name, so two references to one object cannot disagree.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from garray_run._loops import arrays, boxed
+from garray_run._loops.code import AnyValue, Code
+from garray_run._loops.knowledge import Slot
+from garray_run._loops.values import MISSING, NUMBER, OBJECT, RECORD, Parts, Record, Type, Unsupported, Value
+from garray_run._values import has_inert_attribute
+
+LIST = Type(OBJECT, list)
+_ACCESS = 30
+"""The nanoseconds that Python takes."""
+_IN_LISTS = "numbers that are put in lists"
+
+
+class Place(NamedTuple):
+    name: str
+    is_cell: bool
+
+
+def _reach(code: Code, place: Place, owner: Value) -> tuple[Slot, Slot]:
+    """The slots of the value, and of its owner and whether it has been written."""
+    known, samples = code.known, []
+    if owner.sample is not MISSING:
+        if not (place.is_cell or has_inert_attribute(owner.sample, place.name)):
+            raise Unsupported(f"the property `{place.name}`")
+        samples.append(_contents(owner.sample) if place.is_cell else getattr(owner.sample, place.name, MISSING))
+    slot, owners = known.slot(place), known.slot((place, "owner"))
+    slot.samples |= {
+        of: x for of, x in known.expected(place, samples).items() if of not in slot.samples or x is not MISSING
+    }
+    if not known.widen(place, slot.samples):
+        raise Unsupported(f"`{place.name}`, whose type is not known")
+    slot.size = 1 + max(len(of.fields) for of in known.types[place])
+    if place not in code.tables["places"]:
+        code.listed("places", place)
+    number, owners.size = code.tables["places"].index(place), 3
+    code.fail_if(f"RARELY(slots[{owners.offset} + 1].p != {owner.word}) && !m->swap(m, {number}, {owner.word})")
+    code.saves(_ACCESS)
+    code.holds = True
+    return slot, owners
+
+
+def _contents(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return MISSING
+
+
+def read(code: Code, place: Place, owner: Value) -> AnyValue:
+    slot, _ = _reach(code, place, owner)
+    return code.read(f"slots + {slot.offset}", {of: slot.samples.get(of, MISSING) for of in code.known.types[place]})
+
+
+def write(code: Code, place: Place, owner: Value, x: Value) -> None:
+    x = code.identified(kept(code, x))
+    code.known.widen(place, [x.type])
+    slot, owners = _reach(code, place, owner)
+    code.act()
+    slot.is_assigned = True
+    slot.samples.setdefault(x.type, x.sample)
+    code.write(f"slots + {slot.offset}", x)
+    code.line(f"slots[{owners.offset} + 2].i = 1;")
+
+
+def kept(code: Code, x: Value) -> Value:
+    """As a variable may hold it. `[a, b]` is as good as a tuple until then."""
+    if x.is_a(RECORD, list):
+        return new_list(code, [kept(code, part) for part in x.parts])
+    if x.is_a(RECORD) and isinstance(x.type.of, type) and issubclass(x.type.of, Parts):
+        raise Unsupported("an iterator that is not the subject of a `for`")
+    return Record(x.type.of, [kept(code, part) for part in x.parts]) if x.is_a(RECORD) else x.computed(code)
+
+
+def sample_of(x: Value) -> Any:
+    try:
+        return x.sample if x.sample is not MISSING and not isinstance(x, Record) else boxed.example(x)
+    except Unsupported:
+        return MISSING
+
+
+def new_list(code: Code, items: Sequence[Value]) -> Any:
+    sample = [x for x in map(sample_of, items) if x is not MISSING]
+    return boxed.call(code, list, [Record(tuple, items)], results=[sample], opaque=[0])
+
+
+def item_at(code: Code, key: Hashable, sequence: Value, at: str) -> AnyValue:
+    """Of a list or a long tuple. Numbers are expected to be joined by those that the code puts in any list."""
+    types = code.known.expected(key, boxed.some_of(sequence.sample))
+    if all(of.kind == NUMBER for of in types):
+        types |= {of: MISSING for of in code.known.types.get(_IN_LISTS, ()) if of not in types}
+    if not types:
+        raise Unsupported("an item of a list that was empty")
+    code.fail_if(f"!m->item(m, {code.listed('expected', code.expect(key, types))}, {sequence.word}, {at})")
+    code.saves(_ACCESS)
+    return code.read("values", types)
+
+
+def _given(code: Code, x: Value) -> None:
+    code.write("values", code.identified(kept(code, x)))
+    code.known.widen(_IN_LISTS, [x.type] * x.is_a(NUMBER))
+    code.saves(_ACCESS)
+
+
+def set_item(code: Code, items: Value, index: Value, x: Value) -> None:
+    at = arrays.position(code, index, f"LENGTH({items.word})")
+    _given(code, x)
+    code.fail_if(f"!m->set_item(m, {items.word}, {at})")
+    code.act()
+
+
+def add_item(code: Code, items: Value, x: Value) -> None:
+    """`append`. It is the caller's to say if that is an effect."""
+    _given(code, x)
+    code.fail_if(f"!m->append(m, {items.word})")
+
+
+def looked_up(code: Code, function: Any, table: Value, keys: Sequence[Value], defaults: Iterable[Any] = ()) -> AnyValue:
+    """A value of a dict."""
+    is_named = type(table.sample) is dict and type(keys[0].literal) is str and keys[0].literal in table.sample
+    samples = [table.sample[keys[0].literal]] if is_named else [*boxed.some_of(table.sample), *defaults]
+    return boxed.call(code, function, [table, *keys], results=samples, opaque=[0])
+
+
+def stored_by_python(code: Code, container: Value, key: Value, x: Value) -> None:
+    opaque = [0, 2] if container.is_a(OBJECT, dict) else []
+    x = code.identified(kept(code, x)) if opaque else x
+    boxed.call(code, operator.setitem, [container, key, x], does=boxed.ACTS, results=[None], opaque=opaque)
