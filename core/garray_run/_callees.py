@@ -36,6 +36,9 @@ _IMPURE = (
 )  # fmt: skip
 
 
+_DEAR = ".randint", ".integers", ".choice", ".sum", ".mean", ".max", ".min", ".any", ".all", ".norm", ".cross", ".clip"
+
+
 class Callee:
     """`cost` is about the nanoseconds that NumPy takes for an element of eight bytes."""
 
@@ -47,8 +50,8 @@ class Callee:
         self.cost, self.engine, self.measure = cost, engine, measure
         self.is_pure = not name.startswith(_IMPURE)
         """Whether the same arguments give the same result, and nothing changes but an array that it writes."""
-        is_drawn = name.startswith("numpy.random.")
-        self.overhead = 2000.0 if is_drawn and "int" in name else 500.0 if name.startswith(("numpy", "scipy")) else 80.0
+        is_dear = name.endswith(_DEAR)
+        self.overhead = (2000.0 if is_dear else 500.0) if name.startswith(("numpy", "scipy")) else 80.0
         """The nanoseconds that a call takes, beyond its work."""
         self.has_weights = name.startswith(("scipy.ndimage.", "scipy.signal."))
         self.is_power = name.endswith(("pow", ".power"))

@@ -20,8 +20,10 @@ _SIGNALS = [
 _HARMLESS_THREADS = ("tqdm.", "IPython.", "ipykernel.", "garray_", "debugpy.", "_pydevd_bundle.", "pydevd")
 """The packages whose threads never touch the user's arrays."""
 _QUIET = frozenset(("ignore", "warn"))
-_TOOLS = range(6) if sys.version_info >= (3, 12) else ()
+_TOOLS = (*range(6),) if sys.version_info >= (3, 12) else ()
 _warnings: Any = warnings
+_HAS_CONTEXTS = sys.version_info >= (3, 14)
+"""Whether filters and recorders of warnings may belong to a context."""
 _HIDDEN_CALLERS = frozenset(
     ("__del__", "weakref", "start_new_thread", "IOBase", "RawIOBase", "BufferedIOBase", "TextIOBase")
 )
@@ -92,12 +94,12 @@ def _are_warnings_seen(forced: bool) -> bool:
 
 
 def filters() -> list[Any]:
-    return _warnings._get_filters() if sys.version_info >= (3, 14) else _warnings.filters
+    return _warnings._get_filters() if _HAS_CONTEXTS else _warnings.filters
 
 
 def recorder() -> Any:
     """What warnings are handed to."""
-    log = _warnings._get_context().log if sys.version_info >= (3, 14) else None
+    log = _warnings._get_context().log if _HAS_CONTEXTS else None
     return _warnings._showwarnmsg_impl if log is None else log.append
 
 

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from garray_run import _ownership
-from garray_run._functions import functions
+from garray_run._functions import accelerated_again as _again, functions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,7 +23,7 @@ def accelerate(function: F, /) -> F:
         raise TypeError(f"accelerate takes a function written with def or lambda, not {function!r}")
 
     def accelerated(*args: Any, **options: Any) -> Any:
-        return _hooked(function)(*args, **options)
+        return (_again(function) or _hooked(function))(*args, **options)
 
     def generating(*args: Any, **options: Any) -> Any:
         return (yield from _hooked(function)(*args, **options))

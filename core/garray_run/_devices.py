@@ -15,6 +15,7 @@ from garray_run._conditions import filtered
 _NEVER = float("inf")
 _COMPILERS = "cc", "gcc", "clang"
 _SECOND = 1e9
+_OWN_FRAMES = 1000
 
 
 class Tier:
@@ -89,9 +90,20 @@ def _has_compiler() -> bool:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """For garray's own imports, in the middle of a program."""
-    with _without_the_programs_modules(), _holding_ctrl_c(), filtered("ignore"):
+    """For garray's own imports and other deep work, in the middle of a program."""
+    with deeper(), _without_the_programs_modules(), _holding_ctrl_c(), filtered("ignore"):
         yield
+
+
+@contextmanager
+def deeper() -> Iterator[None]:
+    """The program may be close to its limit on recursion."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _OWN_FRAMES)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 @contextmanager

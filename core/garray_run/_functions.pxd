@@ -11,6 +11,7 @@ cdef double _WORTH_A_FORM
 cdef class Form:
     cdef readonly object original, code
     cdef readonly Region region
+    cdef object _copy
     cdef bint is_generator, has_options
 
     cpdef copy_of(self, function)
@@ -30,3 +31,8 @@ cdef class Functions:
 
     @cython.locals(forms=dict, form=Form)
     cdef Form _form(self, function, bint guarded)
+
+cdef Functions _functions
+
+@cython.locals(form=Form)
+cpdef accelerated_again(function)

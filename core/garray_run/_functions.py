@@ -60,6 +60,7 @@ class Form:
         self.is_generator, self.has_options = bool(original.co_flags & _GENERATOR), bool(original.co_kwonlyargcount)
         self.code: CodeType | None = None
         self.region: Any = None
+        self._copy: Any = None
         if original.co_flags & _ASYNCHRONOUS or not _ownership.is_users(namespace) or not may_be_hooked(original):
             return
         try:
@@ -73,11 +74,20 @@ class Form:
             self.code = None
 
     def copy_of(self, function: FunctionType) -> FunctionType:
-        code: Any = self.code
+        code, copy = self.code, self._copy
+        if (
+            copy is not None
+            and copy.__globals__ is function.__globals__
+            and function.__defaults__ is None
+            and copy.__qualname__ is function.__qualname__
+        ):
+            return copy
         copy = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, function.__closure__)
         copy.__qualname__ = function.__qualname__
         if self.has_options:
             copy.__kwdefaults__ = function.__kwdefaults__
+        elif function.__closure__ is None and function.__defaults__ is None and not self.is_generator:
+            self._copy = copy  # it keeps nothing alive but a module
         return copy
 
 
@@ -143,4 +153,10 @@ class Functions:
         return form
 
 
-functions = Functions()
+functions = _functions = Functions()  # the second name is typed for Cython, and hidden from other modules
+
+
+def accelerated_again(function: FunctionType) -> FunctionType | None:
+    """The copy to call, if `accelerate` has called one before."""
+    form = _functions._forms[1].get(id_of(_functions.code_of(function)))
+    return form.copy_of(function) if form is not None and form.code is not None and form.region.in_any_thread else None

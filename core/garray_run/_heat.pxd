@@ -4,7 +4,7 @@ from garray_run._conditions cimport filters, is_traced, recorder
 from garray_run._dispatch cimport Thread
 from garray_run._native cimport references_to
 
-cdef double _NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
+cdef double _NOTICEABLE, _WORTH_BEGINNING, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
 cdef int _ANCESTORS
 
 @cython.final
@@ -20,7 +20,7 @@ cdef class Heat:
     cdef public Heat parent
     cdef readonly int state
     cdef public double own, own_large, past, large, credit, turn_cost, entry_cost, past_at_entry, times_left
-    cdef public long long entries
+    cdef public long long entries, trial
     cdef double _due
 
     cpdef flush(self)

@@ -3,7 +3,7 @@
 
 Counts decide, and never the clock: the hooks reckon the nanoseconds that Python takes for each operation. The compiler
 runs in the background from when the loop has cost about what compiling will, and the loop waits for it only if it has
-far more than that still to do. This is the hot path, and is compiled.
+more than that still to do. This is the hot path, and is compiled.
 """
 
 from __future__ import annotations
@@ -23,8 +23,8 @@ from garray_run._dispatch import Thread, current, note_loop
 from garray_run._native import references_to
 
 COLD, BEGUN, READY, REFUSED = range(4)
-_NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING = 3e6, 120e6, 300e6
-"""What it must have cost before it is looked at; before it is compiled; or else have left to do."""
+_NOTICEABLE, _WORTH_BEGINNING = 3e6, 150e6
+"""What it must have cost before it is looked at; and before it is compiled, with what it is known to have left."""
 _ENTERING, _A_CALL = 3000.0, 1500.0
 """What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""
 _STRETCH = 10e6
@@ -60,6 +60,8 @@ class Heat:
         self.turn_cost = self.entry_cost = self.past_at_entry = 0.0
         self.times_left = 0.0
         """While a loop runs hooked: the turns that it has left for each that it has done."""
+        self.trial = 0
+        """The number of the last time that it, or something around it, was hooked again after a rest."""
         self.entries, self._due = 0, _NOTICEABLE
 
     def flush(self) -> None:
@@ -107,13 +109,12 @@ class Heat:
         elif self.state == BEGUN:
             is_due = self.past >= self._due
         else:
-            is_known = self.past >= _NOTICEABLE * patience
-            is_due = is_known and (self.past >= _WORTH_BEGINNING or ahead >= _WORTH_WAITING)
+            is_due = self.past >= _NOTICEABLE * patience and self.past + ahead >= _WORTH_BEGINNING
             self._due = self.past + _NOTICEABLE / 4
         if self.state == COLD and is_due and self.is_promising():
             self._step(iterator)
             is_due = _policy.is_eager
-        if self.state == BEGUN and (is_due or ahead >= max(_WORTH_WAITING, 2 * self.unit.cost)):
+        if self.state == BEGUN and (is_due or ahead >= self.unit.cost):
             self._step(iterator)
 
     def _step(self, iterator: Any) -> None:

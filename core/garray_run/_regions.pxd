@@ -13,8 +13,8 @@ from garray_run._values cimport Kinds, has_inert_attribute, is_shallow, largest,
 
 cdef Ledger ledger
 cdef Kinds kinds
-cdef long long FOREIGN, LARGE, _TRIAL, _ELEMENTS_A_STEP, _LONGEST_REST, _SEARCHES, _CALLEES
-cdef double _CREDIT_A_STEP, _ON_NUMBERS, _ON_ELEMENT, _ON_ARRAYS, _OWN_CALL
+cdef long long FOREIGN, LARGE, _TRIAL, _ELEMENTS_A_STEP, _LONGEST_REST, _SEARCHES, _CALLEES, _REMEMBERED
+cdef double _CREDIT_A_STEP, _ON_NUMBERS, _ON_ELEMENT, _ON_VIEW, _ON_ARRAYS, _OWN_CALL, _A_PASS
 cdef int VIEW, READY, REFUSED
 cdef object FunctionType, MethodType, BuiltinFunctionType
 cdef dict OPERATORS
@@ -24,12 +24,14 @@ cdef class Region:
     cdef readonly object builtins, endless
     cdef readonly Heat heat
     cdef public bint in_any_thread, has_been_cold
+    cdef bint _was_hooked
     cdef public object on_cold, loop, _turn
     cdef object _functions
     cdef long long _steps, _entries, _rest, _searches, _patience, _unwatched, _wariness
     cdef double _work_at_review, _promise_at_review, _gap
     cdef public int operators
 
+    @cython.locals(heat=Heat)
     cpdef bint admits(self, tuple arguments) except -1
 
     @cython.locals(heat=Heat)
@@ -65,6 +67,9 @@ cdef class Region:
     cpdef _callee(self, Thread thread, function, tuple args, dict options, bint kept)
 
     cdef _hooked(self, function, tuple args)
+
+@cython.locals(size=cython.longlong)
+cdef double _cost_of(a, b) except -1
 
 @cython.final
 cdef class _Turns:

@@ -8,6 +8,7 @@ This is the hot path: it is compiled, and trades elegance for nanoseconds.
 from __future__ import annotations
 
 import builtins
+import itertools
 import operator
 import sys
 from collections.abc import Callable
@@ -51,26 +52,29 @@ _LONGEST_REST = 256
 _SHORT, _MANY_TURNS = 1024, 24
 _CALLEES = 2
 """A function and those that it calls are taken to have so many times its own operators."""
-_SEARCHES = 200
+_SEARCHES, _REMEMBERED = 200, 32
 _BUILTINS = SimpleNamespace(iter=iter, globals=builtins.globals, **{
     name: getattr(operator, f"__{name}__") for name in OPERATORS if name != "invert" and name.startswith("i")
 })  # fmt: skip
 _CONSUMERS = {name: getattr(builtins, name) for name in CONSUMERS}
+_trials = itertools.count(1)
 _FAR = 1e30
 _HOST_BOUND = 2**16, 2**22
 """On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
 _RETRY, _WORTH_REPLAYING = 4, 8
 _CREDIT_A_STEP = 500
 """Or it stays hooked if loops in it that can be compiled have cost so many nanoseconds for each."""
-_ON_NUMBERS, _ON_ELEMENT, _ON_ARRAYS, _OWN_CALL = 30.0, 80.0, 450.0, 80.0
+_ON_NUMBERS, _ON_ELEMENT, _ON_VIEW, _ON_ARRAYS, _OWN_CALL = 35.0, 70.0, 130.0, 500.0, 80.0
 """The nanoseconds that Python takes for an operation."""
+_A_PASS = 0.4
+"""What it saves for each element of an array to fuse an operation with the next."""
 
 
 class Region:
     def __init__(self, functions: Any, heat: Heat) -> None:
         """`functions` is the `Functions` that has the hooked forms of what this calls."""
         self.builtins, self.endless, self._functions, self.heat = _BUILTINS, ENDLESS, functions, heat
-        self.in_any_thread = self.has_been_cold = False
+        self.in_any_thread = self.has_been_cold = self._was_hooked = False
         self.on_cold: Callable[[], None] | None = None
         self._steps = self._entries = self._rest = self._searches = 0
         self._patience = 1
@@ -102,8 +106,12 @@ class Region:
         """Whether to run hooked this time. A cold region tries again after ever longer rests, or for a large array."""
         if kinds.array is None:
             kinds.find_numpy()
+        heat = self.heat
+        if heat.parent is not None and heat.parent.trial > heat.trial:  # what is around it is being measured anew
+            heat.trial, self._rest = heat.parent.trial, 0
         if self._rest:
             self._rest -= 1
+            heat.trial = heat.trial if self._rest else next(_trials)
             for x in arguments:
                 if type(x) is kinds.array and size_of(x) >= LARGE and self._patience <= _LONGEST_REST // 16:
                     self._rest = 0
@@ -146,11 +154,10 @@ class Region:
         heat = self.heat
         heat.flush()
         heat.entries += 1
-        if not self.admits(arguments):
-            return False
-        if heat.entries > 1 and not self.has_been_cold:
-            heat.entry_cost = heat.past / (heat.entries - 1)
-        return True
+        if self._was_hooked:
+            heat.entry_cost += (heat.past - heat.past_at_entry - heat.entry_cost) / min(heat.entries - 1, _REMEMBERED)
+        heat.past_at_entry, self._was_hooked = heat.past, self.admits(arguments)
+        return self._was_hooked
 
     def answers(self, namespace: Any, closure: Any, *arguments: Any) -> bool:
         """Whether compiled code has done the call. If so, its result is popped."""
@@ -368,7 +375,7 @@ class Region:
         if type(a) not in kinds.scalars or type(b) not in kinds.scalars:
             work = ledger.work
             answer = operated(thread, name, (a, b), kept)
-            self._spend(_ON_ARRAYS if type(a) is kinds.array or type(b) is kinds.array else _ON_NUMBERS, work)
+            self._spend(_cost_of(a, b), work)
         else:
             self.heat.own += _ON_NUMBERS
         thread.stack.append(b if answer is None else None)
@@ -406,7 +413,9 @@ class Region:
             answer = indexed(thread, container, key, kept)
         elif thread.engine is not None and not is_plain_item(container, key):
             interrupt(thread)
-        self._spend(_ON_ELEMENT if type(container) is kinds.array else _ON_NUMBERS, work)
+        self._spend(
+            _ON_NUMBERS if type(container) is not kinds.array else _ON_ELEMENT if type(key) is int else _ON_VIEW, work
+        )
         thread.stack.append(key if answer is None else None)
         return container if answer is None else answer
 
@@ -422,7 +431,7 @@ class Region:
             interrupt(thread)
         elif thread.steady is not None:
             _note_item(thread, container, key)
-        self._spend(_ON_ELEMENT, work)
+        self._spend(_ON_ELEMENT + _cost_of(value, value), work)
         thread.stack.append(key)
         thread.stack.append(container)
         return value
@@ -537,6 +546,12 @@ class Region:
         if found:
             self._searches += 1
             self._functions.arming.search(found)
+
+
+def _cost_of(a: Any, b: Any) -> float:
+    """Of an operation, as far as compiling would save it."""
+    size = max(size_of(a) if type(a) is kinds.array else 0, size_of(b) if type(b) is kinds.array else 0)
+    return _ON_ARRAYS + _A_PASS * size * (size < LARGE) if size else _ON_NUMBERS
 
 
 def _note_item(thread: Thread, container: Any, key: Any) -> None:

@@ -51,7 +51,7 @@ class Code:
         """Constants whose values are known only after the code that uses them is written."""
         self.tags: dict[Type, int] = {UNBOUND: 0}
         self.constants: list[int] = []
-        self.tables: dict[str, list[Any]] = {name: [] for name in ("expected", "calls", "places", "statements")}
+        self.tables: dict[str, list[Any]] = {name: [] for name in ("lessons", "calls", "places", "statements")}
         self.most_values = 4
         self.environment: Environment = {}
         self.exit: Callable[[], str] = str
@@ -219,7 +219,7 @@ class Code:
         result, has_acted, problem = Slot(self.name("r"), None, False), had_acted, None
         ends: list[Environment] = []
         for place, (condition, write) in enumerate(options):
-            head = "else" if place == len(options) - 1 else f"{'else ' * (place > 0)}if ({condition})"
+            head = f"{'else ' * (place > 0)}{f'if ({condition})' * (place < len(options) - 1)}".strip()
             with self.block(head):
                 self.environment, self.has_acted, start = dict(before), had_acted, len(self.lines)
                 try:

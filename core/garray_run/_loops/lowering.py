@@ -69,7 +69,7 @@ class At:
         return self.Call(self.embedded(function), [*map(self.name, names)], [])
 
     def truth(self, test: ast.expr) -> ast.expr:
-        return self.IfExp(test, self.Constant(True), self.Constant(False))
+        return self.UnaryOp(ast.Not(), self.UnaryOp(ast.Not(), test))
 
 
 def _temporary(prefix: str = ".value") -> str:

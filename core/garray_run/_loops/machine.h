@@ -25,7 +25,6 @@ struct Machine {
 
   void* (*fresh)(Machine*, int tag, const long long* shape, int zeroed);
   int (*call)(Machine*, int site);
-  int (*item)(Machine*, int expected, void* sequence, long long index);
   int (*set_item)(Machine*, void* list, long long index);
   int (*append)(Machine*, void* list);
   int (*swap)(Machine*, int place, void* owner);
@@ -33,7 +32,7 @@ struct Machine {
   int (*python)(Machine*, int statement, long long fuel);
   int (*pause)(Machine*, long long fuel);
   void (*sweep)(Machine*);
-  void (*miss)(Machine*, int expected, void* object);
+  void (*miss)(Machine*, int lesson, void* object);
   void (*copy)(int rank, long long itemsize, const long long* shape, const long long* strides, char* to, char* from);
   double (*pow)(double, double), (*fmod)(double, double);
 };

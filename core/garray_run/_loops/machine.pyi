@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 
 LIBM: dict[str, int]
-LENGTH_AT: int
+LAYOUT: dict[str, int]
 REFUSED: int
 
 def loop_of(ufunc: Any, place: int) -> tuple[int, int]: ...

@@ -47,7 +47,6 @@ cdef extern from "machine.h":
         void* run
         void* (*fresh)(Machine*, int, const long long*, int) noexcept
         int (*call)(Machine*, int) noexcept
-        int (*item)(Machine*, int, void*, long long) noexcept
         int (*set_item)(Machine*, void*, long long) noexcept
         int (*append)(Machine*, void*) noexcept
         int (*swap)(Machine*, int, void*) noexcept
@@ -73,9 +72,17 @@ cdef extern from *:
     #define DESCR_OF(a) ((PyObject*)PyArray_DESCR((PyArrayObject*)(a)))
     #define CLASS_OF(a) ((PyObject*)PyArray_DESCR((PyArrayObject*)(a))->typeobj)
     #define VERSION_OF(x) (Py_TYPE(x)->tp_version_tag)
-    #define LENGTH_OFFSET offsetof(PyVarObject, ob_size)
+    #if PY_VERSION_HEX < 0x030C0000
+    #define INTEGER_AT offsetof(PyVarObject, ob_size), offsetof(PyLongObject, ob_digit), 0
+    #else
+    #define INTEGER_AT offsetof(PyLongObject, long_value.lv_tag), offsetof(PyLongObject, long_value.ob_digit), \\
+        _PyLong_NON_SIZE_BITS
+    #endif
+    static const size_t LAYOUT[] = {
+        offsetof(PyObject, ob_type), offsetof(PyVarObject, ob_size), offsetof(PyListObject, ob_item),
+        offsetof(PyTupleObject, ob_item), offsetof(PyFloatObject, ob_fval), INTEGER_AT, sizeof(digit)};
     #define NEW_SCALAR(kind) (((PyTypeObject*)(kind))->tp_alloc((PyTypeObject*)(kind), 0))
-    #define NEW_ARRAY(descr, rank, shape, strides, data, flags) \
+    #define NEW_ARRAY(descr, rank, shape, strides, data, flags) \\
         (Py_INCREF(descr), PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr*)(descr), rank, shape, strides, data, flags, NULL))
     """
     void* NUMBER_IN(object)
@@ -86,7 +93,7 @@ cdef extern from *:
     PyObject* DESCR_OF(PyObject*)
     PyObject* CLASS_OF(object)
     unsigned VERSION_OF(object)
-    size_t LENGTH_OFFSET
+    const size_t* C_LAYOUT "LAYOUT"
     object NEW_SCALAR(object)
     object NEW_ARRAY(object, int, np.npy_intp*, np.npy_intp*, void*, int)
     PyObject* PyFunction_GET_CODE(object)
@@ -100,6 +107,8 @@ cdef extern from *:
 cdef enum:
     NUMBER, KNOWN, ARRAY, OBJECT, ANYTHING, FUNCTION, SOURCE, RECORD
 cdef enum:
+    ATTRIBUTE, CELL, ITSELF
+cdef enum:
     MOST_AXES = 6
     MOST_WORDS = 80
     POOLS = 61
@@ -111,7 +120,14 @@ cdef enum:
     STATEMENT = 1500
     BORROWED_DRAWS = 256
 
-LENGTH_AT, REFUSED = LENGTH_OFFSET, -3
+REFUSED = -3
+LAYOUT = {
+    name: C_LAYOUT[place]
+    for place, name in enumerate((
+        "TYPE_AT", "LENGTH_AT", "LIST_ITEMS_AT", "TUPLE_ITEMS_AT", "NUMBER_AT", "SIZE_AT", "DIGIT_AT", "FLAG_BITS", "DIGIT_BYTES",
+    ))
+}
+"""What compiled code needs to read a list of numbers by itself."""
 LIBM = {
     "exp": <size_t>&math.exp, "expm1": <size_t>&math.expm1, "log": <size_t>&math.log, "log2": <size_t>&math.log2,
     "log10": <size_t>&math.log10, "sin": <size_t>&math.sin, "cos": <size_t>&math.cos, "tan": <size_t>&math.tan,
@@ -172,16 +188,16 @@ cdef class Variable:
     """An input, a global, a place, or a variable around a statement."""
 
     cdef readonly int offset
-    cdef int owner
+    cdef int owner, holds
     cdef readonly object name
     cdef Guard guard
-    cdef bint is_assigned, is_cell
+    cdef bint is_assigned
     cdef dict namespace, builtins
     cdef unsigned inert_version
 
-    def __init__(self, offset, name, guard, is_assigned=False, namespace=None, builtins=None, owner=0, is_cell=False):
+    def __init__(self, offset, name, guard, is_assigned=False, namespace=None, builtins=None, owner=0, holds=ATTRIBUTE):
         self.offset, self.name, self.guard, self.is_assigned = offset, name, guard, is_assigned
-        self.namespace, self.builtins, self.owner, self.is_cell = namespace, builtins, owner, is_cell
+        self.namespace, self.builtins, self.owner, self.holds = namespace, builtins, owner, holds
 
 
 @cython.final
@@ -195,7 +211,7 @@ cdef class Program:
     cdef Run spare
     cdef long long saved, statements_run
     cdef readonly list layouts
-    cdef public list inputs, globals, guards, calls, places, statements, roots, records
+    cdef public list inputs, globals, lessons, calls, places, statements, roots, records
     cdef public frozenset names
     cdef readonly bint is_losing
 
@@ -270,7 +286,7 @@ cdef class Run:
         if self.m.slots == NULL:
             raise MemoryError
         self.m.values, self.m.constants, self.m.run = self.m.slots + program.words, program.constants, <void*>self
-        self.m.fresh, self.m.call, self.m.item, self.m.set_item, self.m.append = fresh, call, item, set_item, append
+        self.m.fresh, self.m.call, self.m.set_item, self.m.append = fresh, call, set_item, append
         self.m.swap, self.m.gauss, self.m.python, self.m.pause = swap, gauss, python, pause
         self.m.sweep, self.m.miss, self.m.copy, self.m.pow, self.m.fmod = sweep, miss, copy, math.pow, math.fmod
         self.views, self.seen = {}, [None] * len(program.globals)
@@ -426,7 +442,7 @@ cdef class Run:
 
     cdef empty(self, Variable place):
         cdef Word* owner = self.m.slots + place.owner
-        if owner[2].i and place.is_cell:
+        if owner[2].i and place.holds == CELL:
             PyCell_Set(<object>owner[1].p, self.value(place.offset))
         elif owner[2].i:
             setattr(<object>owner[1].p, place.name, self.value(place.offset))
@@ -761,19 +777,6 @@ cdef int call(Machine* m, int number) noexcept:
         return failed(run, error)
 
 
-cdef int item(Machine* m, int guard, void* sequence, long long index) noexcept:
-    cdef Run run = <Run>m.run
-    cdef PyObject* x
-    if type(<object>sequence) is list:
-        x = PyList_GET_ITEM(<object>sequence, index)
-    else:
-        x = PyTuple_GET_ITEM(<object>sequence, index)
-    try:
-        return receive(run, <Guard>PyList_GET_ITEM(run.program.guards, guard), <object>x, m.values)
-    except BaseException as error:
-        return failed(run, error)
-
-
 cdef int set_item(Machine* m, void* items, long long index) noexcept:
     try:
         (<list>items)[index] = box_tagged(<Run>m.run, m.values)
@@ -795,7 +798,9 @@ cdef int swap(Machine* m, int number, void* owner) noexcept:
     cdef Variable place = <Variable>PyList_GET_ITEM(run.program.places, number)
     try:
         run.empty(place)
-        if place.is_cell:
+        if place.holds == ITSELF:
+            x = <object>owner
+        elif place.holds == CELL:
             if PyCell_GET(<object>owner) == NULL:
                 return 0
             x = <object>PyCell_GET(<object>owner)
@@ -903,8 +908,8 @@ cdef void sweep(Machine* m) noexcept:
     (<Run>m.run).collect()
 
 
-cdef void miss(Machine* m, int guard, void* x) noexcept:
-    (<Run>m.run).missed = (<Guard>(<Run>m.run).program.guards[guard]).key, <object>x
+cdef void miss(Machine* m, int lesson, void* x) noexcept:
+    (<Run>m.run).missed = (<Run>m.run).program.lessons[lesson], <object>x
 
 
 cdef void copy(int rank, long long itemsize, const long long* shape, const long long* strides, char* to, char* source) noexcept:

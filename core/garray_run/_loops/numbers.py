@@ -210,8 +210,8 @@ def libm(code: Code, name: str, of: Type, *arguments: str) -> str:
 
 
 def _power(code: Code, a: Value, b: Value, exponent: Any) -> str:
-    is_square = exponent == 2 and a.type.fields[0] == "f64"
-    return f"squared(m, {a.word})" if is_square else libm(code, "pow", a.type, a.word, b.word)
+    is_fixed = exponent in (0.5, *range(2, 15)) and a.type.fields[0] == "f64"
+    return f"fixed_power(m, {a.word}, {float(exponent)})" if is_fixed else libm(code, "pow", a.type, a.word, b.word)
 
 
 # Python's

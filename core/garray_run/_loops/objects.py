@@ -10,44 +10,73 @@ import operator
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from garray_run._loops import arrays, boxed
 from garray_run._loops.code import AnyValue, Code
 from garray_run._loops.knowledge import Slot
-from garray_run._loops.values import MISSING, NUMBER, OBJECT, RECORD, Parts, Record, Type, Unsupported, Value
+from garray_run._loops.values import (
+    INT,
+    MISSING,
+    NUMBER,
+    NUMBERS,
+    OBJECT,
+    RECORD,
+    Parts,
+    Record,
+    Type,
+    Unsupported,
+    Value,
+)
 from garray_run._values import has_inert_attribute
 
 LIST = Type(OBJECT, list)
 _ACCESS = 30
 """The nanoseconds that Python takes."""
+_READ_IN_PLACE = {
+    INT: "SMALL_INTEGER({})",
+    **{NUMBERS[kind]: "*(f64*)((address){} + NUMBER_AT)" for kind in (float, np.float64)},
+    NUMBERS[np.int64]: "*(i64*)((address){} + NUMBER_AT)",
+}
 _IN_LISTS = "numbers that are put in lists"
 
 
+ATTRIBUTE, CELL, ITSELF = range(3)
+
+
 class Place(NamedTuple):
-    name: str
-    is_cell: bool
+    name: Hashable
+    holds: int = ATTRIBUTE
+    """Which value of its owner. One that holds the owner `ITSELF` saves unboxing the same item again and again."""
 
 
-def _reach(code: Code, place: Place, owner: Value) -> tuple[Slot, Slot]:
+def _reach(code: Code, place: Place, owner: str, types: dict[Type, Any]) -> tuple[Slot, Slot]:
     """The slots of the value, and of its owner and whether it has been written."""
-    known, samples = code.known, []
-    if owner.sample is not MISSING:
-        if not (place.is_cell or has_inert_attribute(owner.sample, place.name)):
-            raise Unsupported(f"the property `{place.name}`")
-        samples.append(_contents(owner.sample) if place.is_cell else getattr(owner.sample, place.name, MISSING))
+    known = code.known
     slot, owners = known.slot(place), known.slot((place, "owner"))
-    slot.samples |= {
-        of: x for of, x in known.expected(place, samples).items() if of not in slot.samples or x is not MISSING
-    }
+    slot.samples |= {of: x for of, x in types.items() if of not in slot.samples or x is not MISSING}
     if not known.widen(place, slot.samples):
-        raise Unsupported(f"`{place.name}`, whose type is not known")
-    slot.size = 1 + max(len(of.fields) for of in known.types[place])
+        raise Unsupported(
+            "an item of a list that was empty" if place.holds == ITSELF else f"`{place.name}`, whose type is not known"
+        )
+    slot.size, owners.size = 1 + max(len(of.fields) for of in known.types[place]), 3
     if place not in code.tables["places"]:
         code.listed("places", place)
-    number, owners.size = code.tables["places"].index(place), 3
-    code.fail_if(f"RARELY(slots[{owners.offset} + 1].p != {owner.word}) && !m->swap(m, {number}, {owner.word})")
+    number = code.tables["places"].index(place)
+    code.fail_if(f"RARELY(slots[{owners.offset} + 1].p != {owner}) && !m->swap(m, {number}, {owner})")
     code.saves(_ACCESS)
     code.holds = True
     return slot, owners
+
+
+def _expected(code: Code, place: Place, owner: Value) -> dict[Type, Any]:
+    if owner.sample is MISSING:
+        return code.known.expected(place, ())
+    if place.holds == CELL:
+        return code.known.expected(place, [_contents(owner.sample)])
+    if not has_inert_attribute(owner.sample, str(place.name)):
+        raise Unsupported(f"the property `{place.name}`")
+    return code.known.expected(place, [getattr(owner.sample, str(place.name), MISSING)])
 
 
 def _contents(cell: Any) -> Any:
@@ -58,14 +87,18 @@ def _contents(cell: Any) -> Any:
 
 
 def read(code: Code, place: Place, owner: Value) -> AnyValue:
-    slot, _ = _reach(code, place, owner)
+    return _read(code, place, owner.word, _expected(code, place, owner))
+
+
+def _read(code: Code, place: Place, owner: str, types: dict[Type, Any]) -> AnyValue:
+    slot, _ = _reach(code, place, owner, types)
     return code.read(f"slots + {slot.offset}", {of: slot.samples.get(of, MISSING) for of in code.known.types[place]})
 
 
 def write(code: Code, place: Place, owner: Value, x: Value) -> None:
     x = code.identified(kept(code, x))
     code.known.widen(place, [x.type])
-    slot, owners = _reach(code, place, owner)
+    slot, owners = _reach(code, place, owner.word, _expected(code, place, owner))
     code.act()
     slot.is_assigned = True
     slot.samples.setdefault(x.type, x.sample)
@@ -96,14 +129,20 @@ def new_list(code: Code, items: Sequence[Value]) -> Any:
 
 def item_at(code: Code, key: Hashable, sequence: Value, at: str) -> AnyValue:
     """Of a list or a long tuple. Numbers are expected to be joined by those that the code puts in any list."""
-    types = code.known.expected(key, boxed.some_of(sequence.sample))
+    place = Place(key, ITSELF)
+    types = code.known.expected(place, boxed.some_of(sequence.sample))
     if all(of.kind == NUMBER for of in types):
         types |= {of: MISSING for of in code.known.types.get(_IN_LISTS, ()) if of not in types}
-    if not types:
-        raise Unsupported("an item of a list that was empty")
-    code.fail_if(f"!m->item(m, {code.listed('expected', code.expect(key, types))}, {sequence.word}, {at})")
-    code.saves(_ACCESS)
-    return code.read("values", types)
+    if sequence.type != LIST:
+        x = code.variable("object", f"((object*)((address){sequence.word} + TUPLE_ITEMS_AT))[{at}]")
+    else:
+        x = code.variable("object", f"(*(object**)((address){sequence.word} + LIST_ITEMS_AT))[{at}]")
+    ways: list[tuple[str, Any]] = []
+    for of in types:
+        test = f"TYPE_OF({x}) == {code.constant(id(of.of))}" if of in _READ_IN_PLACE else ""
+        is_small = f" && IS_SMALL({x})" * (of == INT)
+        ways += [(test + is_small, lambda of=of: code.value(of, _READ_IN_PLACE[of].format(x)))] * bool(test)
+    return code.branches([*ways, ("", lambda: _read(code, place, x, types))])
 
 
 def _given(code: Code, x: Value) -> None:

@@ -158,13 +158,13 @@ def attribute(code: Code, owner: Value, name: str) -> AnyValue:
         return Value(NUMBERS[type(of.of().real)], (*owner.words, literal(0.0).word)[name == "imag"])
     if of.kind == KNOWN and (type(of.of) is type and has_inert_attribute(of.of, name)) and of.of.__flags__ & _IS_HEAP:
         owner = Value(owner.type, code.constant(id(of.of)), sample=of.of)
-        return objects.read(code, Place(name, False), owner)
+        return objects.read(code, Place(name), owner)
     kind = np.ndarray if of.kind == ARRAY else type(of.of) if of.kind == KNOWN else of.of
     is_builtin = kind in (np.ndarray, list, dict, *kinds.scalars)
     if of.kind == SOURCE or (is_builtin and type(getattr(kind, name, None)) is MethodDescriptorType):
         return Method(objects.kept(code, owner) if of.kind == RECORD else owner, name)
     if of.kind == OBJECT and not is_builtin:
-        return objects.read(code, Place(name, False), owner)
+        return objects.read(code, Place(name), owner)
     return boxed.call(code, getattr, [owner, literal(name)])
 
 
@@ -181,4 +181,4 @@ class Method(Record):
 def set_attribute(code: Code, owner: Value, name: str, x: Value) -> None:
     if not owner.is_a(OBJECT):
         raise Unsupported(f"setting `{name}` of {owner.type}")
-    objects.write(code, Place(name, False), owner, x)
+    objects.write(code, Place(name), owner, x)

@@ -15,6 +15,11 @@ typedef __PTRDIFF_TYPE__ isize;
 #define IS_EXACT(n) ((u64)(n) + (1ULL << 53) <= 1ULL << 54)  // as a double
 #define ABS(n) ((n) < 0 ? -(n) : (n))
 #define LENGTH(sequence) ((i64)*(isize*)((address)(sequence) + LENGTH_AT))
+#define TYPE_OF(x) (*(object*)((address)(x) + TYPE_AT))
+// An `int` of one digit at most. From Python 3.12 its size has flags below it, of which the lowest two are its sign.
+#define SIZE_OF(x) (*(isize*)((address)(x) + SIZE_AT))
+#define IS_SMALL(x) (DIGIT_BYTES == 4 && (FLAG_BITS ? SIZE_OF(x) >> FLAG_BITS < 2 : (u64)SIZE_OF(x) + 1 < 3))
+#define SMALL_INTEGER(x) ((FLAG_BITS ? 1 - (SIZE_OF(x) & 3) : SIZE_OF(x)) * (i64)*(u32*)((address)(x) + DIGIT_AT))
 #define UNVECTORISED __asm__ volatile("")
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -91,13 +96,22 @@ INLINE i64 slice_bound(i64 at, i64 length, i64 step) {
 FLOAT_DIVISION(f32, __builtin_floorf, __builtin_copysignf)
 FLOAT_DIVISION(f64, __builtin_floor, __builtin_copysign)
 
-// `x ** 2` is `pow`, which is not always x * x. But glibc's errs by under 0.52 ULP, so it is unless that is near a tie.
-INLINE f64 squared(Machine* m, f64 x) {
+// `x ** 3` is `pow`, which is slow, and is not x * x * x. But glibc's errs by under 0.52 ULP, so it is the double that is
+// nearest to the true power unless that is near a tie. This finds the true power as the sum `high + low`.
+INLINE f64 fixed_power(Machine* m, f64 x, f64 exponent) {
 #if HAS_GLIBC && (defined(__FMA__) || defined(__aarch64__))
-  const f64 p = x * x;
-  if (!RARELY(p + __builtin_fma(x, x, -p) * 1.05 != p || (p < 1e-270 && x != 0))) return p;
+  f64 high = x, low = 0;
+  if (exponent == 0.5) high = __builtin_sqrt(x), low = __builtin_fma(-high, high, x) / (2 * high);
+  _Pragma("GCC unroll 16") for (int done = 1; done < exponent; done++) {
+    const f64 product = high * x;
+    low = done > 1 ? __builtin_fma(low, x, __builtin_fma(high, x, -product)) : __builtin_fma(high, x, -product);
+    high = product;
+  }
+  const f64 nearest = exponent > 2 ? high + low : high, rest = exponent > 2 ? low - (nearest - high) : low;
+  const b8 is_normal = __builtin_fabs(exponent < 1 ? x : nearest) > 1e-270 || (x == 0 && exponent == 2);
+  if (!RARELY(nearest + rest * 1.05 != nearest || !is_normal)) return nearest;
 #endif
-  return m->pow(x, 2);
+  return m->pow(x, exponent);
 }
 
 // NumPy's own loops. `loop` is a function's address, and then its last argument.

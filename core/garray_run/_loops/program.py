@@ -114,7 +114,7 @@ class Translation:
         for slot, offset in self.offsets.items():
             numbers |= {slot.offset: offset, f"{slot.offset}_SIZE": self._sizes[slot]}
         return "\n".join([
-            f"#define LENGTH_AT {machine.LENGTH_AT}\n#define HAS_GLIBC {int(_has_glibc())}",
+            *[f"#define {name} {int(x)}" for name, x in (*machine.LAYOUT.items(), ("HAS_GLIBC", _has_glibc()))],
             _prelude(),
             *[f"enum {{ {name} = {max(0, min(int(value), 2**30))} }};" for name, value in numbers.items()],
             "EXPORT int run(Machine* m) {",
@@ -147,12 +147,12 @@ class Translation:
         shared: list[Any] = [slot for slot in variables.globals() if slot in variables.used or slot.is_assigned]
         program.inputs = [*map(variable, self._inputs)]
         program.globals = [variable(slot, None, slot.namespace, builtins_of(slot.namespace)) for slot in shared]
-        program.guards = [*map(guard, code.tables["expected"])]
+        program.lessons = code.tables["lessons"]
         program.calls = [(*call._replace(expected=guard(call.expected)),) for call in code.tables["calls"]]
         program.places = [
             machine.Variable(
                 offsets[known.slot(place)], place.name, guard(Expected(place, known.types[place])),
-                known.slot(place).is_assigned, owner=offsets[known.slot((place, "owner"))], is_cell=place.is_cell,
+                known.slot(place).is_assigned, owner=offsets[known.slot((place, "owner"))], holds=place.holds,
             )
             for place in code.tables["places"]
         ]  # fmt: skip

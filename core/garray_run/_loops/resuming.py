@@ -11,6 +11,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from garray_run._compiling import compiled_like
+from garray_run._devices import deeper
 from garray_run._loops import machine, sequences
 from garray_run._loops.frames import SITE, Chain, Point, Rest, Scope, cell_variable
 from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, NEXT, RESULT, RETURN, At, state_of
@@ -23,6 +24,7 @@ _THROWS, _CALLS, _STARTS = -1, -2, -3
 """How a frame begins again, unless it does so with the outcome of a statement that Python has run."""
 
 
+@deeper()
 def resumed(run: machine.Run, keep: Callable[[Any], None] | None) -> tuple[Any, Sequence[Any]]:
     """A function, with its arguments, that does what is left of each frame. A loop's own calls `keep` as it ends."""
     translation = run.translation

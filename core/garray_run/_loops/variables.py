@@ -81,14 +81,14 @@ class Variables:
         return type(target) is ast.Name and not self._is_cell(target.id)
 
     def key_of(self, name: str) -> Any:
-        return Place(name, True) if self._is_cell(name) else self._slot(name).key
+        return Place(name, objects.CELL) if self._is_cell(name) else self._slot(name).key
 
     def read(self, name: str) -> AnyValue:
         if name in self.frame.fixed and name not in self.frame.inner:
             return self.frame.fixed[name]
         if self._is_cell(name):
             cell: Any = self.read(cell_variable(name))
-            return objects.read(self.code, Place(name, True), cell)
+            return objects.read(self.code, Place(name, objects.CELL), cell)
         return self.usable(self._slot(name), name)
 
     def usable(self, slot: Slot, name: str) -> AnyValue:
@@ -103,7 +103,7 @@ class Variables:
         self.used.add(slot)
         for option in code.load(slot).options if good != types else ():  # type: ignore[union-attr]
             if option.type in (ANY, UNBOUND):
-                lesson = code.listed("expected", code.expect(slot.key))
+                lesson = code.listed("lessons", slot.key)
                 miss = f" && (m->miss(m, {lesson}, {option.word}), 1)" if option.words else ""
                 code.fail_if(f"{slot.name} == {code.tag(option.type)}{miss}")
         code.environment[slot] = good
@@ -112,7 +112,7 @@ class Variables:
     def bind(self, name: str, value: AnyValue) -> None:
         if self._is_cell(name):
             cell: Any = self.read(cell_variable(name))
-            self.code.cases(lambda x: objects.write(self.code, Place(name, True), cell, x), value)
+            self.code.cases(lambda x: objects.write(self.code, Place(name, objects.CELL), cell, x), value)
         else:
             self.store(self._slot(name), value)
 
