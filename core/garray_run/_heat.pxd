@@ -5,7 +5,7 @@ from garray_run._dispatch cimport Thread
 from garray_run._native cimport references_to
 
 cdef double _NOTICEABLE, _WORTH_BEGINNING, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
-cdef int _ANCESTORS
+cdef int _PATIENCE, _ANCESTORS
 
 @cython.final
 cdef class Policy:

@@ -29,7 +29,7 @@ _ENTERING, _A_CALL = 3000.0, 1500.0
 """What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""
 _STRETCH = 10e6
 """So much of a loop runs between two looks at it."""
-_ANCESTORS, _MANY_ELEMENTS, _MOST_TURNS = 8, 2**20, 2**30
+_PATIENCE, _ANCESTORS, _MANY_ELEMENTS, _MOST_TURNS = 4, 8, 2**20, 2**30
 
 
 class Policy:
@@ -99,13 +99,13 @@ class Heat:
             if heat is None or heat is self:
                 break
             if heat.state == COLD:
-                patience += heat.loop is not None or heat.entries > 1
+                patience += _PATIENCE * (heat.loop is not None or heat.entries > 1)
             elif heat.state == BEGUN and heat.turn_cost < _STRETCH:
-                patience += 64
+                patience += 16 * _PATIENCE
             ahead = max(ahead, heat.times_left * min(self.past, heat.past - heat.past_at_entry))
             heat = heat.parent
         if _policy.is_eager:
-            is_due = self.entries > 2 * patience or (self.turn_cost > 0 and patience == 1)
+            is_due = self.entries > 1 + patience or (self.turn_cost > 0 and patience == 1)
         elif self.state == BEGUN:
             is_due = self.past >= self._due
         else:

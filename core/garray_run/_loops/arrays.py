@@ -7,6 +7,7 @@ A new array is a real `ndarray` from the machine's pool, to which it returns onc
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -116,6 +117,7 @@ def fresh(code: Code, element: Type, shape: Sequence[str], is_zeroed: bool = Fal
     tag, made = code.tag(array_type(element.of, len(shape))), code.variable("object")
     code.fail_if(f"!({made} = m->fresh(m, {tag}, (i64[]){{{', '.join(shape)}}}, {int(is_zeroed)}))")
     code.holds = True
+    code.calls_out += 1
     size = element.dtype.itemsize
     strides = [code.variable("i64", f"{size} * {size_of(shape[axis + 1 :])}") for axis in range(len(shape) - 1)]
     data = code.variable("address", "m->data")
@@ -155,14 +157,23 @@ def from_items(code: Code, items: Value, element: Type | None = None) -> Value |
 
 def position(code: Code, index: Value, length: str) -> str:
     """From the start, and within the length."""
-    at = code.variable("i64", numbers.as_index(code, index))
-    if index.literal is not MISSING and index.literal < 0:
-        code.line(f"{at} += {length};")
-        code.fail_if(f"{at} < 0")
-    else:
-        with code.block(f"if (RARELY((u64){at} >= (u64){length}))"):
-            code.fail_if(f"{at} >= 0 || ({at} += {length}) < 0")
+    given, burst = numbers.as_index(code, index), code.burst
+    if burst and burst.keeps_within(given, length):
+        return given
+    if index.literal is not MISSING or (burst and burst.is_fixed(f"{given} {length}")):
+        at = code.variable("i64", f"{given} < 0 ? {given} + {length} : {given}")
+        code.fail_if(f"(u64){at} >= (u64){length}")
+        return at
+    at = code.variable("i64")
+    with code.block(f"if (RARELY((u64)({at} = {given}) >= (u64){length}))"):
+        code.fail_if(f"{at} >= 0 || ({at} += {length}) < 0")
     return at
+
+
+def _offset(code: Code, x: Memory, axis: int, at: str) -> str:
+    """A burst takes it that the last axis is dense, if it runs along that."""
+    is_dense = code.burst and axis == len(x.shape) - 1 and code.burst.is_moving(at)
+    return f"{at} * {code.burst.assumed(x.strides[axis], x.itemsize) if code.burst and is_dense else x.strides[axis]}"
 
 
 def _is_basic(key: Value) -> bool:
@@ -195,11 +206,11 @@ def located(code: Code, array: Value, key: Value) -> Memory | None:
         return None
     at = dots[0] if dots else len(keys)
     x, offsets, shape, strides = memory_of(code, array), [], [], []
-    axes = zip(x.shape, x.strides)
+    axes = zip(itertools.count(), x.shape, x.strides)
     for one in [*keys[:at], *[_WHOLE] * spare, *keys[at + 1 :]]:
-        length, stride = (ONE, ZERO) if one.type == NONE else next(axes)
+        axis, length, stride = (0, ONE, ZERO) if one.type == NONE else next(axes)
         if is_integer(one):
-            offsets.append(f"{position(code, one, length)} * {stride}")
+            offsets.append(_offset(code, x, axis, position(code, one, length)))
             continue
         if one.type != NONE:
             first, length, step = _sliced(code, one, length, stride)
@@ -219,7 +230,7 @@ def taken(code: Code, found: Memory) -> Value:
 def row(code: Code, array: Value, at: str) -> Value:
     """At an index that is known to be within its length."""
     x = memory_of(code, array)
-    data = code.variable("address", f"{x.data} + {at} * {x.strides[0]}")
+    data = code.variable("address", f"{x.data} + {_offset(code, x, 0, at)}")
     code.saves(_ELEMENT)
     return taken(code, x._replace(identity=ANONYMOUS, data=data, shape=x.shape[1:], strides=x.strides[1:]))
 

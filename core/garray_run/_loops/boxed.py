@@ -112,6 +112,7 @@ def call(
     code.fail_if(f"!m->call(m, {code.listed('calls', site)})")
     code.line(f"fuel -= {_CALL} + m->outcome;")
     code.holds = True
+    code.calls_out += 1
     if does != READS:
         code.act()
     return code.read("values", types)

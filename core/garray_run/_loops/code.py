@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
 
+from garray_run._loops.bursts import Burst, Irregular
 from garray_run._loops.knowledge import Environment, Knowledge, Slot, Types, joined, united
 from garray_run._loops.values import ARRAY, MISSING, UNBOUND, Either, Record, Type, Unsupported, Value
 
 AnyValue = Value | Either
 ANONYMOUS = "0"
 """The identity of a view that no variable has held."""
-_MOST_CASES = 24
+_MOST_CASES, _LONGEST_BURST = 24, 2**14
 _MEMBERS = {"f32": "f", "f64": "d", "object": "p", "address": "p"}
 
 
@@ -69,6 +70,10 @@ class Code:
         self.has_acted = self.holds = False
         self.gain, self.weight = 0.0, 1.0
         """The nanoseconds that compiling saves, and how often the code in hand is taken to run."""
+        self.burst: Burst | None = None
+        self.stored: list[Slot] = []
+        self.exits = self.calls_out = 0
+        """How many places hand back so far; and how many have a loop or a call, beside which a check costs little."""
         self._depth, self._count = 1, itertools.count()
 
     # Lines
@@ -90,6 +95,8 @@ class Code:
         return f"{prefix}{next(self._count)}"
 
     def variable(self, field: str, expression: str | None = None) -> str:
+        if self.burst and expression is not None and self.burst.is_fixed(expression):
+            return self.burst.fix(field, expression)
         name = self.name("t")
         self.variables[name] = field
         if expression is not None:
@@ -105,6 +112,7 @@ class Code:
     def constant(self, *addresses: int) -> str:
         """Addresses differ from run to run, so they are not in the source. This is an lvalue for the first."""
         self.constants += addresses
+        self.calls_out += 1
         return f"constants[{len(self.constants) - len(addresses)}]"
 
     def listed(self, table: str, entry: Any) -> int:
@@ -119,7 +127,10 @@ class Code:
     def fail_if(self, condition: str) -> None:
         if self.has_acted:
             raise Unsupported("a step that can fail after a write")
-        self.line(f"if (RARELY({condition})) {self.exit()}")
+        if self.burst and condition != "1" and self.burst.is_fixed(condition):
+            return self.burst.unless(condition)
+        self.exits += 1
+        return self.line(f"if (RARELY({condition})) {self.exit()}")
 
     def fail(self) -> NoReturn:
         """Python is certain to raise here."""
@@ -144,6 +155,8 @@ class Code:
         return names
 
     def load(self, slot: Slot) -> AnyValue:
+        if self.burst and slot in self.burst.values:
+            return self.burst.values[slot]
         found = [Value(t, *self._words(slot, t), sample=slot.samples.get(t, MISSING)) for t in self.types_of(slot)]
         return found[0] if len(found) == 1 else Either(slot.name, (*found,))
 
@@ -154,16 +167,26 @@ class Code:
         value = self.identified(value.computed(self))
         if any(word.startswith(f"{slot.name}_") for word in value.words):  # as in `a = a.T`
             value = self.copied(value)
-        mirror = f"slots + {slot.offset}"
-        for place, (name, field) in enumerate(zip(self._words(slot, value.type), value.type.fields), 1):
-            self.line(
-                f"{name} = {value.words[place - 1]};" + f" {_at(mirror, place, field)} = {name};" * slot.is_mirrored
-            )
-        if always_tags or self.environment.get(slot) != (value.type,):
-            self.line(f"{slot.name} = " + f"{_at(mirror, 0)} = " * slot.is_mirrored + f"{self.tag(value.type)};")
+        names, is_new = self._words(slot, value.type), always_tags or self.environment.get(slot) != (value.type,)
+        for name, word in [*zip(names, value.words), *[(slot.name, str(self.tag(value.type)))] * is_new]:
+            self.line(f"{name} = {word};")
+        self.mirror(slot, value.type, is_new)
+        self.stored.append(slot)
+        if self.burst and self.burst.is_fixed(slot.name):
+            raise Irregular
+        if self.burst and self.burst.is_known(value):
+            self.burst.values[slot] = value
+        elif self.burst:
+            self.burst.values.pop(slot, None)
         self.environment[slot] = (value.type,)
         if (sample := _sample_of(value)) is not MISSING:
             slot.samples[value.type] = sample
+
+    def mirror(self, slot: Slot, of: Type, with_tag: bool = True) -> None:
+        words = [*enumerate(zip((slot.name, *self._words(slot, of)), ("i64", *of.fields)))][not with_tag :]
+        writes = ", ".join(f"{_at(f'slots + {slot.offset}', place, field)} = {name}" for place, (name, field) in words)
+        if writes and slot.is_mirrored:
+            self.line(f"if ({self.burst.mirrors}) {writes};" if self.burst else f"{writes};")
 
     def refresh(self, slot: Slot, types: Types) -> None:
         """The machine has written a variable's memory."""
@@ -201,14 +224,17 @@ class Code:
         self.most_values = max(self.most_values, place)
 
     def read(self, memory: str, types: dict[Type, Any]) -> AnyValue:
-        options = []
+        options, read = (
+            [],
+            self.burst.fix if self.burst else self.variable,
+        )  # a burst reads only places that stay as they are
         for of, sample in types.items():
-            words = [self.variable(field, _at(memory, place, field)) for place, field in enumerate(of.fields, 1)]
+            words = [read(field, _at(memory, place, field)) for place, field in enumerate(of.fields, 1)]
             options.append(Value(of, *words, sample=sample))
             self.most_values = max(self.most_values, 1 + len(words))
             self.holds |= "object" in of.fields
             self.tag(of)
-        return options[0] if len(options) == 1 else Either(self.variable("i64", _at(memory, 0)), (*options,))
+        return options[0] if len(options) == 1 else Either(read("i64", _at(memory, 0)), (*options,))
 
     # Branches
 
@@ -218,10 +244,14 @@ class Code:
         before, had_acted, start = self.environment, self.has_acted, len(self.lines)
         result, has_acted, problem = Slot(self.name("r"), None, False), had_acted, None
         ends: list[Environment] = []
+        burst, changed = self.burst, len(self.stored)
+        known = dict(burst.values) if burst else {}
         for place, (condition, write) in enumerate(options):
             head = f"{'else ' * (place > 0)}{f'if ({condition})' * (place < len(options) - 1)}".strip()
             with self.block(head):
                 self.environment, self.has_acted, start = dict(before), had_acted, len(self.lines)
+                if burst:
+                    burst.values = dict(known)
                 try:
                     if (value := write()) is not None:
                         self.store(result, value)
@@ -233,13 +263,20 @@ class Code:
                     if not is_lenient or had_acted:
                         raise
                     problem, self.lines[start:] = error, []
+                    self.exits += 1
                     self.line(self.exit())
+        self._forget(changed, known)
         if not ends:
             raise problem or Unreachable
         self.environment, self.has_acted = joined(ends), has_acted
         value = self.load(result) if result in self.environment else None
         self.environment.pop(result, None)
         return value
+
+    def _forget(self, changed: int, known: dict[Slot, Value]) -> None:
+        """Where paths meet, a burst knows only what it did before they parted, and none has assigned."""
+        if self.burst:
+            self.burst.values = {slot: x for slot, x in known.items() if slot not in self.stored[changed:]}
 
     def choose(self, condition: str, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
         return self.branches([(condition, then), ("", otherwise)])
@@ -278,7 +315,7 @@ class Code:
     @contextmanager
     def until(self) -> Iterator[Label]:
         """Code that ends at a label, which it may also jump to."""
-        label = self.label()
+        label, changed, known = self.label(), len(self.stored), dict(self.burst.values) if self.burst else {}
         try:
             yield label
             label.arrivals.append(self.environment)
@@ -286,6 +323,8 @@ class Code:
             if not label.arrivals:
                 raise
         self.line(f"{label.name}:;")
+        if label.arrivals[1:] or label.arrivals[0] is not self.environment:
+            self._forget(changed, known)
         self.environment = joined(label.arrivals)
 
     def at_head(self, key: Hashable) -> None:
@@ -301,6 +340,7 @@ class Code:
     def repeat(self, key: Hashable, turn: Callable[[], None], turns: float = 1.0) -> None:
         """A loop that only a jump leaves. Each turn begins with a chance for other threads, and for Ctrl-C."""
         self.at_head(key)
+        self.calls_out += 1
         cost, holds, held = self.name("COST"), self.name("HOLDS"), self.holds
         gain, weight = self.gain, self.weight
         self.holds, self.weight = False, weight * turns
@@ -313,6 +353,31 @@ class Code:
             self.numbers |= {cost: 20 + int((self.gain - gain) / self.weight), holds: self.holds}
             self.holds, self.weight = self.holds or held, weight
         raise Unreachable
+
+    def in_burst(
+        self, key: Hashable, left: str, assigned: Sequence[Slot], turn: Callable[[Burst], bool], cost: float
+    ) -> str:
+        """Up to `left` turns, of which `turn` writes one and says if it can jump out. Gives how many were taken."""
+        burst = self.burst = Burst(self.variable, assigned, self.name("MIRRORS"))
+        self.at_head(key)
+        self.line(f"{burst.count} = least({left}, {_LONGEST_BURST});")
+        start, exits, gain, entered = len(self.lines), self.exits, self.gain, self.environment
+        try:
+            with self.block(f"for ({burst.turn} = 0; {burst.turn} < {burst.count}; {burst.turn}++)"):
+                self.numbers[burst.mirrors] = 1
+                self.environment = dict(entered)
+                with suppress(Unreachable):
+                    self.numbers[burst.mirrors] = turn(burst) or self.exits > exits
+                    self.reach_head(key)
+        finally:
+            self.burst, self.gain, self.environment = None, gain, entered
+        self.lines[start:start] = ["  " * self._depth + line for line in dict.fromkeys(burst.head)]
+        self.line(f"fuel -= {burst.count} * {int(cost)};")
+        for slot in [slot for slot in dict.fromkeys(assigned) if slot in entered]:
+            for of in entered[slot]:
+                with self.block(f"if (!{burst.mirrors} && {slot.name} == {self.tag(of)})"):
+                    self.mirror(slot, of)
+        return burst.count
 
     def pause(self, cost: str, holds: str) -> None:
         self.line(f"if (RARELY((fuel -= {cost}) < 0)) {{ if (!m->pause(m, fuel)) {self.exit()} fuel = FULL_TANK; }}")

@@ -34,6 +34,7 @@ def _address(name: str) -> int:
 
 
 def draw(code: Code, source: Value, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value | None:
+    code.calls_out += 1
     is_legacy = source.type.of is np.random.RandomState
     if not (is_legacy or source.type.of is np.random.Generator) or not _address("bounded_uint64_fill"):
         return None

@@ -44,6 +44,7 @@ def rows(code: Code, shape: Sequence[str], walks: Sequence[Walk], write: Callabl
     """Write the code for one row, given its length and where it starts in each array. Rows that follow on in all the
     arrays are taken as one."""
     size = code.variable("i64", size_of(shape))
+    code.calls_out += 1
     code.line(f"fuel -= {size};")
     code.line(f"if (RARELY({size} >= {LARGE})) m->large += {size};")
     lengths = [code.variable("i64", length) for length in shape]

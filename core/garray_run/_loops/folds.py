@@ -37,6 +37,7 @@ def reduce(code: Code, name: str, array: Value, axis: int | None, otherwise: Oth
     if axis is not None and not -rank <= axis < rank:
         return None
     code.saves(_REDUCTION)
+    code.calls_out += 1
     if axis is not None and rank > 1:
         is_sum = is_float and name in ("sum", "mean")
         return _along(code, name, memory_of(code, array), axis % rank, otherwise) if is_sum else None

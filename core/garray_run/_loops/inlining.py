@@ -168,6 +168,7 @@ class Inliner:
         self.recursions.append(recursion)
         frame.recursions[number := len(self.recursions)] = recursion
 
+        code.calls_out += 1
         code.fail_if("m->calls_left <= 0")
         code.line(f"m->calls_left--, (m->top++)->i = {number};")
         for slot in saved:

@@ -219,8 +219,12 @@ def _power(code: Code, a: Value, b: Value, exponent: Any) -> str:
 
 def _of_integers(code: Code, name: str, operands: Sequence[Value], result: Type) -> Value | None:
     a, b = (cast(code, x, INT).word for x in (operands[0], operands[-1]))
+    if code.burst and (line := code.burst.combined(name, a, b)):
+        return Value(INT, code.burst.along(line, code.variable))
+    if code.burst and name == "mod" and operands[1].literal is MISSING and code.burst.keeps_within(a, b):
+        return Value(INT, a)  # as in `u[(i + 1) % n]`
     if name in ("add", "sub", "mul", "pow"):
-        total = code.value(INT, "0")
+        total = Value(INT, code.variable("i64"))
         test = f"{b} < 0 || power_overflows" if name == "pow" else f"__builtin_{name}_overflow"
         with code.block(""):
             code.line("i64 result;")

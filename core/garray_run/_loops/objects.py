@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garray_run._loops import arrays, boxed
+from garray_run._loops.bursts import Irregular
 from garray_run._loops.code import AnyValue, Code
 from garray_run._loops.knowledge import Slot
 from garray_run._loops.values import (
@@ -63,7 +64,12 @@ def _reach(code: Code, place: Place, owner: str, types: dict[Type, Any]) -> tupl
     if place not in code.tables["places"]:
         code.listed("places", place)
     number = code.tables["places"].index(place)
-    code.fail_if(f"RARELY(slots[{owners.offset} + 1].p != {owner}) && !m->swap(m, {number}, {owner})")
+    if code.burst and code.burst.is_fixed(owner):
+        code.burst.unless(f"slots[{owners.offset} + 1].p != {owner}")
+    elif code.burst:
+        raise Irregular
+    else:
+        code.fail_if(f"RARELY(slots[{owners.offset} + 1].p != {owner}) && !m->swap(m, {number}, {owner})")
     code.saves(_ACCESS)
     code.holds = True
     return slot, owners
@@ -100,6 +106,7 @@ def write(code: Code, place: Place, owner: Value, x: Value) -> None:
     code.known.widen(place, [x.type])
     slot, owners = _reach(code, place, owner.word, _expected(code, place, owner))
     code.act()
+    code.calls_out += 1
     slot.is_assigned = True
     slot.samples.setdefault(x.type, x.sample)
     code.write(f"slots + {slot.offset}", x)
@@ -130,6 +137,7 @@ def new_list(code: Code, items: Sequence[Value]) -> Any:
 def item_at(code: Code, key: Hashable, sequence: Value, at: str) -> AnyValue:
     """Of a list or a long tuple. Numbers are expected to be joined by those that the code puts in any list."""
     place = Place(key, ITSELF)
+    code.calls_out += 1
     types = code.known.expected(place, boxed.some_of(sequence.sample))
     if all(of.kind == NUMBER for of in types):
         types |= {of: MISSING for of in code.known.types.get(_IN_LISTS, ()) if of not in types}
@@ -149,6 +157,7 @@ def _given(code: Code, x: Value) -> None:
     code.write("values", code.identified(kept(code, x)))
     code.known.widen(_IN_LISTS, [x.type] * x.is_a(NUMBER))
     code.saves(_ACCESS)
+    code.calls_out += 1
 
 
 def set_item(code: Code, items: Value, index: Value, x: Value) -> None:

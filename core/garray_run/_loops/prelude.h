@@ -1,5 +1,10 @@
 // Python's and NumPy's arithmetic, where C's differs. It follows `machine.h`.
 
+// Rows are short and seldom aligned, which suits narrower vectors.
+#if defined(__AVX512F__) && !defined(__clang__)
+#pragma GCC target("prefer-vector-width=256")
+#endif
+
 typedef _Bool b8;
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long long u64;
@@ -13,6 +18,7 @@ typedef __PTRDIFF_TYPE__ isize;
 #define FINITE(x) __builtin_isfinite(x)
 #define LEAST (-0x7fffffffffffffffLL - 1)
 #define IS_EXACT(n) ((u64)(n) + (1ULL << 53) <= 1ULL << 54)  // as a double
+#define IS_SHORT(n) ((u64)(n) + (1ULL << 31) <= 1ULL << 32)
 #define ABS(n) ((n) < 0 ? -(n) : (n))
 #define LENGTH(sequence) ((i64)*(isize*)((address)(sequence) + LENGTH_AT))
 #define TYPE_OF(x) (*(object*)((address)(x) + TYPE_AT))
@@ -71,7 +77,12 @@ INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
 INLINE i64 range_length(i64 start, i64 stop, i64 step) {
   if (step > 0) return start < stop ? ((u64)stop - start - 1) / step + 1 : 0;
-  return start > stop ? ((u64)start - stop - 1) / -(u64)step + 1 : 0;
+  return start > stop && step ? ((u64)start - stop - 1) / -(u64)step + 1 : 0;
+}
+
+INLINE i64 turns_within(i64 first, i64 slope, i64 length) {
+  if (first < 0 || first >= length) return 0;
+  return slope > 0 ? (length - 1 - first) / slope + 1 : slope < 0 ? first / -slope + 1 : 1LL << 62;
 }
 
 INLINE i64 slice_bound(i64 at, i64 length, i64 step) {

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from garray_run._loops import arrays, numbers, objects
+from garray_run._loops.bursts import Line
 from garray_run._loops.code import AnyValue, Code
 from garray_run._loops.values import ARRAY, INT, MISSING, OBJECT, RECORD, Parts, Record, Unsupported, Value, type_of
 
@@ -91,7 +92,12 @@ def item_at(code: Code, key: Hashable, x: Value, at: str) -> AnyValue:
     if x.is_a(OBJECT):
         return objects.item_at(code, key, x, at)
     if x.is_a(RECORD, Counted):
-        return code.value(INT, f"{x.words[0]} + (u64){at} * {x.words[1]}")
+        start, step, _ = x.words
+        if code.burst and (line := code.burst.line_of(at)):
+            step = step if x.sample is MISSING or x.sample[1] not in (1, -1) else code.burst.assumed(step, x.sample[1])
+            code.burst.unless(f"!IS_SHORT({step})")
+            return Value(INT, code.burst.along(Line(f"{start} + (u64){line.first} * {step}", step), code.variable))
+        return code.value(INT, f"{start} + (u64){at} * {step}")
     if x.is_a(RECORD, Indices):
         shape = x.words
         indices = [f"(u64){at} / {arrays.size_of(shape[axis + 1 :])} % {length}" for axis, length in enumerate(shape)]

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from garray_run._callees import CONSUMERS
 from garray_run._loops import boxed, lowering, operations, sequences
-from garray_run._loops.code import ANONYMOUS, AnyValue, Code, Expected, NeedsStatement
+from garray_run._loops.bursts import Burst, Irregular, Line
+from garray_run._loops.code import ANONYMOUS, AnyValue, Code, Expected, Label, NeedsStatement
 from garray_run._loops.comprehensions import Consumer
 from garray_run._loops.frames import Chain, Frame, Point, Rest, Turns
 from garray_run._loops.inlining import Inliner
@@ -42,7 +43,7 @@ FINISHED, BROKE, RETURNED = 0, -1, -2
 STATEMENT = 1500
 """The nanoseconds that it costs to have Python run one."""
 _TURNS, _SELDOM = 8, 0.03
-_TURN = 30
+_TURN, _BURST_TRIES, _SHORTEST_BURST = 30, 3, 6
 _CONSTRUCTS = {
     ast.JoinedStr: "an f-string", ast.Lambda: "a lambda", ast.Dict: "a new dict", ast.Set: "a set", ast.Try: "`try`",
     ast.With: "`with`", ast.FunctionDef: "`def`", ast.Import: "`import`", ast.ImportFrom: "`import`", ast.Match: "`match`",
@@ -175,6 +176,9 @@ class Translator(Walker[AnyValue]):
     def _in_python(self, node: ast.stmt, why: str) -> None:
         code, frame, variables = self.code, self.frame, self.variables
         escapes = escapes_of(node)
+        code.calls_out += 1
+        if code.burst:
+            raise Irregular
         stored = [*stored_names([node]), *[RESULT] * (ast.Return in escapes)]
         given = [
             name
@@ -231,35 +235,74 @@ class Translator(Walker[AnyValue]):
             self.turns(node, Turns(node, frame.chain), broken)
             self.block(node.orelse)
 
-    def turns(self, node: ast.For | ast.While, chain: Chain, broken: Any) -> None:
+    def turns(self, node: ast.For | ast.While, chain: Chain, broken: Label) -> None:
         """`chain` is what follows a turn. It is None for the loop that is compiled, whose own form goes on with it."""
-        code, frame, then = self.code, self.frame, self.frame.chain
-        sequence, position = state_of(node)
+        code, key = self.code, (self.frame.key, node)
         if isinstance(node, ast.For):
-            code.store(self.variables.local(position), literal(0))
+            code.store(self.variables.local(state_of(node)[1]), literal(0))
+        tries = code.variable("i64", str(_BURST_TRIES))
 
         def turn() -> None:
-            code.saves(_TURN)
+            before = code.calls_out, len(code.stored), code.gain
             if isinstance(node, ast.For):
-                at: Any = self.read(position)
-                length = code.cases(lambda x: Value(INT, sequences.length_of(x)), self.read(sequence))
-                code.jump_if(f"{at.word} >= {length.word}", done)
-                self.assign(
-                    node.target, code.cases(lambda x: sequences.item_at(code, node, x, at.word), self.read(sequence))
+                code.jump_if(f"{self._turns_left(node)} <= 0", done)
+            self._turn(node, chain, broken)
+            if isinstance(node, ast.For) and code.calls_out == before[0] and (key, "irregular") not in self.known.flags:
+                assigned, cost = code.stored[before[1] :], (code.gain - before[2]) / code.weight
+                left = code.variable("i64", self._turns_left(node))
+                burst = functools.partial(self._burst, node, chain, broken, left, assigned, cost)
+                code.choose(
+                    f"{tries} && {left} >= {_SHORTEST_BURST}",
+                    lambda: code.line(f"{tries} -= !{burst()};"),
+                    lambda: None,
                 )
-                code.store(self.variables.local(position), code.value(INT, f"{at.word} + 1"))
-            with code.until() as again:
-                frame.loops.append((again, broken))
-                try:
-                    frame.chain = chain
-                    self.block(node.body)
-                finally:
-                    frame.chain = then
-                    frame.loops.pop()
 
         self._mark(None, node, chain)
         with code.until() as done:
-            code.repeat((frame.key, node), turn, _TURNS)
+            code.repeat(key, turn, _TURNS)
+
+    def _turns_left(self, node: ast.For) -> str:
+        sequence, position = map(self.read, state_of(node))
+        return f"{self.code.cases(lambda x: Value(INT, sequences.length_of(x)), sequence).word} - {position.word}"  # type: ignore[union-attr]
+
+    def _turn(self, node: ast.For | ast.While, chain: Chain, broken: Label) -> None:
+        code, frame, then = self.code, self.frame, self.frame.chain
+        code.saves(_TURN)
+        if isinstance(node, ast.For):
+            self._mark(None, node, chain)
+            sequence, position = state_of(node)
+            at: Any = self.read(position)
+            self.assign(
+                node.target, code.cases(lambda x: sequences.item_at(code, node, x, at.word), self.read(sequence))
+            )
+            code.store(self.variables.local(position), code.value(INT, f"{at.word} + 1"))
+        with code.until() as again:
+            frame.loops.append((again, broken))
+            try:
+                frame.chain = chain
+                self.block(node.body)
+            finally:
+                frame.chain = then
+                frame.loops.pop()
+
+    def _burst(
+        self, node: ast.For, chain: Chain, broken: Label, left: str, assigned: Sequence[Slot], cost: float
+    ) -> str:
+        """It follows a turn that has been taken with all its checks, which has also settled the types."""
+        code, key, position = self.code, (self.frame.key, node), self.variables.local(state_of(node)[1])
+        first, ways_out = code.copied(code.load(position)), (broken, self.frame.end)
+
+        def turn(burst: Burst) -> bool:
+            jumps = [len(label.arrivals) for label in ways_out]
+            burst.values[position] = Value(INT, burst.along(Line(first.word, "1"), code.variable))
+            self._turn(node, chain, broken)
+            return jumps != [len(label.arrivals) for label in ways_out]
+
+        try:
+            return code.in_burst((key, "burst"), left, assigned, turn, cost)
+        except Irregular:
+            self.known.flag((key, "irregular"))
+            return "0"
 
     def leave(self, node: ast.Break | ast.Continue | ast.Return, value: AnyValue | None) -> None:
         if isinstance(node, ast.Return):
