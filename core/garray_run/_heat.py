@@ -23,7 +23,7 @@ from garray_run._dispatch import Thread, current, note_loop
 from garray_run._native import references_to
 
 COLD, BEGUN, READY, REFUSED = range(4)
-_NOTICEABLE, _WORTH_BEGINNING = 3e6, 150e6
+_NOTICEABLE, _WORTH_BEGINNING = 3e6, 100e6
 """What it must have cost before it is looked at; and before it is compiled, with what it is known to have left."""
 _ENTERING, _A_CALL = 3000.0, 1500.0
 """What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""
