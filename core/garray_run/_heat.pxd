@@ -4,7 +4,7 @@ from garray_run._conditions cimport filters, is_traced, recorder
 from garray_run._dispatch cimport Thread
 from garray_run._native cimport references_to
 
-cdef double _NOTICEABLE, _WORTH_BEGINNING, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
+cdef double _NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING, _POSTPONED, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
 cdef int _PATIENCE, _ANCESTORS
 
 @cython.final
@@ -21,7 +21,7 @@ cdef class Heat:
     cdef readonly int state
     cdef public double own, own_large, past, large, credit, turn_cost, entry_cost, past_at_entry, times_left
     cdef public long long entries, trial
-    cdef double _due
+    cdef double _due, _least
 
     cpdef flush(self)
 

@@ -3,13 +3,14 @@
 
 Counts decide, and never the clock: the hooks reckon the nanoseconds that Python takes for each operation. The compiler
 runs in the background from when the loop has cost about what compiling will, and the loop waits for it only if it has
-more than that still to do. This is the hot path, and is compiled.
+far more than that still to do. This is the hot path, and is compiled.
 """
 
 from __future__ import annotations
 
 import importlib
 import itertools
+import math
 import sys
 import warnings
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ from garray_run._native import references_to
 COLD, BEGUN, READY, REFUSED = range(4)
 _NOTICEABLE, _WORTH_BEGINNING = 3e6, 100e6
 """What it must have cost before it is looked at; and before it is compiled, with what it is known to have left."""
+_WORTH_WAITING, _POSTPONED = 2.5, 4.0
+"""It waits for the compiler if it has so many times as much left to do. If it is too long, it must grow so much."""
 _ENTERING, _A_CALL = 3000.0, 1500.0
 """What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""
 _STRETCH = 10e6
@@ -62,7 +65,7 @@ class Heat:
         """While a loop runs hooked: the turns that it has left for each that it has done."""
         self.trial = 0
         """The number of the last time that it, or something around it, was hooked again after a rest."""
-        self.entries, self._due = 0, _NOTICEABLE
+        self.entries, self._due, self._least = 0, _NOTICEABLE, _WORTH_BEGINNING
 
     def flush(self) -> None:
         if self.own:
@@ -109,42 +112,43 @@ class Heat:
         elif self.state == BEGUN:
             is_due = self.past >= self._due
         else:
-            is_due = self.past >= _NOTICEABLE * patience and self.past + ahead >= _WORTH_BEGINNING
+            is_due = self.past >= _NOTICEABLE * patience and self.past + ahead >= self._least
             self._due = self.past + _NOTICEABLE / 4
         if self.state == COLD and is_due and self.is_promising():
-            self._step(iterator)
+            self._step(iterator, math.inf if _policy.is_eager else self.past + ahead)
             is_due = _policy.is_eager
-        if self.state == BEGUN and (is_due or ahead >= self.unit.cost):
-            self._step(iterator)
+        if self.state == BEGUN and (is_due or ahead >= _WORTH_WAITING * self.unit.cost):
+            self._step(iterator, 0)
 
-    def _step(self, iterator: Any) -> None:
+    def _step(self, iterator: Any, worth: float) -> None:
         """To the next state. Other threads meanwhile take it to be refused."""
-        frame, state, self.state = users_frame(), self.state, REFUSED
-        why = None if is_unwatched() else _conditions.why_watched()
+        state, self.state = self.state, REFUSED
+        if not is_unwatched():
+            return self.refuse(str(_conditions.why_watched()))
         try:
             with importing():
-                why = why or self._stepped(frame, state, iterator)
+                return self._advance(state, iterator, worth)
         except Exception as error:  # a fault of garray's, or an install with no compiled modules
             if _policy.is_eager:
                 raise
-            why = f"that failed with {error!r}"
-        if why is not None:
-            self.refuse(why)
-        else:
-            self.state, self._due = state + 1, self.past + self.unit.cost
-            self._note("is compiled" if self.state == READY else "was being compiled")
+            return self.refuse(f"that failed with {error!r}")
 
-    def _stepped(self, frame: Any, state: int, iterator: Any) -> str | None:
-        units = importlib.import_module("garray_run._loops.unit")
+    def _advance(self, state: int, iterator: Any, worth: float) -> None:
+        frame, units = users_frame(), importlib.import_module("garray_run._loops.unit")
         try:
             if state == BEGUN:
                 self.unit.finish()
             else:
                 self.unit = self.unit or units.unit_for(self.origin, self.loop, frame)
-                self.unit.begin(frame, iterator)
+                self.unit.begin(frame, iterator, worth)
         except units.Refusal as refusal:
-            return str(refusal)
-        return None
+            self.refuse(str(refusal))
+        except units.Postponement:
+            self.state, self._least = COLD, _POSTPONED * worth
+            self._note("is not compiled, since that would take longer than it does")
+        else:
+            self.state, self._due = state + 1, self.past + self.unit.cost
+            self._note("is compiled" if self.state == READY else "was being compiled")
 
     def refuse(self, why: str) -> None:
         self.state, self.unit = REFUSED, None
@@ -164,7 +168,7 @@ class Heat:
 
     def after_handing_back(self) -> None:
         if self.state == READY and self.unit.program is None:  # it has learned enough to be made again
-            self.state, self._due, self.past = COLD, 0, max(self.past, _WORTH_BEGINNING)
+            self.state, self._due, self.past = COLD, 0, max(self.past, self._least)
 
     def call(self, namespace: Any, inputs: tuple[Any, ...]) -> Any:
         """Run a function that is ready. Gives its result, or `DECLINED`."""

@@ -74,6 +74,7 @@ class Code:
         self.stored: list[Slot] = []
         self.exits = self.calls_out = 0
         """How many places hand back so far; and how many have a loop or a call, beside which a check costs little."""
+        self._names: dict[tuple[Slot, Type], list[str]] = {}
         self._depth, self._count = 1, itertools.count()
 
     # Lines
@@ -149,9 +150,11 @@ class Code:
         return self.environment.get(slot, slot.initial)
 
     def _words(self, slot: Slot, of: Type) -> list[str]:
-        slot.size = max(slot.size, 1 + len(of.fields))
-        names = [f"{slot.name}_{self.tag(of)}_{place}" for place in range(len(of.fields))]
-        self.variables |= zip((slot.name, *names), ("i64", *of.fields))
+        names = self._names.get((slot, of))
+        if names is None:
+            slot.size, tag = max(slot.size, 1 + len(of.fields)), self.tag(of)
+            names = self._names[slot, of] = [f"{slot.name}_{tag}_{place}" for place in range(len(of.fields))]
+            self.variables |= zip((slot.name, *names), ("i64", *of.fields))
         return names
 
     def load(self, slot: Slot) -> AnyValue:
@@ -168,8 +171,8 @@ class Code:
         if any(word.startswith(f"{slot.name}_") for word in value.words):  # as in `a = a.T`
             value = self.copied(value)
         names, is_new = self._words(slot, value.type), always_tags or self.environment.get(slot) != (value.type,)
-        for name, word in [*zip(names, value.words), *[(slot.name, str(self.tag(value.type)))] * is_new]:
-            self.line(f"{name} = {word};")
+        pairs = [*zip(names, value.words), *[(slot.name, str(self.tag(value.type)))] * is_new]
+        self.line(" ".join(f"{name} = {word};" for name, word in pairs))
         self.mirror(slot, value.type, is_new)
         self.stored.append(slot)
         if self.burst and self.burst.is_fixed(slot.name):
@@ -191,10 +194,12 @@ class Code:
     def refresh(self, slot: Slot, types: Types) -> None:
         """The machine has written a variable's memory."""
         self.environment[slot], mirror = types, f"slots + {slot.offset}"
+        if slot.is_input and not (slot.is_read or slot.is_assigned):  # its types stay the initial ones
+            return
         for of in types:
-            for place, (name, field) in enumerate(zip(self._words(slot, of), of.fields), 1):
-                self.line(f"{name} = {_at(mirror, place, field)};")
-        self.line(f"{slot.name} = {_at(mirror, 0)};")
+            words = enumerate(zip(self._words(slot, of), of.fields), 1)
+            self.line(" ".join(f"{name} = {_at(mirror, place, field)};" for place, (name, field) in words))
+        self.line(f"{slot.name} = {_at(mirror, 0)};" * (len(types) > 1 or slot.namespace is None or slot.is_assigned))
 
     def copied(self, value: Any) -> Any:
         """Safe from later writes to the variable that it was read from."""

@@ -51,11 +51,17 @@ def _obstacle(node: ast.FunctionDef | ast.Lambda, has_cells: bool) -> str | None
     )
 
 
+@functools.lru_cache(maxsize=256)
+def _names(node: ast.FunctionDef | ast.Lambda) -> tuple[list[str], list[str]]:
+    """Its locals, and those of them that its body assigns."""
+    return locals_of(node), stored_names(body_of(node))
+
+
 def scope_of(code: CodeType, namespace: dict[str, Any], node: ast.FunctionDef | ast.Lambda) -> Scope:
     """Raises if the function cannot be inlined."""
     if found := _obstacle(node, bool(code.co_cellvars)):
         raise Unsupported(f"{found} in {code.co_name}")
-    return Scope(code, namespace, locals_of(node), code.co_freevars)
+    return Scope(code, namespace, _names(node)[0], code.co_freevars)
 
 
 class Inliner:
@@ -129,7 +135,7 @@ class Inliner:
         """The frame is the one in hand."""
         code, variables, body = self._code, self._variables, body_of(node)
         if frame.is_pure:
-            assigned = stored_names(body)
+            assigned = _names(node)[1]
             frame.fixed = {name: x for name, x in given.items() if name not in assigned}
         self._begin(frame, given)
         frame.start, frame.result = code.name("start"), code.known.slot((frame.key, "result"), False)

@@ -16,6 +16,14 @@ def united(*groups: Iterable[Type]) -> Types:
     return tuple({one: None for group in groups for one in group})
 
 
+class Refusal(Exception):
+    """It is not to be compiled. Its argument says why."""
+
+
+class Postponement(Exception):
+    """It is too much code for the time that it is known to take."""
+
+
 class Lessons:
     """These outlast a translation. They hold none of the program's data."""
 
@@ -42,6 +50,8 @@ class Slot:
         self.initial: Types = (UNBOUND,)
         self.is_input = self.is_assigned = False
         """Whether it has a value from Python at the start; and whether compiled code then gives it another."""
+        self.is_read = False
+        """By compiled code. If not, its type does not matter."""
         self.namespace: dict[str, Any] | None = None
         """Of a global."""
         self.samples: dict[Type, Any] = {}
@@ -54,9 +64,9 @@ Environment = dict[Slot, Types]
 class Knowledge:
     """What a pass over the code finds that the code before it needed. Passes repeat until one learns nothing."""
 
-    def __init__(self, lessons: Lessons, samples: dict[Hashable, Any]) -> None:
+    def __init__(self, lessons: Lessons, samples: dict[Hashable, Any], most_lines: float) -> None:
         """`samples` are the objects that the latest lessons were drawn from."""
-        self.lessons, self._samples = lessons, samples
+        self.lessons, self._samples, self.most_lines = lessons, samples, most_lines
         self.has_grown = False
         self.slots: dict[Hashable, Slot] = {}
         self.heads: dict[Hashable, Environment] = {}
@@ -78,6 +88,10 @@ class Knowledge:
     def flag(self, key: Hashable) -> None:
         self.has_grown |= key not in self.flags
         self.flags.add(key)
+
+    def note(self, slot: Slot, use: str) -> None:
+        self.has_grown |= not getattr(slot, use)
+        setattr(slot, use, True)
 
     def expected(self, key: Hashable, samples: Iterable[Any]) -> dict[Type, Any]:
         """The types to expect of a value that only running gives, each with its sample."""

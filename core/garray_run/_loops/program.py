@@ -18,7 +18,7 @@ from garray_run._heat import is_unwatched
 from garray_run._loops import lowering, machine
 from garray_run._loops.code import Code, Expected, Unreachable
 from garray_run._loops.frames import Frame, Point, Scope, cell_variable
-from garray_run._loops.knowledge import Knowledge, Slot
+from garray_run._loops.knowledge import Knowledge, Refusal, Slot
 from garray_run._loops.resuming import Part
 from garray_run._loops.translator import BROKE, FINISHED, RETURNED, InPython, Translator
 from garray_run._loops.values import ANY, Type, parts_of
@@ -27,10 +27,6 @@ from garray_run._values import has_inert_attribute, largest, takes_attribute_ine
 
 _MOST_PASSES, _MOST_CALLS, _SPARE_FRAMES = 24, 4000, 40
 _INERT_PACKAGES = frozenset(("numpy", "scipy", "random", "garray_run"))
-
-
-class Refusal(Exception):
-    """It is not to be compiled. Its argument says why."""
 
 
 class Translation:
@@ -49,7 +45,11 @@ class Translation:
         else:
             raise Refusal("its types do not settle")
         self.statements: list[InPython] = self.code.tables["statements"]
-        sizes = {slot: max(2, slot.size) for slot in known.slots.values() if slot.is_mirrored}
+        sizes = {
+            slot: max(2, slot.size, *[1 + len(of.fields) for of in slot.initial])
+            for slot in known.slots.values()
+            if slot.is_mirrored
+        }
         self._sizes, self.offsets = sizes, dict(zip(sizes, itertools.accumulate(sizes.values(), initial=0)))
         self._inputs = [self.frame.variables[name] for name in inputs]
         self.parts: dict[Hashable, Part] = {}
@@ -65,6 +65,7 @@ class Translation:
         for name, sample in inputs.items():
             if not variables.local(name).is_input:
                 variables.from_python(variables.local(name), sample)
+                variables.local(name).is_read = not isinstance(node, ast.For | ast.While)
         for name, types in seeds.items():
             is_global = name not in frame.scope.locals
             variables.admit(
@@ -78,7 +79,6 @@ class Translation:
                 self._loop(node, given)
             else:
                 arguments = {name: code.copied(code.load(variables.local(name))) for name in inputs}
-                variables.used.update(frame.variables.values())
                 self._return(translator.inliner.run(frame, node, arguments))
         except Unreachable:
             pass
@@ -139,12 +139,12 @@ class Translation:
             return machine.Guard(expected.key, layouts, takes_anything or ANY in expected.types)
 
         def guard_of(slot: Slot, expected: Expected | None = None) -> machine.Guard:
-            return guard(expected or Expected(slot.key, slot.initial), slot.is_input and slot not in variables.used)
+            return guard(expected or Expected(slot.key, slot.initial), slot.is_input and not slot.is_read)
 
         def variable(slot: Slot, expected: Expected | None = None, *more: Any) -> machine.Variable:
             return machine.Variable(offsets[slot], slot.key[1], guard_of(slot, expected), slot.is_assigned, *more)  # type: ignore[index]
 
-        shared: list[Any] = [slot for slot in variables.globals() if slot in variables.used or slot.is_assigned]
+        shared: list[Any] = [slot for slot in variables.globals() if slot.is_read or slot.is_assigned]
         program.inputs = [*map(variable, self._inputs)]
         program.globals = [variable(slot, None, slot.namespace, builtins_of(slot.namespace)) for slot in shared]
         program.lessons = code.tables["lessons"]

@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from types import MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 from garray_run._callees import CONSUMERS
+from garray_run._heat import policy
 from garray_run._loops import boxed, lowering, operations, sequences
 from garray_run._loops.bursts import Burst, Irregular, Line
 from garray_run._loops.code import ANONYMOUS, AnyValue, Code, Expected, Label, NeedsStatement
 from garray_run._loops.comprehensions import Consumer
 from garray_run._loops.frames import Chain, Frame, Point, Rest, Turns
 from garray_run._loops.inlining import Inliner
-from garray_run._loops.knowledge import Slot, united
+from garray_run._loops.knowledge import Postponement, Refusal, Slot, united
 from garray_run._loops.library import Library
 from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, RESULT, RETURN, TEST, Exhausted, state_of
 from garray_run._loops.values import (
@@ -36,6 +37,7 @@ from garray_run._loops.values import (
 )
 from garray_run._loops.variables import Variables
 from garray_run._loops.walker import Walker
+from garray_run._ownership import is_users
 from garray_run._syntax import escapes_of, names_in, stored_names
 
 FINISHED, BROKE, RETURNED = 0, -1, -2
@@ -88,10 +90,13 @@ class Translator(Walker[AnyValue]):
         """From here on, failing hands back to this point."""
         point = self.inliner.point = Point(self.frame, chain, statement, place, [])
 
-        @functools.cache
+        number = 0
+
         def leave() -> str:
-            self.points.append(point)
-            return f"return {len(self.points)};"
+            nonlocal number
+            self.points += [point] * (not number)
+            number = number or len(self.points)
+            return f"return {number};"
 
         self.code.exit, self.code.has_acted, self.code.node = leave, False, place
 
@@ -106,6 +111,8 @@ class Translator(Walker[AnyValue]):
 
     def statement(self, node: ast.stmt) -> None:
         code, lowered = self.code, self.lessons.lowered
+        if len(code.lines) > self.known.most_lines:
+            raise Postponement
         if node not in lowered and (simpler := lowering.simplified(node, self.variables.is_plain)):
             lowered[node] = simpler
         if node in lowered:
@@ -115,14 +122,13 @@ class Translator(Walker[AnyValue]):
         before = (
             len(code.lines),
             dict(code.environment),
-            set(self.variables.used),
             code.gain,
             len(code.tables["statements"]),
         )
         try:
             return self._compiled(node)
         except (NeedsStatement, Unsupported) as error:
-            lines, code.environment, self.variables.used, code.gain, statements = before
+            lines, code.environment, code.gain, statements = before
             del code.lines[lines:], code.tables["statements"][statements:]
             why = self._lower(node, error)
         return self._in_python(node, why) if why else self.statement(node)
@@ -175,6 +181,8 @@ class Translator(Walker[AnyValue]):
 
     def _in_python(self, node: ast.stmt, why: str) -> None:
         code, frame, variables = self.code, self.frame, self.variables
+        if self._is_certain and not policy.is_eager and _may_hide_loops(node, frame.scope.namespace):
+            raise Refusal(f"line {node.lineno} has {why}")
         escapes = escapes_of(node)
         code.calls_out += 1
         if code.burst:
@@ -189,7 +197,7 @@ class Translator(Walker[AnyValue]):
         for name in set(given).intersection(stored):
             slot = variables.local(name)
             slot.samples |= self.known.expected(slot.key, [*slot.samples.values(), *[True] * name.startswith(TEST)])
-            slot.is_assigned = True
+            self.known.note(slot, "is_assigned")
             kept = () if type(node) is ast.Assign else types[slot]
             types[slot] = (BOOL,) if name.startswith(TEST) else united(slot.samples, kept, [ANY])
         for name, slot in [pair for one in variables.frames for pair in one.variables.items()]:
@@ -430,3 +438,10 @@ class Translator(Walker[AnyValue]):
             return code.cases(builtin, callee, *args, *keywords.values())
 
         return code.cases(of_one, function)
+
+
+def _may_hide_loops(node: ast.stmt, namespace: dict[str, Any]) -> bool:
+    """Whether Python would run loops of the user's there, which could be compiled if what is around them were not."""
+    named = [namespace.get(name) for name in names_in([node])]
+    has_loop = any(isinstance(inner, ast.For | ast.While) for inner in ast.walk(node))
+    return has_loop or any(is_users(x.__globals__) for x in named if type(x) is FunctionType)

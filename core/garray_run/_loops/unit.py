@@ -15,18 +15,19 @@ from garray_run._heat import BROKEN, DECLINED, ENDED, Stint, policy
 from garray_run._loops import lowering, machine, sequences
 from garray_run._loops.frames import Point, Scope, cell_variable, obstacle
 from garray_run._loops.inlining import scope_of
-from garray_run._loops.knowledge import Knowledge, Lessons, united
+from garray_run._loops.knowledge import Knowledge, Lessons, Postponement, Refusal, united
 from garray_run._loops.lowering import BREAK, ITEM, Exhausted, Outcome, state_of
-from garray_run._loops.program import Refusal, Translation
+from garray_run._loops.program import Translation
 from garray_run._loops.resuming import resumed
 from garray_run._loops.translator import BROKE, FINISHED, RETURNED
 from garray_run._loops.values import MISSING, NUMBER, Unsupported, type_of
-from garray_run._ownership import is_users
 from garray_run._sources import sources
 from garray_run._syntax import cells_of, copied, locals_of, names_in, stored_names
 from garray_run._values import FOREIGN, walked_by
 
-_STARTING, _A_LINE = 60e6, 0.12e6
+__all__ = ["Postponement", "Refusal", "unit_for"]
+
+_STARTING, _A_LINE = 50e6, 0.3e6
 """The nanoseconds that the C compiler takes."""
 _HANDING_BACK = 20_000
 _MOST_TRANSLATIONS = 5
@@ -35,7 +36,7 @@ _LIFTED, _INERT, _FOREIGN = range(3)
 
 
 class Unit:
-    """`begin` and `finish` raise `Refusal` if it is not to run compiled."""
+    """`begin` and `finish` raise `Refusal` if it is not to run compiled. `begin` may raise `Postponement`."""
 
     def __init__(self, scope: Scope, node: Any) -> None:
         self.scope, self.namespace, self.node = scope, scope.namespace, node
@@ -48,26 +49,29 @@ class Unit:
         self.cost = 0.0
         """About the nanoseconds that compiling takes."""
 
-    def _translate(self, node: Any, inputs: dict[str, Any], seeds: dict[str, Any]) -> None:
-        """Begin to compile it."""
-        self._translations, self.program = self._translations + 1, None
-        if self._translations > _MOST_TRANSLATIONS or self._is_losing:
+    def _translate(self, node: Any, inputs: dict[str, Any], seeds: dict[str, Any], worth: float) -> None:
+        """Begin to compile it, unless that would take much more than the nanoseconds that it is `worth`."""
+        if self._translations >= _MOST_TRANSLATIONS or self._is_losing:
             raise Refusal("Python runs most of its statements" if self._is_losing else "its types keep changing")
         try:
-            translation = Translation(self.scope, node, inputs, Knowledge(self._lessons, self._samples), seeds)
+            translation = Translation(
+                self.scope,
+                node,
+                inputs,
+                Knowledge(self._lessons, self._samples, (1.5 * worth - _STARTING) / _A_LINE),
+                seeds,
+            )
         except Unsupported as error:
             raise Refusal(f"it has {error}") from None
         finally:
             self._samples.clear()
         certain = [one for one in translation.statements if one.is_certain]
-        hiding = [one for one in certain if _may_hide_loops(one.node, one.frame.scope)]
-        for one in (
-            [] if policy.is_eager else hiding or (certain or translation.statements) * (translation.code.gain <= 0)
-        ):
+        for one in (certain or translation.statements) * (translation.code.gain <= 0 and not policy.is_eager):
             raise Refusal(f"line {one.node.lineno} has {one.why}")
         self._translation, self._build = translation, garray_cc.Build(translation.source, policy.optimises)
         self.cost, self._lost = _STARTING + _A_LINE * len(translation.code.lines), 0.0
         self._failures.clear()
+        self._translations += 1
 
     def finish(self) -> None:
         """Wait for the compiler."""
@@ -98,7 +102,7 @@ class Unit:
             key, x = run.missed
             lessons.types[key] = united(lessons.types.get(key, ()), [type_of(x)])
             is_news = True
-        if self._lost < self.cost / 4 and not policy.is_eager:
+        if self._lost < self.cost / 2 and not policy.is_eager:
             return
         if is_news:
             self._samples[key] = x
@@ -119,13 +123,6 @@ class Unit:
             self._lessons.in_python.add(point.statement)  # type: ignore[arg-type]
 
 
-def _may_hide_loops(node: ast.stmt, scope: Scope) -> bool:
-    """Whether Python would run loops of the user's there, which could be compiled if this were not."""
-    named = [scope.namespace.get(name) for name in names_in([node])]
-    has_loop = any(isinstance(inner, ast.For | ast.While) for inner in ast.walk(node))
-    return has_loop or any(is_users(x.__globals__) for x in named if type(x) is type(_may_hide_loops))
-
-
 class Function(Unit):
     def __init__(self, code: Any, namespace: dict[str, Any], node: ast.FunctionDef | ast.Lambda) -> None:
         if node.args.vararg or node.args.kwarg:
@@ -136,10 +133,12 @@ class Function(Unit):
             raise Refusal(f"it has {error}") from None
         self._parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
-    def begin(self, frame: FrameType, iterator: None = None) -> None:
+    def begin(self, frame: FrameType, iterator: None, worth: float) -> None:
         seen = variables_of(frame, [*self._parameters, *self.scope.cells])
         inputs = {name: seen[name] for name in self._parameters}
-        self._translate(self.node, inputs | {cell_variable(name): _cell(seen[name]) for name in self.scope.cells}, {})
+        self._translate(
+            self.node, inputs | {cell_variable(name): _cell(seen[name]) for name in self.scope.cells}, {}, worth
+        )
 
     def handed_back(self, run: machine.Run, cost: float) -> tuple[Any, Sequence[Any]]:
         """A function that finishes the call, with its arguments; or None if it has not begun."""
@@ -167,7 +166,7 @@ class Loop(Unit):
         )
         self._mode, self._loops = _LIFTED, dict[int, Any]()
 
-    def begin(self, frame: FrameType, iterator: Iterator[Any] | None) -> None:
+    def begin(self, frame: FrameType, iterator: Iterator[Any], worth: float) -> None:
         node, scope = copied(self.node, orelse=[]), self.scope
         if not frame.f_code.co_flags & inspect.CO_OPTIMIZED and frame.f_globals is not frame.f_locals:
             raise Refusal("it runs with variables of its own")
@@ -194,7 +193,7 @@ class Loop(Unit):
             for name, types in self._starts.items()
             if name not in scope.cells and type_of(values.get(name)).kind == NUMBER
         }
-        self._translate(self._loops[self._mode], inputs, seeds)
+        self._translate(self._loops[self._mode], inputs, seeds, worth)
 
     def run(self, frame: FrameType, cells: Sequence[CellType], stint: Stint, variables: dict[str, Any]) -> Any:
         """Take turns until the loop ends, or Python has had to finish one. Gives a `Stint.outcome`."""

@@ -43,18 +43,21 @@ class Unsupported(Exception):
 
 
 class Type:
-    __slots__ = "_hash", "_key", "fields", "kind", "of", "parts", "rank"
+    __slots__ = "_hash", "_key", "dtype", "fields", "is_python", "kind", "letter", "of", "parts", "rank"
 
     def __init__(self, kind: int, of: Any = None, rank: int = 0, parts: tuple[Type, ...] = ()) -> None:
         self.kind, self.of, self.rank, self.parts = kind, of, rank, parts
         self._key = kind, (*map(id, of),) if kind == FUNCTION else id(of), rank, parts
         self._hash = hash(self._key)
+        self.dtype: Any = np.dtype(of) if kind in (NUMBER, ARRAY) else None
+        self.letter = " " if self.dtype is None else self.dtype.kind
+        self.is_python = kind == NUMBER and of in PYTHON
         self.fields = self._fields()
         """The C types of its words."""
 
     def _fields(self) -> tuple[str, ...]:
         if self.kind == NUMBER:
-            dtype = np.dtype(self.of)
+            dtype = self.dtype
             return (f"f{4 * dtype.itemsize}",) * 2 if dtype.kind == "c" else (f"{dtype.kind}{8 * dtype.itemsize}",)
         if self.kind == ARRAY:
             return "object", "object", "address", "b8", *["i64"] * (2 * self.rank)
@@ -76,19 +79,6 @@ class Type:
 
     def __hash__(self) -> int:
         return self._hash
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.of)
-
-    @property
-    def letter(self) -> str:
-        """The kind of dtype of a number or an array; otherwise a space."""
-        return self.dtype.kind if self.kind in (NUMBER, ARRAY) else " "
-
-    @property
-    def is_python(self) -> bool:
-        return self.kind == NUMBER and self.of in PYTHON
 
     def __str__(self) -> str:
         if self.kind == KNOWN:

@@ -32,8 +32,6 @@ def builtins_of(namespace: dict[str, Any]) -> dict[str, Any]:
 class Variables:
     def __init__(self, code: Code, frame: Frame) -> None:
         self.code, self.frames = code, [frame]
-        self.used: set[Slot] = set()
-        """Those that compiled code reads. The types of the others do not matter."""
 
     @property
     def frame(self) -> Frame:
@@ -100,7 +98,8 @@ class Variables:
             raise Unsupported(f"{'a value' if name.startswith('.') else f'`{name}`'}, whose type is not known")
         if not good:
             code.fail()
-        self.used.add(slot)
+        if slot.is_input:
+            code.known.note(slot, "is_read")
         for option in code.load(slot).options if good != types else ():  # type: ignore[union-attr]
             if option.type in (ANY, UNBOUND):
                 lesson = code.listed("lessons", slot.key)
@@ -121,7 +120,7 @@ class Variables:
         if type(slot.key) is Global and code.inlined:
             raise NeedsStatement(code.inlined)
         if slot.is_input:  # whatever it holds at the start may never be read
-            slot.is_assigned = True
+            code.known.note(slot, "is_assigned")
             self.admit(slot, [ANY])
         code.cases(lambda x: code.store(slot, objects.kept(code, x)), value)
 
