@@ -146,9 +146,9 @@ _TABLES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("isinstance/2 type/1 id/1 callable/1", {"kind": KEEPS}),
         ("len/1 enumerate/2 zip/9 reversed/1 map/2", {"kind": LOOKS}),
         ("abs/1", {"cost": CHEAP, "engine": FUSES}),
-        ("float/1 int/1 bool/1 complex/2 min/9 max/9 sum/2 any/1 all/1 round/2 divmod/2 range/3 slice/3 "
+        ("float/1 int/1 bool/1 complex/2 min/9 max/9 sum/2 any/1 all/1 round/2 pow/3 divmod/2 range/3 slice/3 "
          "list/1 tuple/1", {}),
-        ("str/1 repr/1 format/2", {"kind": SCALARS}),
+        ("str/1 repr/1 format/2 ord/1 chr/1", {"kind": SCALARS}),
         ("print/99", {"kind": PRINTS}),
     ],
     "list": [("append/2", {"kind": KEEPS}), ("pop/2 copy/1 reverse/1 clear/1 extend/2", {"kind": LOOKS})],
@@ -246,7 +246,7 @@ def _identified(function: Any) -> Callee | None:
     if type(function) is FunctionType:
         package = str(function.__globals__.get("__name__")).partition(".")[0]
     elif (type(function) is type and function.__module__ == "numpy" and issubclass(function, numpy.number)) or (
-        type(function) is BuiltinFunctionType and function.__module__ == "math"
+        type(function) is BuiltinFunctionType and function.__module__ in ("math", "cmath")
     ):
         return CONVERSION
     else:

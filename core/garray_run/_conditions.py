@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from types import CodeType
 from typing import Any
 
-_SIGNALS = [
+SIGNALS = [
     getattr(_signal, f"SIG{name}")
     for name in ("INT", "TERM", "ALRM", "HUP", "USR1", "USR2", "QUIT", "VTALRM", "PROF", "CHLD", "WINCH", "BREAK")
     if hasattr(_signal, f"SIG{name}")
@@ -118,7 +118,7 @@ def can_be_interrupted() -> bool:
     """Whether code that is not rewritten could run between any two statements: a thread, a handler or a finalizer."""
     if has_hidden_callers:
         return True
-    for number in _SIGNALS:
+    for number in SIGNALS:
         handler = _signal.getsignal(number)
         if callable(handler) and handler is not _signal.default_int_handler:
             return True

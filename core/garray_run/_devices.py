@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from garray_run._conditions import filtered
+from garray_run._conditions import SIGNALS, filtered
 
 _NEVER = float("inf")
 _COMPILERS = "cc", "gcc", "clang"
@@ -37,12 +37,13 @@ class Tier:
     def start(self) -> Any:
         """The engine, or None if it cannot start."""
         if self.engine is None:
-            try:
-                self.claim()
-            except Exception as error:
-                if self.is_named:
-                    raise SystemExit(f"garray: {error}") from None
-                self.give_up(" ".join(str(error).split()), True)
+            with importing():
+                try:
+                    self.claim()
+                except Exception as error:
+                    if self.is_named:
+                        raise SystemExit(f"garray: {error}") from None
+                    self.give_up(" ".join(str(error).split()), True)
         return self.engine
 
     def claim(self) -> None:
@@ -91,7 +92,7 @@ def _has_compiler() -> bool:
 @contextmanager
 def importing() -> Iterator[None]:
     """For garray's own imports and other deep work, in the middle of a program."""
-    with deeper(), _without_the_programs_modules(), _holding_ctrl_c(), filtered("ignore"):
+    with deeper(), without_the_programs_modules(), _holding_signals(), filtered("ignore"):
         yield
 
 
@@ -107,7 +108,7 @@ def deeper() -> Iterator[None]:
 
 
 @contextmanager
-def _without_the_programs_modules() -> Iterator[None]:
+def without_the_programs_modules() -> Iterator[None]:
     """The program's `queue.py` or `platform.py` must not be taken for the standard library's."""
     path, standard = sys.path[:], os.path.dirname(os.__file__)
     sys.path.insert(0, standard)
@@ -118,20 +119,22 @@ def _without_the_programs_modules() -> Iterator[None]:
 
 
 @contextmanager
-def _holding_ctrl_c() -> Iterator[None]:
-    """An import runs callbacks of weak references, in which Python would drop a KeyboardInterrupt."""
-    signal, pressed = importlib.import_module("signal"), []
+def _holding_signals() -> Iterator[None]:
+    """What a handler raises must not be taken for garray's own failure, nor dropped in a weak reference's callback."""
+    signal, received = importlib.import_module("signal"), []
     is_main = importlib.import_module("threading").main_thread().ident == _thread.get_ident()
-    if not (is_main and callable(signal.getsignal(signal.SIGINT))):
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, lambda *call: pressed.append(call))
+    handlers = {
+        number: signal.getsignal(number) for number in SIGNALS if is_main and callable(signal.getsignal(number))
+    }
+    for number in handlers:
+        signal.signal(number, lambda *call: received.append(call))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
-        if pressed:
-            handler(*pressed[0])
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number, frame in dict(received).items():
+            handlers[number](number, frame)
 
 
 tiers = Tiers()

@@ -12,6 +12,7 @@ cdef class Form:
     cdef readonly object original, code
     cdef readonly Region region
     cdef object _copy
+    cdef long long own_calls
     cdef bint is_generator, has_options
 
     cpdef copy_of(self, function)
@@ -25,7 +26,7 @@ cdef class Functions:
     cpdef copy_for_hooked_caller(self, function, tuple arguments, Heat caller)
 
     @cython.locals(form=Form)
-    cdef _compilable(self, function, Heat caller)
+    cdef _compilable(self, function, Heat caller, bint is_recursive)
 
     cpdef code_of(self, function)
 

@@ -19,7 +19,7 @@ from garray_run._sources import definition_of
 
 _GENERATOR, _ASYNCHRONOUS = 0x20, 0x80 | 0x100 | 0x200
 """Flags of code."""
-_MOST_FORMS = 8192
+_MOST_FORMS, _MANY_CALLS = 8192, 50
 _WORTH_A_FORM = 10e6
 """The nanoseconds that a cold function must have cost before it is watched for compiling."""
 _policy = policy  # typed for Cython
@@ -31,7 +31,8 @@ class Origin:
     def __init__(self, code: CodeType | None = None, definition: Any = None, may_compile: bool = False) -> None:
         """`may_compile` is of the function as a whole."""
         self.code, self.definition, self._may_compile = code, definition, may_compile
-        self.is_recursive = code is not None and code.co_name in code.co_names + code.co_freevars
+        self.is_recursive = False
+        """Whether nearly all its calls come from itself."""
         self.regions: list[Region] = []
         """The first, and the loops that are around the one that was made last."""
 
@@ -61,6 +62,8 @@ class Form:
         self.code: CodeType | None = None
         self.region: Any = None
         self._copy: Any = None
+        self.own_calls = 0
+        """How often it has called itself since other code last called it."""
         if original.co_flags & _ASYNCHRONOUS or not _ownership.is_users(namespace) or not may_be_hooked(original):
             return
         try:
@@ -105,23 +108,28 @@ class Functions:
         if form.code is None:
             return None
         heat = form.region.heat
-        heat.parent = heat.parent if caller is heat else caller
+        if caller.origin.code is form.original:
+            form.own_calls += 1
+        else:
+            heat.parent, form.own_calls = caller, 0
         if not _policy.is_eager and (form.is_generator or form.region.calls_hooked(arguments)):
             return form.copy_of(function)  # a generator decides as it starts
-        if not (form.is_generator or heat.is_promising()):
+        is_recursive = form.own_calls > _MANY_CALLS
+        if not (form.is_generator or is_recursive or heat.is_promising()):
             return None
-        if heat.past < _WORTH_A_FORM and not (heat.origin.is_recursive or _policy.is_eager):
+        if heat.past < _WORTH_A_FORM and not (is_recursive or _policy.is_eager):
             heat.add(heat.entry_cost, heat.entry_cost, 0)
             return None
-        return self._compilable(function, caller)
+        return self._compilable(function, caller, is_recursive)
 
-    def _compilable(self, function: FunctionType, caller: Heat) -> FunctionType | None:
+    def _compilable(self, function: FunctionType, caller: Heat, is_recursive: bool) -> FunctionType | None:
         """A copy in the form that can enter compiled code. The calls that a cold function makes of itself get it too."""
         form = self._form(function, True)
         if form.code is None or (form.region.heat.state == REFUSED and not _policy.is_eager):
             return None
         form.region.heat.parent = caller
-        if form.region.heat.origin.is_recursive:
+        if is_recursive:
+            form.region.heat.origin.is_recursive = True
             self.arming.arm(function)
         return form.copy_of(function)
 

@@ -19,11 +19,12 @@ from typing import Any
 
 from garray_run import _conditions, _ownership
 from garray_run._conditions import filters, is_traced, recorder
-from garray_run._devices import importing
+from garray_run._devices import deeper, importing, without_the_programs_modules
 from garray_run._dispatch import Thread, current, note_loop
 from garray_run._native import references_to
 
 COLD, BEGUN, READY, REFUSED = range(4)
+_UNITS = "garray_run._loops.unit"
 _NOTICEABLE, _WORTH_BEGINNING = 3e6, 100e6
 """What it must have cost before it is looked at; and before it is compiled, with what it is known to have left."""
 _WORTH_WAITING, _POSTPONED = 2.5, 4.0
@@ -33,6 +34,14 @@ _ENTERING, _A_CALL = 3000.0, 1500.0
 _STRETCH = 10e6
 """So much of a loop runs between two looks at it."""
 _PATIENCE, _ANCESTORS, _MANY_ELEMENTS, _MOST_TURNS = 4, 8, 2**20, 2**30
+
+
+class Refusal(Exception):
+    """It is not to be compiled. Its argument says why."""
+
+
+class Postponement(Exception):
+    """It is too much code for the time that it is known to take."""
 
 
 class Policy:
@@ -115,40 +124,45 @@ class Heat:
             is_due = self.past >= _NOTICEABLE * patience and self.past + ahead >= self._least
             self._due = self.past + _NOTICEABLE / 4
         if self.state == COLD and is_due and self.is_promising():
-            self._step(iterator, math.inf if _policy.is_eager else self.past + ahead)
+            self._begin(iterator, math.inf if _policy.is_eager else self.past + ahead)
             is_due = _policy.is_eager
         if self.state == BEGUN and (is_due or ahead >= _WORTH_WAITING * self.unit.cost):
-            self._step(iterator, 0)
+            self._finish()
 
-    def _step(self, iterator: Any, worth: float) -> None:
-        """To the next state. Other threads meanwhile take it to be refused."""
-        state, self.state = self.state, REFUSED
+    def _begin(self, iterator: Any, worth: float) -> None:
+        """Translate it, and start the compiler. Other threads meanwhile take it to be refused."""
+        self.state, frame = REFUSED, users_frame()
         if not is_unwatched():
             return self.refuse(str(_conditions.why_watched()))
-        try:
-            with importing():
-                return self._advance(state, iterator, worth)
-        except Exception as error:  # a fault of garray's, or an install with no compiled modules
-            if _policy.is_eager:
-                raise
-            return self.refuse(f"that failed with {error!r}")
-
-    def _advance(self, state: int, iterator: Any, worth: float) -> None:
-        frame, units = users_frame(), importlib.import_module("garray_run._loops.unit")
-        try:
-            if state == BEGUN:
-                self.unit.finish()
-            else:
-                self.unit = self.unit or units.unit_for(self.origin, self.loop, frame)
+        with importing():
+            try:
+                self.unit = self.unit or importlib.import_module(_UNITS).unit_for(self.origin, self.loop, frame)
                 self.unit.begin(frame, iterator, worth)
-        except units.Refusal as refusal:
+            except Postponement:
+                self.state, self._least = COLD, _POSTPONED * worth
+                return self._note("is not compiled, since that would take longer than it does")
+            except Refusal as refusal:
+                return self.refuse(str(refusal))
+            except Exception as error:  # a fault of garray's, or an install with no compiled modules
+                if _policy.is_eager:
+                    raise
+                return self.refuse(f"that failed with {error!r}")
+            self.state, self._due = BEGUN, self.past + self.unit.cost
+            return self._note("was being compiled")
+
+    def _finish(self) -> None:
+        """Wait for the compiler. Ctrl-C ends the wait."""
+        self.state = REFUSED
+        try:
+            with deeper(), without_the_programs_modules():
+                self.unit.finish()
+        except Refusal as refusal:
             self.refuse(str(refusal))
-        except units.Postponement:
-            self.state, self._least = COLD, _POSTPONED * worth
-            self._note("is not compiled, since that would take longer than it does")
         else:
-            self.state, self._due = state + 1, self.past + self.unit.cost
-            self._note("is compiled" if self.state == READY else "was being compiled")
+            self.state = READY
+            self._note("is compiled")
+        finally:
+            self.state = BEGUN if self.state == REFUSED and self.unit is not None else self.state
 
     def refuse(self, why: str) -> None:
         self.state, self.unit = REFUSED, None

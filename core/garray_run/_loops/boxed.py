@@ -21,6 +21,7 @@ from garray_run._values import FOREIGN, kinds, largest
 _EXAMPLES = (2, 1, 0), (3, 1, 1), (2, 2, 0), (3, 3, 0), (1, 0, 0), (1, 1, 0), (4, 2, 0)
 """The side of arrays, the first integer, and by how much each is more than the last."""
 _CALL = 60
+"""The nanoseconds that boxing costs."""
 _LONGEST_SAMPLE = 16
 READS, ACTS, ADVANCES = range(3)
 """What a call does. One that advances an iterator cannot be made again, even if it has raised."""
@@ -113,6 +114,7 @@ def call(
     code.line(f"fuel -= {_CALL} + m->outcome;")
     code.holds = True
     code.calls_out += 1
+    code.saves(-_CALL)
     if does != READS:
         code.act()
     return code.read("values", types)

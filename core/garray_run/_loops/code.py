@@ -116,6 +116,10 @@ class Code:
         self.calls_out += 1
         return f"constants[{len(self.constants) - len(addresses)}]"
 
+    def address_of(self, known: Value) -> str:
+        self.tag(known.type)  # which keeps the object alive
+        return self.constant(id(known.literal))
+
     def listed(self, table: str, entry: Any) -> int:
         self.tables[table].append(entry)
         return len(self.tables[table]) - 1

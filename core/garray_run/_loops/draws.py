@@ -13,7 +13,9 @@ from garray_run._loops import arrays, numbers
 from garray_run._loops.code import Code
 from garray_run._loops.values import ARRAY, FLOAT, INT, NUMBER, NUMBERS, Value, literal
 
-OF_PYTHON = frozenset(("random", "uniform", "randint", "randrange", "gauss", "normalvariate", "expovariate", "choice"))
+OF_PYTHON = frozenset(
+    ("random", "uniform", "randint", "randrange", "gauss", "normalvariate", "expovariate", "choice", "getrandbits")
+)
 """The methods of `random.Random` that touch only their arguments."""
 _REALS: dict[str, dict[str, float]] = {
     **{name: {} for name in ("rand", "random", "random_sample", "randn", "standard_normal")},

@@ -16,14 +16,6 @@ def united(*groups: Iterable[Type]) -> Types:
     return tuple({one: None for group in groups for one in group})
 
 
-class Refusal(Exception):
-    """It is not to be compiled. Its argument says why."""
-
-
-class Postponement(Exception):
-    """It is too much code for the time that it is known to take."""
-
-
 class Lessons:
     """These outlast a translation. They hold none of the program's data."""
 
@@ -88,6 +80,11 @@ class Knowledge:
     def flag(self, key: Hashable) -> None:
         self.has_grown |= key not in self.flags
         self.flags.add(key)
+
+    def forget_samples(self) -> None:
+        """They are the program's data."""
+        for samples in (self._samples, *[slot.samples for slot in self.slots.values()]):
+            samples.clear()
 
     def note(self, slot: Slot, use: str) -> None:
         self.has_grown |= not getattr(slot, use)

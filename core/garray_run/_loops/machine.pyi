@@ -4,6 +4,7 @@ from typing import Any
 LIBM: dict[str, int]
 LAYOUT: dict[str, int]
 REFUSED: int
+COMPARE_STRINGS: int
 
 def loop_of(ufunc: Any, place: int) -> tuple[int, int]: ...
 def dot_of(dtype: Any) -> int: ...

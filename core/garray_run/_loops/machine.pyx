@@ -7,7 +7,7 @@ variable in memory refers to it. Small arrays then go to a pool, and are used ag
 
 import sys
 import time
-from types import BuiltinFunctionType, FunctionType, MethodType
+import types
 
 cimport cython
 cimport numpy as np
@@ -100,7 +100,10 @@ cdef extern from *:
     PyObject* PyFunction_GET_GLOBALS(object)
     PyObject* PyFunction_GET_DEFAULTS(object)
     PyObject* PyFunction_GET_CLOSURE(object)
+    PyObject* PyMethod_GET_FUNCTION(object)
+    PyObject* PyMethod_GET_SELF(object)
     PyObject* PyCell_GET(object)
+    int PyUnicode_Compare(PyObject*, PyObject*)
     int PyCell_Set(object, object) except -1
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
@@ -118,6 +121,7 @@ cdef enum:
     RETURNED = -2
     RETURN = 3
     STATEMENT = 1500
+    SWAP = 40
     BORROWED_DRAWS = 256
 
 REFUSED = -3
@@ -135,7 +139,9 @@ LIBM = {
     "sinh": <size_t>&math.sinh, "cosh": <size_t>&math.cosh, "tanh": <size_t>&math.tanh, "fmod": <size_t>&math.fmod,
     "pow": <size_t>&math.pow, "powf": <size_t>&math.powf, "hypot": <size_t>&math.hypot, "hypotf": <size_t>&math.hypotf,
 }
-cdef object ndarray = numpy.ndarray, monotonic = time.monotonic
+COMPARE_STRINGS = <size_t>&PyUnicode_Compare
+cdef object ndarray = numpy.ndarray, monotonic = time.monotonic, FunctionType = types.FunctionType
+cdef object MethodType = types.MethodType, BuiltinFunctionType = types.BuiltinFunctionType
 
 
 def loop_of(ufunc, int place):
@@ -215,11 +221,11 @@ cdef class Program:
     cdef public frozenset names
     cdef readonly bint is_losing
 
-    def __init__(self, types, words, values, helpers, translation):
+    def __init__(self, tags, words, values, helpers, translation):
         self.translation = translation
-        self.layouts = [Layout(of, tag) for tag, of in enumerate(types)]
-        self.anything = [of.kind for of in types].index(ANYTHING)
-        self.words, self.values, self.helpers, self.missing = words, values, helpers, types[0].of
+        self.layouts = [Layout(of, tag) for tag, of in enumerate(tags)]
+        self.anything = [of.kind for of in tags].index(ANYTHING)
+        self.words, self.values, self.helpers, self.missing = words, values, helpers, tags[0].of
 
     def load(self, library, size_t address, constants):
         self.constants = <void**>calloc(len(constants) + 1, sizeof(void*))
@@ -272,7 +278,7 @@ cdef class Run:
     cdef list seen
     """What each global was when it was last read or written."""
     cdef double next_switch
-    cdef long long saved, counted
+    cdef long long saved, counted, swaps
     cdef object gauss_owner, gauss_before
     cdef bint has_gauss
     cdef double gauss
@@ -320,7 +326,7 @@ cdef class Run:
     cpdef release(self):
         cdef Program program = self.program
         memset(self.m.slots, 0, program.words * sizeof(Word))
-        self.m.top, self.m.large, self.m.debt, self.saved, self.counted = self.stack, 0, 0, 0, 0
+        self.m.top, self.m.large, self.m.debt, self.saved, self.counted, self.swaps = self.stack, 0, 0, 0, 0, 0
         self.drop(self.count)
         self.forget_globals()
         if self.views:
@@ -338,7 +344,7 @@ cdef class Run:
 
     # Holding objects
 
-    cdef int hold(self, PyObject* x) except -1:
+    cdef inline int hold(self, PyObject* x) except -1:
         cdef PyObject** larger
         if self.count == self.room:
             larger = <PyObject**>realloc(self.held, (2 * self.room + 64) * sizeof(PyObject*))
@@ -458,7 +464,7 @@ cdef class Run:
 # Boxing
 
 
-cdef box_tagged(Run run, Word* at):
+cdef inline box_tagged(Run run, Word* at):
     return box(run, <Layout>PyList_GET_ITEM(run.program.layouts, at.i), at + 1)
 
 
@@ -529,7 +535,7 @@ cdef box_view(Run run, Layout layout, Word* at):
     return view
 
 
-cdef bint receive(Run run, Guard guard, x, Word* at) except -1:
+cdef inline bint receive(Run run, Guard guard, x, Word* at) except -1:
     """Whether the guard lets it in. Even if not, the memory then holds it."""
     cdef Layout layout
     cdef Py_ssize_t place
@@ -634,8 +640,13 @@ cdef bint unbox_record(Run run, Layout layout, x, Word* at) except -1:
     cdef int place
     if type(x) is layout.of and isinstance(x, tuple):
         parts = x
+    elif type(x) is MethodType and layout.of is MethodType:
+        part = <Layout>layout.parts[0]
+        return unbox(run, part, <object>PyMethod_GET_FUNCTION(x), at) and unbox(
+            run, <Layout>layout.parts[1], <object>PyMethod_GET_SELF(x), at + part.size
+        )
     elif type(x) is layout.of or (layout.of is getattr and (type(x) is MethodType or type(x) is BuiltinFunctionType)):
-        parts = run.program.helpers.parts_of(x) if layout.of is not MethodType else (x.__func__, x.__self__)
+        parts = run.program.helpers.parts_of(x)
     else:
         return False
     if PyTuple_GET_SIZE(parts) != len(layout.parts):
@@ -796,6 +807,7 @@ cdef int append(Machine* m, void* items) noexcept:
 cdef int swap(Machine* m, int number, void* owner) noexcept:
     cdef Run run = <Run>m.run
     cdef Variable place = <Variable>PyList_GET_ITEM(run.program.places, number)
+    run.swaps += 1
     try:
         run.empty(place)
         if place.holds == ITSELF:
@@ -857,7 +869,7 @@ cdef int python(Machine* m, int number, long long fuel) noexcept:
     part, given, variables, guards = <tuple>PyList_GET_ITEM(program.statements, number)
     program.saved += run.saved + FULL_TANK - fuel - run.counted
     program.statements_run, run.counted = program.statements_run + 1, run.saved + FULL_TANK - fuel
-    program.is_losing = program.statements_run > 4096 and program.saved < STATEMENT * program.statements_run // 4
+    program.is_losing |= program.statements_run > 4096 and program.saved < STATEMENT * program.statements_run // 4
     values, kept, m.outcome = None, {}, 0
     try:
         run.settle()
@@ -890,6 +902,9 @@ cdef int pause(Machine* m, long long fuel) noexcept:
     """Other threads and signals' handlers get their turn, and see the program as Python would have left it."""
     cdef Run run = <Run>m.run
     run.saved += FULL_TANK - fuel
+    if SWAP * run.swaps > run.saved > 2 * FULL_TANK:
+        run.program.is_losing = True
+        return 0
     try:
         if <double>monotonic() < run.next_switch:
             return 1

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from garray_run._loops import arrays, boxed, elementwise, folds, numbers, objects, sequences
+from garray_run._loops import arrays, boxed, elementwise, folds, machine, numbers, objects, sequences
 from garray_run._loops.code import AnyValue, Code
 from garray_run._loops.objects import Place
 from garray_run._loops.values import (
@@ -32,6 +32,7 @@ from garray_run._values import has_inert_attribute, kinds
 
 _OPERATOR = 35
 """The nanoseconds that Python takes for one on numbers."""
+_ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 
 
 def operate(code: Code, name: str, *operands: Value) -> AnyValue:
@@ -53,6 +54,10 @@ def operate(code: Code, name: str, *operands: Value) -> AnyValue:
         found = elementwise.operate(code, name, operands)
     elif name in ("eq", "ne") and all(x.is_a(KNOWN) and type(x.literal) in kinds.scalars for x in operands):
         found = literal(function(*[x.literal for x in operands]))
+    elif name in _ORDERS and all(x.is_a(OBJECT, str) or type(x.literal) is str for x in operands):
+        a, b = (x.word if x.words else code.address_of(x) for x in operands)
+        compare = f"((int (*)(object, object)){code.constant(machine.COMPARE_STRINGS)})"
+        found = code.value(BOOL, f"{compare}({a}, {b}) {_ORDERS[name]} 0")
     return found or boxed.call(code, function, operands)
 
 
@@ -113,6 +118,7 @@ def item(code: Code, container: Value, key: Value) -> AnyValue:
             return code.fail() if bounds.step == 0 else Record(container.type.of, parts[bounds])
     if is_index and is_sequence(container):
         return objects.item_at(code, code.node, container, arrays.position(code, key, f"LENGTH({container.word})"))
+    code.saves(_OPERATOR)
     if container.is_a(OBJECT, dict):
         return objects.looked_up(code, operator.getitem, container, [key])
     return boxed.call(code, operator.getitem, [container, key])
@@ -157,7 +163,7 @@ def attribute(code: Code, owner: Value, name: str) -> AnyValue:
     if of.kind == NUMBER and of.letter in "fc" and name in ("real", "imag"):
         return Value(NUMBERS[type(of.of().real)], (*owner.words, literal(0.0).word)[name == "imag"])
     if of.kind == KNOWN and (type(of.of) is type and has_inert_attribute(of.of, name)) and of.of.__flags__ & _IS_HEAP:
-        owner = Value(owner.type, code.constant(id(of.of)), sample=of.of)
+        owner = Value(owner.type, code.address_of(owner), sample=of.of)
         return objects.read(code, Place(name), owner)
     kind = np.ndarray if of.kind == ARRAY else type(of.of) if of.kind == KNOWN else of.of
     is_builtin = kind in (np.ndarray, list, dict, *kinds.scalars)

@@ -14,11 +14,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from garray_run._functions import functions
-from garray_run._heat import is_unwatched
+from garray_run._heat import Refusal, is_unwatched
 from garray_run._loops import lowering, machine
 from garray_run._loops.code import Code, Expected, Unreachable
 from garray_run._loops.frames import Frame, Point, Scope, cell_variable
-from garray_run._loops.knowledge import Knowledge, Refusal, Slot
+from garray_run._loops.knowledge import Knowledge, Slot
 from garray_run._loops.resuming import Part
 from garray_run._loops.translator import BROKE, FINISHED, RETURNED, InPython, Translator
 from garray_run._loops.values import ANY, Type, parts_of
@@ -56,8 +56,6 @@ class Translation:
         """Those that have taken over from it so far."""
         self.program = self._tables(known)
         self.source = self._source()
-        for slot in known.slots.values():  # these are the program's data
-            slot.samples.clear()
 
     def _pass(self, node: Any, inputs: Mapping[str, Any], seeds: Mapping[str, Sequence[Type]]) -> None:
         code, frame, translator, variables = self.code, self.frame, self.translator, self.translator.variables

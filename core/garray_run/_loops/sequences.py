@@ -10,10 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from garray_run._loops import arrays, numbers, objects
+from garray_run._loops import arrays, boxed, numbers, objects
 from garray_run._loops.bursts import Line
 from garray_run._loops.code import AnyValue, Code
-from garray_run._loops.values import ARRAY, INT, MISSING, OBJECT, RECORD, Parts, Record, Unsupported, Value, type_of
+from garray_run._loops.values import (
+    ARRAY,
+    INT,
+    MISSING,
+    OBJECT,
+    RECORD,
+    Parts,
+    Record,
+    Unsupported,
+    Value,
+    literal,
+    type_of,
+)
 
 
 class Counted(Parts):
@@ -26,6 +38,10 @@ class Enumerated(Parts):
 
 class Zipped(Parts):
     """Sequences."""
+
+
+class Walked(Parts):
+    """One sequence, that stands for an iterator."""
 
 
 class Indices(Parts):
@@ -44,6 +60,10 @@ def counted(code: Code, start: str, stop: str, step: str) -> Value:
 def sequence_of(code: Code, x: Value) -> Value:
     if x.is_a(RECORD, range):
         return counted(code, *x.words)
+    if x.is_a(RECORD, Walked):
+        return x.parts[0]
+    if x.is_a(OBJECT, str) or type(x.literal) is str:
+        return boxed.call(code, list, [x], results=[["a"]])  # type: ignore[return-value]
     if x.is_a(RECORD, list):
         return Record(tuple, [objects.kept(code, part) for part in x.parts])
     if x.is_a(ARRAY) or x.is_a(OBJECT, list, tuple) or x.is_a(RECORD, tuple, Counted, Enumerated, Zipped, Indices):
@@ -57,6 +77,11 @@ def backwards(code: Code, x: Value) -> Value | None:
         code.fail_if(f"{step.word} == LEAST")
         last = code.value(INT, f"{start.word} + ((u64){length.word} - 1) * {step.word}")
         return Record(Counted, [last, code.value(INT, f"-{step.word}"), length])
+    if x.is_a(ARRAY):
+        found = arrays.located(code, x, Record(slice, [literal(None), literal(None), literal(-1)]))
+        return found and Record(Walked, [found.value()])
+    if x.is_a(RECORD, tuple, list):
+        return Record(Walked, [sequence_of(code, Record(x.type.of, x.parts[::-1]))])
     return None
 
 

@@ -9,14 +9,14 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 from garray_run._callees import CONSUMERS
-from garray_run._heat import policy
+from garray_run._heat import Postponement, Refusal, policy
 from garray_run._loops import boxed, lowering, operations, sequences
 from garray_run._loops.bursts import Burst, Irregular, Line
 from garray_run._loops.code import ANONYMOUS, AnyValue, Code, Expected, Label, NeedsStatement
 from garray_run._loops.comprehensions import Consumer
 from garray_run._loops.frames import Chain, Frame, Point, Rest, Turns
 from garray_run._loops.inlining import Inliner
-from garray_run._loops.knowledge import Postponement, Refusal, Slot, united
+from garray_run._loops.knowledge import Slot, united
 from garray_run._loops.library import Library
 from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, RESULT, RETURN, TEST, Exhausted, state_of
 from garray_run._loops.values import (

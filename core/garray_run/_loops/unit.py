@@ -11,11 +11,11 @@ from typing import Any
 
 import garray_cc
 from garray_run._dispatch import note_loop
-from garray_run._heat import BROKEN, DECLINED, ENDED, Stint, policy
+from garray_run._heat import BROKEN, DECLINED, ENDED, Refusal, Stint, policy
 from garray_run._loops import lowering, machine, sequences
 from garray_run._loops.frames import Point, Scope, cell_variable, obstacle
 from garray_run._loops.inlining import scope_of
-from garray_run._loops.knowledge import Knowledge, Lessons, Postponement, Refusal, united
+from garray_run._loops.knowledge import Knowledge, Lessons, united
 from garray_run._loops.lowering import BREAK, ITEM, Exhausted, Outcome, state_of
 from garray_run._loops.program import Translation
 from garray_run._loops.resuming import resumed
@@ -25,12 +25,11 @@ from garray_run._sources import sources
 from garray_run._syntax import cells_of, copied, locals_of, names_in, stored_names
 from garray_run._values import FOREIGN, walked_by
 
-__all__ = ["Postponement", "Refusal", "unit_for"]
-
 _STARTING, _A_LINE = 50e6, 0.3e6
 """The nanoseconds that the C compiler takes."""
 _HANDING_BACK = 20_000
 _MOST_TRANSLATIONS = 5
+_MOSTLY_PYTHON = "most of its work is on Python's objects"
 _LIFTED, _INERT, _FOREIGN = range(3)
 """How a `for` gets its items: from a sequence; from Python's iterator; or from that, with all variables written back."""
 
@@ -52,22 +51,17 @@ class Unit:
     def _translate(self, node: Any, inputs: dict[str, Any], seeds: dict[str, Any], worth: float) -> None:
         """Begin to compile it, unless that would take much more than the nanoseconds that it is `worth`."""
         if self._translations >= _MOST_TRANSLATIONS or self._is_losing:
-            raise Refusal("Python runs most of its statements" if self._is_losing else "its types keep changing")
+            raise Refusal(_MOSTLY_PYTHON if self._is_losing else "its types keep changing")
+        known = Knowledge(self._lessons, self._samples, (1.5 * worth - _STARTING) / _A_LINE)
         try:
-            translation = Translation(
-                self.scope,
-                node,
-                inputs,
-                Knowledge(self._lessons, self._samples, (1.5 * worth - _STARTING) / _A_LINE),
-                seeds,
-            )
+            translation = Translation(self.scope, node, inputs, known, seeds)
         except Unsupported as error:
             raise Refusal(f"it has {error}") from None
         finally:
-            self._samples.clear()
-        certain = [one for one in translation.statements if one.is_certain]
-        for one in (certain or translation.statements) * (translation.code.gain <= 0 and not policy.is_eager):
-            raise Refusal(f"line {one.node.lineno} has {one.why}")
+            known.forget_samples()
+        if translation.code.gain <= 0 and not policy.is_eager:
+            first = min(translation.statements, key=lambda one: not one.is_certain, default=None)
+            raise Refusal(f"line {first.node.lineno} has {first.why}" if first else _MOSTLY_PYTHON)
         self._translation, self._build = translation, garray_cc.Build(translation.source, policy.optimises)
         self.cost, self._lost = _STARTING + _A_LINE * len(translation.code.lines), 0.0
         self._failures.clear()

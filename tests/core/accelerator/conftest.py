@@ -29,12 +29,20 @@ COUNTS = """
     def replayed():
         from garray_run._devices import tiers
         return sum(tier.latest.replayed_turns for tier in (tiers.cpu, tiers.gpu) if tier.latest)
+
+    def compiled():
+        from garray_run._heat import policy
+        return policy.entries
+
+    def compile_eagerly():
+        from garray_run._heat import policy
+        policy.is_eager = True
 """
 
 BATCH = """
     import contextlib, importlib, io, json, sys, traceback, warnings
     import numpy as np
-    from counts import launches, replayed
+    from counts import compiled, launches, replayed
 
     def run(names):
         results, is_forced = {}, "--force" in sys.orig_argv
@@ -42,7 +50,7 @@ BATCH = """
             if not is_forced:
                 sys.modules.pop("promise", None)
                 importlib.import_module("promise")
-            text, before, error = io.StringIO(), (launches(), replayed()), None
+            text, before, error = io.StringIO(), (launches(), replayed(), compiled()), None
             with contextlib.redirect_stdout(text), contextlib.redirect_stderr(text):
                 with np.errstate(), warnings.catch_warnings():
                     try:
@@ -50,6 +58,7 @@ BATCH = """
                     except BaseException:
                         error = traceback.format_exc()
             counts = {"launches": launches() - before[0], "replayed": replayed() - before[1]}
+            counts["compiled"] = compiled() - before[2]
             results[name] = text.getvalue(), error, counts
         print(json.dumps(results))
 """
@@ -95,9 +104,11 @@ class Folder:
     def garray(self, *arguments, device="numpy", typed=""):
         return self.python("-c", COMMAND, "run", *(["--device", device] if device else []), *arguments, typed=typed)
 
-    def started(self, *arguments):
+    def started(self, *arguments, stdin=None):
         command = [sys.executable, "-c", COMMAND, "run", *arguments]
-        return subprocess.Popen(command, cwd=self.path, env=self.environment, stdout=subprocess.PIPE, encoding="utf-8")
+        return subprocess.Popen(
+            command, cwd=self.path, env=self.environment, stdin=stdin, stdout=subprocess.PIPE, encoding="utf-8"
+        )
 
     def output(self, *arguments, device="numpy"):
         """What `garray run` prints, in a run that must go well."""
@@ -164,7 +175,7 @@ def compare(tmp_path_factory):
     """`compare(case, *flags)` asserts that the case ends well, and prints what it does under `python`.
 
     `among` names the cases that share its process, if not all do. `counted` is what an `(engine)` case must have
-    some of: launches, or turns that were replayed.
+    some of: launches, turns that were replayed, or entries to code that was compiled.
     """
 
     @functools.cache

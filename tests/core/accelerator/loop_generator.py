@@ -58,11 +58,16 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--unoptimised", action="store_true", help="compile with -O0, which is quicker")
     arguments = parser.parse_args(argv)
     seeds, totals, reasons = range(arguments.first, arguments.last), Counter(), Counter()
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool,
+    ):
         run = functools.partial(tried, folder, not arguments.unoptimised)
         for seed, trial in zip(seeds, (pool.map if arguments.jobs > 1 else map)(run, seeds)):
             is_whole = trial.is_compiled and not trial.left
-            totals.update(scripts=1, differing=int(bool(trial.difference)), compiled=int(trial.is_compiled), whole=int(is_whole))
+            totals.update(
+                scripts=1, differing=int(bool(trial.difference)), compiled=int(trial.is_compiled), whole=int(is_whole)
+            )
             reasons.update(set(trial.left))
             if trial.difference:
                 print(f"# Seed {seed} differs.\n{trial.difference}\n", flush=True)

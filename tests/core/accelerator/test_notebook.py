@@ -64,3 +64,17 @@ def test_cell_shows_the_same_with_the_extension(cell, name):
         assert outcome() == (*expected, True)
     finally:
         assert cell("%unload_ext garray") == ""
+
+
+def test_hot_loops_of_cells_are_compiled(cell):
+    text = """def mix(x, i):
+    return x * 0.5 + i % 3
+a = np.ones(1_000_000)
+for i in range(len(a) + 1):
+    a[i] = mix(a[i - 1], i)"""
+    expected = cell(text), cell("a[-1], i, counts.compiled()")
+    assert cell("%load_ext garray\nledger.forced = False") == ""
+    try:
+        assert (cell(text), cell("a[-1], i, counts.compiled() - 1")) == expected
+    finally:
+        assert cell("%unload_ext garray") == ""
