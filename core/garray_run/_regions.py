@@ -238,7 +238,7 @@ class Region:
         return stint is not None
 
     def blame(self) -> None:
-        mend_traceback(sys.exception(), self.loop is not None)
+        mend_traceback(sys.exception(), self.loop is not None and self.heat.origin.code is not None)
 
     def skips(self, *targets: Any) -> bool:
         """Whether the turn that has begun is replayed. If so, the loop assigns `skipping` and calls `skipped`."""
@@ -294,6 +294,12 @@ class Region:
     def unhooked(self) -> None:
         self._steps += 1
         interrupt(current())
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.unhooked()
 
     def leaving(self, value: Any) -> Any:
         self._steps += 1

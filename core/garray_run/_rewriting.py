@@ -139,7 +139,8 @@ class Rewriter:
         return [ast.Expr(self.hook(node, "unhooked"), **_point(node)), node]
 
     def _then_settled(self, body: list[ast.stmt], node: ast.stmt) -> ast.stmt:
-        return ast.Try(body, [], [], [ast.Expr(self.hook(node, "unhooked"), **_point(node))], **_point(node))
+        """Unlike `finally`, this leaves the frame at the line that raised, which is the one that IPython shows."""
+        return ast.With([ast.withitem(copied(self._region, **_point(node)), None)], body, **_point(node))
 
     def _mangled(self, name: str) -> str:
         private = self._class_name and name.startswith("__") and not name.endswith("__")

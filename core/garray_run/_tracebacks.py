@@ -9,16 +9,16 @@ from typing import Any
 _OURS = "garray_run._loops", "garray_run._heat", "garray_run._regions"
 
 
-def mend_traceback(error: Any, is_of_loop: bool) -> None:
+def mend_traceback(error: Any, has_the_variables: bool) -> None:
     """Its first entry is of the frame that entered compiled code. After garray's own may come one of a frame that has
-    stood in for that, which has the right line. A loop's own frame has the right variables; a function's has not."""
+    stood in for that, which has the right line. The first may have more of the variables, if it is that of a loop in a function."""
     entry, kept = error.__traceback__, []
     while entry is not None:
         if not str(entry.tb_frame.f_globals.get("__name__")).startswith(_OURS):
             kept.append(entry)
         entry = entry.tb_next
     if len({(one.tb_frame.f_code.co_filename, one.tb_frame.f_code.co_name) for one in kept[:2]}) < len(kept[:2]):
-        kept[:2] = [_moved(*kept[:2]) if is_of_loop else kept[1]]
+        kept[:2] = [_moved(*kept[:2]) if has_the_variables else kept[1]]
     for entry, following in zip(kept, [*kept[1:], None]):
         entry.tb_next = following
     error.__traceback__ = kept[0]

@@ -182,7 +182,7 @@ def _function_for(statement: InPython) -> Callable[[Sequence[Any]], Any]:
     """Gives the function that runs a statement, from the values of its `variables`."""
     frame, slots = statement.frame, [slot for slot, _ in statement.variables]
     cells = [slots.index(frame.variables[cell_variable(name)]) for name in frame.scope.cells]
-    part = functools.cache(lambda: Part(frame.scope, [statement.node], statement.given, True))
+    part = functools.cache(lambda: Part(frame.scope, [statement.node], statement.given, True, statement.node))
     return lambda values: part().function([values[place] for place in cells])
 
 

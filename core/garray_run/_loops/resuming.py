@@ -39,7 +39,7 @@ def resumed(run: machine.Run, keep: Callable[[Any], None] | None) -> tuple[Any, 
             is_open = keep is not None and frame is translation.frame
             if (id(point), how) not in parts:
                 left = _what_is_left(_first(point, how), point.chain, point.place)
-                parts[id(point), how] = Part(frame.scope, left, [_CALLEE, _ARGUMENTS, *values], is_open)
+                parts[id(point), how] = Part(frame.scope, left, [_CALLEE, _ARGUMENTS, *values], is_open, point.place)
             cells = [values[cell_variable(name)] for name in frame.scope.cells]
             call = parts[id(point), how].function(cells), [*[keep] * is_open, *call, *values.values()]
         if frame.recursions and (site := values[SITE]):
@@ -98,8 +98,10 @@ class Part:
     has a `return` of its own.
     """
 
-    def __init__(self, scope: Scope, statements: Sequence[ast.stmt], names: Sequence[str], is_open: bool) -> None:
-        at, body = At(statements[0]), [*statements]
+    def __init__(
+        self, scope: Scope, statements: Sequence[ast.stmt], names: Sequence[str], is_open: bool, place: ast.AST
+    ) -> None:
+        at, body = At(place), [*statements]
         stored = stored_names(body)
         self._scope, cells = scope, [*scope.cells]
         shared = [name for name in stored if not (name.startswith(".") or name in scope.locals or name in cells)]

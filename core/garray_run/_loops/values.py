@@ -28,7 +28,8 @@ OBJECT    its exact class; its address
 ANYTHING  nothing; its address. Compiled code can pass it on, but not use it
 FUNCTION  the code, globals and defaults of a function of the user's; its address, and those of its cells
 SOURCE    a class of random generator; its address, and that of its `Bits`
-RECORD    what builds it from its `parts`, such as `tuple`, `range`, or `getattr` for a builtin method; those of its parts
+RECORD    what builds it from its `parts`, such as `tuple`, `range`, or `getattr` for a builtin method; those of its
+parts
 """
 
 PYTHON = bool, int, float, complex

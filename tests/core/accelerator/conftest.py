@@ -34,9 +34,11 @@ COUNTS = """
         from garray_run._heat import policy
         return policy.entries
 
-    def compile_eagerly():
-        from garray_run._heat import policy
-        policy.is_eager = True
+    def compile_eagerly(wholly=False):
+        "If wholly, what Python is left to run is printed, and so is a difference."
+        from garray_run import _dispatch, _heat
+        _heat.policy.is_eager = True
+        _dispatch.loop_observers[:] = [lambda *note: "since" in note[-1] and print(*note)] * wholly
 """
 
 BATCH = """

@@ -116,7 +116,7 @@ def test_no_listed_callee_changes_an_argument_but_the_first_of_one_that_writes(c
         (pool[1], pool[0], 0),
         (1, 2, 3),
     ]
-    choices += [((pool[2], pool[2]), (3, 3)), (pool[0], pool[5], 1), ([1, 2],), (0,), (pool[2], 3, 0), (1, "")]
+    choices += [((pool[2], pool[2]), (3, 3)), (pool[0], pool[5], 1), ([1, 2],), (0,), (pool[2], 3, 0), (1, ""), ("a",)]
     for callee in LISTED:
         calls, owner_name = 0, callee.name.rpartition(".")[0]
         for (function, owner), args in itertools.product(functions_of(callee), choices):

@@ -111,10 +111,8 @@ def test_callbacks_recursion_and_accelerated_functions_are_compiled_whole(folder
         def length(v):
             return np.sqrt((v * v).sum()) + np.linalg.norm(v)
         v, counts = np.ones(2), [compiled()]
-        for work in (lambda: fibonacci(31), lambda: sum(map(slope, [v] * 100_000)), lambda: sum(map(length, [v] * 80_000))):
-            print(work())
-            counts.append(compiled())
-        print(np.diff(counts) > 0)
+        for work in (lambda: fibonacci(31), lambda: sum(map(slope, [v] * 100_000)), lambda: sum(map(length, [v] *
+        80_000))): print(work()) counts.append(compiled()) print(np.diff(counts) > 0)
     """
     folder.write(
         "main.py",

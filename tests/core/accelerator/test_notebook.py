@@ -39,6 +39,7 @@ CELLS = {
     "function": "def f(u):\n    for _ in range(3):\n        u += 1\nf(u)",
     "module": "import beside\nbeside.turn(u)",
     "error": "u += 1\nu[1:] + u",
+    "error_in_a_loop": "for i in range(3):\n    u += 1\n    u[: 1 - i] + u",
     "error_in_a_function": "def f(u):\n    u += 1\n    return u[1:] + u\nx = f(u)",
     "await": "import asyncio\nfor _ in range(2):\n    u += 1\n    await asyncio.sleep(0)",
     "future": "from __future__ import annotations\nx: undefined = u + 1\nx",
