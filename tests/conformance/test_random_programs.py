@@ -1,5 +1,6 @@
 """The random programs at length in simulation, their kernels under NVRTC, and proof that they can fail."""
 
+import dataclasses
 import subprocess
 import sys
 
@@ -26,6 +27,30 @@ def test_fused_unfused_and_numpy_agree(simulation, start):
 def test_programs_survive_code_that_breaks_in(simulation, start):
     for seed in range(start, start + 50):
         harness.check(seed, unfused=False, intruded=True)
+
+
+CHAINED_GATHERS = [
+    "v0 = xp.asarray(data((9,), 'int64', 1)) % 9",
+    "v1 = xp.asarray(data((9,), 'int64', 2))",
+    "flush()",
+    "read(v1[v0[v0]] + v1[v0])",
+]
+
+
+@pytest.mark.parametrize("disjoint_views", [False, True])
+def test_checks_of_one_kernel_may_share_the_flags(simulation, monkeypatch, disjoint_views):
+    device, steps = tape_of(simulation).device, []
+    monkeypatch.setattr(device, "info", dataclasses.replace(device.info, disjoint_views=disjoint_views))
+    assert np.array_equal(harness.run(CHAINED_GATHERS, steps.append), Oracle(CHAINED_GATHERS).reads)
+    assert max(len(step.checks) for step in steps) > 1
+
+
+def test_checks_with_one_flag_between_them_are_caught(simulation):
+    steps = []
+    harness.run(CHAINED_GATHERS, steps.append)
+    step = max(steps, key=lambda step: len(step.checks))
+    with pytest.raises(AssertionError, match="a check meets another operand"):
+        harness._require_contract(step, [0] * len(step.op.operands))
 
 
 def ignoring_earlier_readers(entries, wanted):

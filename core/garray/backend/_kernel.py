@@ -153,7 +153,8 @@ class Kernel:
     """A scalar program and what it writes.
 
     A buffer that is written has one operand, unless the device declares `disjoint_views`, and the planner never
-    gathers from it. So indices may run in any order or all at once.
+    gathers from it. So indices may run in any order or all at once. On every device, though, several `Check`s may
+    share a buffer that nothing else in the kernel uses, and each of their operands has an element of its own.
     """
 
     operands: tuple[Operand, ...]

@@ -100,6 +100,19 @@ def test_check_that_fails_everywhere(check):
     check(checked(False, slice(None)))
 
 
+@pytest.mark.parametrize("failing", [(0,), (1,), (0, 1)], ids=["first", "second", "both"])
+def test_checks_that_share_a_buffer_write_their_own_flags(check, failing):
+    x = ordinary(INT32, 1031)
+    case = Case(x.shape)
+    case.store(case.load(x), x)
+    flags = Region.of(np.array([5, 5], INT32), FRESH)
+    expected = np.array([70 + slot if slot in failing else 5 for slot in range(2)], INT32)
+    for slot in range(2):
+        ok = np.arange(1031) != (500 if slot in failing else -1)
+        case.expect(Check(case.walk(flags, (0,), slot), (case.load(ok), case.scalar(70 + slot, INT32))), expected)
+    check(case)
+
+
 def checked(folded, failing):
     x = ordinary(INT32, (1, 1031) if folded else 1031)
     ok = np.ones(x.shape, bool)

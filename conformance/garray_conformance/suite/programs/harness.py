@@ -177,7 +177,9 @@ def _require_contract(step: Step, offsets: Sequence[int]) -> None:
     anywhere = {buffers[node.operand] for node in kernel.nodes if isinstance(node, Gather | Search)}
     for effect in kernel.effects:
         buffer = buffers[effect.operand]
-        if buffers.count(buffer) > 1:
+        if isinstance(effect, Check):
+            assert _has_own_flag(kernel, offsets, effect), f"a check meets another operand in\n{kernel}"
+        elif buffers.count(buffer) > 1:
             assert tape_of(None).device.info.disjoint_views, f"a written buffer has two operands in\n{kernel}"
             assert _is_apart(kernel, geometry, offsets, effect), f"a store meets another operand in\n{kernel}"
         assert buffer not in anywhere, f"a written buffer is gathered from in\n{kernel}"
@@ -190,6 +192,14 @@ def _require_contract(step: Step, offsets: Sequence[int]) -> None:
             moves = [bool(stride) or n == 1 for n, stride in zip(geometry.shape, geometry.strides[effect.operand])]
             assert all(moves[: geometry.kept]), f"two rows store to one place in\n{kernel}\n{geometry}"
             assert len(set(moves[geometry.kept :])) < 2, f"a store moves along part of a row in\n{kernel}\n{geometry}"
+
+
+def _has_own_flag(kernel: Kernel, offsets: Sequence[int], check: Check) -> bool:
+    """Whether only checks use its buffer, and no other operand has its element."""
+    buffer = kernel.operands[check.operand].buffer
+    sharing = {number for number, operand in enumerate(kernel.operands) if operand.buffer == buffer}
+    parts = [part for part in (*kernel.nodes, *kernel.effects) if getattr(part, "operand", None) in sharing]
+    return all(isinstance(part, Check) for part in parts) and len({offsets[n] for n in sharing}) == len(sharing)
 
 
 def _is_apart(kernel: Kernel, geometry: Geometry, offsets: Sequence[int], effect: Effect) -> bool:
