@@ -3,8 +3,9 @@
     python docs/write_performance.py                          # write the pages again
     python docs/write_performance.py MACHINE RUN.json ...     # first merge these runs into results/MACHINE.json
 
-A run is what `garray bench --json` or `python -m garray_conformance.bench.scripts --json` wrote. Its figures replace
-those that the machine had for the same workloads and devices.
+A run is what `--json` wrote for `garray bench`, `python -m garray_conformance.bench.scripts` or
+`python -m garray_conformance.bench.loops`. Each run of the last needs a `--suite`. A run's figures replace those that
+the machine had for the same workloads and devices, or for the same programs of the same suite.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from garray_conformance.bench import GROUPS
 from garray_conformance.bench.report import cell_text, seconds, speedup, split_columns
 
 Json = dict[str, Any]
-"""A machine, which is `{"title", "scripts": [run, ...], "bench": [run, ...]}`, or a run, which has its `"commit"`."""
+"""A run, which has its `"commit"`, or a machine: a `"title"`, and runs under `"scripts"`, `"bench"` and `"loops"`."""
 
 DOCS = Path(__file__).parent
 COMPILERS = ["torch.compile", "jax.jit"]
@@ -44,6 +45,10 @@ KINDS = {
 """The lines of the summary. A group that is not named here follows them, under its own name."""
 CHARTED = "fused", "idioms"
 _NAMES = {"cupy": "CuPy", "numpy": "NumPy"}
+_LOOP_RIVALS = {"numpy": "NumPy", "numba": "Numba"}
+_LEVEL = 1.1
+"""Times that are within this factor of each other count as level."""
+_WORST_ROWS = 3
 
 
 # Keeping results
@@ -65,6 +70,20 @@ def merge(machine: Json, run: Json, commit: str) -> None:
     kept = {key: value for key, value in run.items() if key not in ("means", "growth")}  # the rows give those
     kept["command"] = re.sub(r" --json[ =]\S+", "", run["command"])
     machine["bench"] = [old for old in machine["bench"] if old["rows"]] + [{"commit": commit, **kept}]
+
+
+def merge_loops(machine: Json, run: Json, commit: str, suite: str) -> None:
+    """Only the first line of a failure is kept, since the rest names files on the machine."""
+    for program in run["programs"]:
+        program["failures"] = {name: text.partition("\n")[0] for name, text in program["failures"].items()}
+        program["problem"] = program["problem"] and program["problem"].partition("\n")[0]
+    names, runs = {program["name"] for program in run["programs"]}, machine.get("loops", [])
+    for old in runs:
+        if old["suite"] == suite:
+            old["programs"] = [program for program in old["programs"] if program["name"] not in names]
+    suites = [*(old["suite"] for old in runs), suite]
+    runs = [old for old in runs if old["programs"]] + [{"commit": commit, "suite": suite, **run}]
+    machine["loops"] = sorted(runs, key=lambda one: suites.index(one["suite"]))
 
 
 def _devices(run: Json) -> list[str]:
@@ -114,6 +133,40 @@ def _ratios_of(row: Json, column: str, rival: str) -> Iterator[tuple[str, float 
         yield "idioms, first", cells[rival]["first_call"] / cells[column]["first_call"]
 
 
+class Race(NamedTuple):
+    """How many times as fast as one rival `@garray.accelerate` is, by program."""
+
+    programs: str
+    rival: str
+    warm: dict[str, float]
+    first: dict[str, float]
+
+
+def races(machine: Json) -> list[Race]:
+    """Those of each suite of loops, and then those of the benchmark's `accelerate` columns."""
+    suites: dict[str, list[Json]] = {}
+    for run in machine.get("loops", []):
+        suites.setdefault(run["suite"], []).extend(run["programs"])
+    found = [
+        Race(suite, name, _loop_gains(programs, rival, "warm"), _loop_gains(programs, rival, "first"))
+        for suite, programs in suites.items()
+        for rival, name in _LOOP_RIVALS.items()
+    ]
+    devices: dict[str, dict[str, float]] = {}
+    for row in (row for run in machine["bench"] for row in run["rows"]):
+        for column in row["cells"]:
+            if column.startswith("accelerate ") and (ratio := speedup(row, column, ["numpy"])):
+                devices.setdefault(column.removeprefix("accelerate "), {})[row["name"]] = ratio
+    found += [Race(f"the `idioms` workloads, on {device}", "NumPy", warm, {}) for device, warm in devices.items()]
+    return [race for race in found if race.warm]
+
+
+def _loop_gains(programs: list[Json], rival: str, when: str) -> dict[str, float]:
+    """A program that failed or went wrong has none."""
+    times = {program["name"]: program["seconds"] for program in programs if not program["problem"]}
+    return {name: each[rival][when] / each["garray"][when] for name, each in times.items() if rival in each}
+
+
 def _figure(x: float) -> str:
     return f"{x:.0f}" if x >= 9.95 else f"{x:.1f}" if x >= 1.995 else f"{x:.2f}" if x >= 0.1 else f"{x:.2g}"
 
@@ -160,12 +213,46 @@ def library_summary(machines: list[Json]) -> str:
     return "\n".join(parts)
 
 
+def loops_summary(machines: list[Json]) -> str:
+    titles = ["programs", "against", "the worst when warm", "faster, level, slower", "warm", "first call"]
+    parts = []
+    for machine in machines:
+        if rows := [_race_row(race) for race in races(machine)]:
+            parts += [f"On {machine['title']}:\n", _table(titles, rows, 3)]
+        if left_out := _failed_loops(machine):
+            parts.append(f"These failed or gave wrong results, and count in no figure: {', '.join(left_out)}.\n")
+    return "\n".join(parts)
+
+
+def _race_row(race: Race) -> list[str]:
+    warm, worst = list(race.warm.values()), sorted(race.warm, key=race.warm.__getitem__)[:_WORST_ROWS]
+    faster, slower = sum(x > _LEVEL for x in warm), sum(x < 1 / _LEVEL for x in warm)
+    return [
+        race.programs,
+        f"{race.rival}, on {len(warm)}",
+        ", ".join(f"`{name}` {_figure(race.warm[name])}" for name in worst),
+        f"{faster}, {len(warm) - faster - slower}, {slower}",
+        _spread(warm),
+        _spread(list(race.first.values())) if race.first else "-",
+    ]
+
+
+def _failed_loops(machine: Json) -> list[str]:
+    names = [program["name"] for run in machine.get("loops", []) for program in run["programs"] if program["problem"]]
+    for row in (row for run in machine["bench"] for row in run["rows"]):
+        if any(column.startswith("accelerate ") and not seconds(row, column) for column in row["cells"]):
+            names.append(row["name"])
+    return [f"`{name}`" for name in names]
+
+
 def every_figure(machines: list[Json]) -> str:
     parts = []
     for machine in machines:
         parts += [f"## On {machine['title']}\n", f"The figures are kept in [{machine['file']}]({machine['file']}).\n"]
         for run in machine["scripts"]:
             parts += _script_details(run)
+        for run in machine.get("loops", []):
+            parts += _loop_details(run)
         for run in machine["bench"]:
             parts += _bench_details(run)
     return "\n".join(parts)
@@ -189,6 +276,31 @@ def _script_details(run: Json) -> list[str]:
     option = f" --device {run['device']}" if run["device"] else ""
     about = f"These ran at commit `{run['commit']}`, on Python {run['python']}.\n"
     return [f"### Scripts under `garray run{option}`\n", about, _table(titles, rows, 2)]
+
+
+def _loop_details(run: Json) -> list[str]:
+    contenders = {"garray": "garray", **_LOOP_RIVALS}
+    against = [_loop_gains(run["programs"], rival, "warm") for rival in _LOOP_RIVALS]
+    rows = []
+    for program in run["programs"]:
+        name, times = program["name"], program["seconds"]
+        difference = "0" if program["same_bits"] else f"{program['difference']:.0e}"
+        rows.append(
+            [
+                name,
+                *(
+                    cell_text({"seconds": times[one][when]} if one in times else {})
+                    for when in ("warm", "first")
+                    for one in contenders
+                ),
+                *(_figure(found[name]) if name in found else "-" for found in against),
+                "failed" if program["failures"].keys() - {"numba"} else "wrong" if program["problem"] else difference,
+            ]
+        )
+    titles = ["program", *contenders.values(), *(f"{name}, first" for name in contenders.values())]
+    titles += [*(f"against {name}" for name in _LOOP_RIVALS.values()), "difference"]
+    about = f"These ran at commit `{run['commit']}`, on Python {run['python']} and NumPy {run['numpy']}.\n"
+    return [f"### Hot loops: {run['suite']}\n", about, _table(titles, rows)]
 
 
 def _bench_details(run: Json) -> list[str]:
@@ -282,7 +394,12 @@ def pages(docs: Path) -> dict[Path, str]:
     """What each file should hold. A page gets the tables whose markers it has."""
     kept = sorted((docs / "results").glob("*.json"))
     machines = [json.loads(path.read_text(encoding="utf-8")) | {"file": path.name} for path in kept]
-    tables = {"scripts": scripts_summary, "library": library_summary, "every figure": every_figure}
+    tables = {
+        "scripts": scripts_summary,
+        "loops": loops_summary,
+        "library": library_summary,
+        "every figure": every_figure,
+    }
     marked = re.compile(r"(<!-- table: ([\w ]+) -->\n).*?(?=<!-- end of table -->)", re.DOTALL)
     found = {docs / "performance.svg": chart(machines)}
     for page in filter(Path.exists, (docs / "performance.md", docs / "results/README.md", docs.parent / "README.md")):
@@ -296,6 +413,7 @@ def main() -> None:
     parser.add_argument("machine", nargs="?", help="a short name, such as h100")
     parser.add_argument("runs", nargs="*", type=Path)
     parser.add_argument("--title", help="what follows 'On', such as 'an NVIDIA H100'; a new machine needs it")
+    parser.add_argument("--suite", action="append", default=[], help="the title of a run of loops; one each, in order")
     parser.add_argument("--commit", help="the one that was measured (default: the present one)")
     parser.add_argument("--docs", type=Path, default=DOCS, help="the folder of performance.md")
     arguments = parser.parse_intermixed_args()
@@ -307,8 +425,14 @@ def main() -> None:
         machine["title"] = arguments.title or machine["title"]
         ask_git = ["git", "-C", str(DOCS), "rev-parse", "--short", "HEAD"]
         commit = arguments.commit or subprocess.check_output(ask_git, text=True).strip()
-        for run in arguments.runs:
-            merge(machine, json.loads(run.read_bytes()), commit)
+        runs = [json.loads(run.read_bytes()) for run in arguments.runs]
+        if (count := sum("programs" in run for run in runs)) != len(arguments.suite):
+            parser.error(f"give one --suite for each run of loops, which makes {count}, not {len(arguments.suite)}.")
+        for run in runs:
+            if "programs" in run:
+                merge_loops(machine, run, commit, arguments.suite.pop(0))
+            else:
+                merge(machine, run, commit)
         path.write_text(json.dumps(machine, indent=1) + "\n", encoding="utf-8")
     for path, text in pages(arguments.docs).items():
         path.write_text(text, encoding="utf-8")

@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 from types import SimpleNamespace
@@ -15,9 +16,9 @@ import numpy as np
 import pytest
 
 from garray._command import main
-from garray_conformance.bench import race, report, worker
+from garray_conformance.bench import libraries, race, report, worker
 from garray_conformance.bench.catalogue import CATALOGUE
-from garray_conformance.bench.reference import disagreement
+from garray_conformance.bench.reference import disagreement, prepare
 
 DOCS = Path(__file__).parents[2] / "docs"
 SMALL = ["--scale", "1/512", "--device", "numpy"]
@@ -133,6 +134,39 @@ def test_sweep_is_checked_apart_from_its_timing_and_summed_up_in_the_manual(tmp_
     summary, details, _ = published(path, monkeypatch)
     assert "| single calls on a thousand elements |" in summary
     assert ["| 1e3.nanmax" in page for page in (summary, details)] == [False, True]
+
+
+def test_idiom_under_the_decorator_has_a_column_and_reaches_the_manual(tmp_path, monkeypatch):
+    monkeypatch.setitem(CATALOGUE, "decoding", replace(CATALOGUE["decoding"], turns=1))
+    path = tmp_path / "results.json"
+    assert main(["bench", "decoding", "add", *SMALL, "--accelerate", "--peers", "numpy", "--json", str(path)]) == 0
+    results = json.loads(path.read_text())
+    cells = {row["name"]: row["cells"] for row in results["rows"]}
+    assert "accelerate numpy" not in cells["add"]
+    ratio = cells["decoding"]["numpy"]["seconds"] / cells["decoding"]["accelerate numpy"]["seconds"]
+    assert results["means"]["idioms"]["accelerate numpy"]["numpy"] == pytest.approx(ratio)
+    summary, details, _ = published(path, monkeypatch)
+    assert "| the `idioms` workloads, on numpy | NumPy, on 1 |" in summary
+    assert "| idioms | garray numpy | accelerate numpy | numpy |" in details
+
+
+def test_accelerator_takes_the_idioms_for_a_users_code():
+    program = """if True:
+        import numpy as np
+        from garray_conformance.bench import idioms, libraries
+        from garray_run._functions import functions
+        call = libraries.Accelerated("numpy").program(idioms.IDIOMS["elimination"])
+        assert np.array_equal(call(np.eye(3) + 1), idioms.elimination(np, np.eye(3) + 1))
+        assert functions.guarded_form(call.func.__wrapped__).code
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_result_that_goes_wrong_only_when_warm_is_noticed(tmp_path, monkeypatch):
+    library, calls = libraries.Accelerated("numpy"), itertools.count()
+    monkeypatch.setattr(library, "program", lambda workload: lambda a, b: (a + b + (next(calls) > 0),))
+    (case,) = prepare(["add"], 1 / 512, tmp_path)
+    assert "differ from NumPy's" in worker.measure(library, case, checks=True, times=True)["wrong"]
 
 
 def test_unknown_workload_lists_the_known_ones(capsys):

@@ -44,6 +44,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
     add("--scale", type=_scale, help="size of the data, such as 0.25 or 1/64 (default: 1 on a GPU, 1/16 on a CPU)")
     add("--fast-math", action=BooleanOptionalAction, default=True, help="add columns with GARRAY_FAST_MATH=1")
+    add("--accelerate", action="store_true", help="add columns for the idioms on NumPy's arrays, under the decorator")
     add("--timeout", type=float, default=60, metavar="SECONDS", help="give up on a cell after this long (default: 60)")
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
 

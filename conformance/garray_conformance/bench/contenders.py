@@ -97,7 +97,7 @@ def is_gpu(device: ga.Device) -> bool:
     return device.info.priority >= _GPU_PRIORITY
 
 
-def garray_columns(devices: Sequence[ga.Device], fast_math: bool, folder: Path) -> list[Contender]:
+def garray_columns(devices: Sequence[ga.Device], fast_math: bool, accelerate: bool, folder: Path) -> list[Contender]:
     """Every column starts with empty caches, the drivers' too, so that its first calls are cold."""
 
     def column(name: str, device: ga.Device, groups: Sequence[str], fast: bool, **more: str) -> Contender:
@@ -113,6 +113,9 @@ def garray_columns(devices: Sequence[ga.Device], fast_math: bool, folder: Path) 
             columns.append(column(f"fast {device}", device, ("fused", "variants"), fast=True))
         if device == "cpu":
             columns.append(column(ONE_THREAD, device, ("fused",), fast=False, GARRAY_NUM_THREADS="1"))
+        if accelerate:
+            decorated = column(f"accelerate {device}", device, ("idioms",), fast=False, GARRAY_BACKEND=str(device))
+            columns.append(replace(decorated, library="accelerate"))
     return columns
 
 

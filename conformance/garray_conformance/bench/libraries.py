@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
+import sys
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 import garray as ga
 from garray._record.tapes import tapes
+from garray_conformance.bench import idioms
 from garray_conformance.bench.workloads import Array, Arrays, Workload
 
 
@@ -93,6 +96,35 @@ class Garray(Library):
 
     def release(self) -> None:
         ga.free_cache()
+
+
+class Accelerated(Library):
+    """NumPy's own functions and arrays, under `garray.accelerate`. `GARRAY_BACKEND` names the device."""
+
+    first_warm_up_seconds = 3.0
+    """The accelerator starts the engine, and compiles a loop, only after enough work."""
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._warmed: set[str] = set()
+        # The accelerator never rewrites garray's own packages, so the same file is loaded as a user's module.
+        spec = importlib.util.spec_from_file_location("users_idioms", idioms.__file__)
+        assert spec
+        assert spec.loader
+        self._module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self._module)
+
+    def describe(self) -> str:
+        return f"{super().describe()} under garray.accelerate, with {self._device}"
+
+    def program(self, workload: Workload) -> Callable[..., Arrays]:
+        name = workload.run.__name__
+        self.warm_up_seconds = 0.4 if name in self._warmed else self.first_warm_up_seconds
+        self._warmed.add(name)
+        return functools.partial(ga.accelerate(getattr(self._module, name)), np)
+
+    def peak_bytes(self, call: Callable[[], object]) -> None:
+        """Part of the memory is NumPy's and part the engine's, and nothing counts both."""
 
 
 class CuPy(Library):
@@ -200,6 +232,7 @@ class Jax(Library):
         self._jax.block_until_ready(results)
 
 
+OUR_LIBRARIES: dict[str, Callable[[str], Library]] = {"garray": Garray, "accelerate": Accelerated}
 PEER_LIBRARIES: dict[str, Callable[[int | None], Library]] = {
     "numpy": lambda gpu: Library(),
     "cupy": CuPy,

@@ -43,7 +43,7 @@ def main(arguments: Namespace) -> int:
         return 2
     scale = arguments.scale or (1 if is_gpu(devices[0]) else 1 / 16)
     with tempfile.TemporaryDirectory(prefix="garray-bench-") as folder, contextlib.ExitStack() as running:
-        ours = garray_columns(devices, arguments.fast_math, Path(folder))
+        ours = garray_columns(devices, arguments.fast_math, arguments.accelerate, Path(folder))
         entrants = ours + peer_columns(arguments.peers, devices[0], Path(folder))
         entrants = [one for one in entrants if any(one.enters(CATALOGUE[name]) for name in names)]
         checkers = _checkers(entrants, names, devices[0])

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from garray_conformance.bench.catalogue import CATALOGUE
-from garray_conformance.bench.libraries import PEER_LIBRARIES, Garray, Library
+from garray_conformance.bench.libraries import OUR_LIBRARIES, PEER_LIBRARIES, Accelerated, Garray, Library
 from garray_conformance.bench.reference import Case, disagreement, load
 from garray_conformance.bench.workloads import Arrays, Workload
 
@@ -37,17 +37,23 @@ def measure(library: Library, case: Case, checks: bool, times: bool) -> dict[str
     cell: dict[str, Any] = {"first_call": time.perf_counter() - start} if checks and times else {}
     if checks:
         cell |= {name: count - before[name] for name, count in library.counts().items()}
-        if wrong := disagreement(workload, tuple(map(library.download, results)), load(case.results)):
-            cell["wrong"] = wrong
+        cell |= _verdict(library, case, results)
     del results
     if checks:
         cell["peak_bytes"] = library.peak_bytes(lambda: library.wait(call()))
     if times:
         cell["seconds"] = _seconds_per_call(library, call, workload.sample_seconds) / workload.operations
+    if checks and isinstance(library, Accelerated):  # its first call may have been NumPy's alone
+        cell |= _verdict(library, case, call())
     if times and workload.forward and isinstance(library, Garray):
         forward = _bind(library, replace(workload, run=workload.forward), upload(library, tuple(case.inputs)))
         cell["forward_seconds"] = _seconds_per_call(library, forward, workload.sample_seconds)
     return cell
+
+
+def _verdict(library: Library, case: Case, results: Arrays) -> dict[str, str]:
+    wrong = disagreement(CATALOGUE[case.name], tuple(map(library.download, results)), load(case.results))
+    return {"wrong": wrong} if wrong else {}
 
 
 def _upload(library: Library, paths: tuple[str, ...]) -> Arrays:
@@ -107,8 +113,8 @@ def _serve(contender: dict[str, Any]) -> None:
     with os.fdopen(os.dup(1), "w") as replies:
         os.dup2(2, 1)  # drivers and compilers print
         try:
-            name = contender["library"]
-            library = Garray(contender["device"]) if name == "garray" else PEER_LIBRARIES[name](contender["gpu"])
+            name, device, gpu = contender["library"], contender["device"], contender["gpu"]
+            library = OUR_LIBRARIES[name](device) if name in OUR_LIBRARIES else PEER_LIBRARIES[name](gpu)
             library.wait((library.upload(np.zeros(1, np.float32)),))
             print(json.dumps({"description": library.describe()}), file=replies, flush=True)
             for request in map(json.loads, sys.stdin):
