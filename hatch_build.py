@@ -71,9 +71,8 @@ class HotPath(BuildHookInterface[Any]):
                 build_data["force_include"][str(self._scratch / "lib" / module)] = module.as_posix()
         if version == "editable":
             headers = [path.relative_to(core) for path in sorted(core.rglob("*.pxd"))]
-            sources = [
-                path.as_posix() for header in headers for path in (header, source_of(core / header).relative_to(core))
-            ]
+            parts = [*headers, *[source_of(core / header).relative_to(core) for header in headers]]
+            sources = [path.as_posix() for path in (*parts, *sorted(p.relative_to(core) for p in core.rglob("*.pxi")))]
             Path(engine["STAMP"]).write_text(engine["fingerprint"](sources), encoding="utf-8")
         else:
             build_data.update(pure_python=False, infer_tag=True)

@@ -23,6 +23,7 @@ nav:
   - Start:
       - getting-started.md
       - switching.md
+      - loops.md
       - gnumpy.md
       - examples/README.md
   - Use:

@@ -81,7 +81,7 @@ class Arming:
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         """Python calls this before it gets or sets `function.__code__`. So Numba and pickles see the original."""
         if event.startswith("object.__") and type(args[0]) is FunctionType and args[1] == "__code__":
-            reader = sys._getframe()
+            reader: Any = sys._getframe()
             reader = reader.f_back if reader.f_globals is globals() else reader  # compiled code has no frame
             wants_signature = (
                 reader.f_globals.get("__name__") == "inspect" and reader.f_code.co_name != "getclosurevars"

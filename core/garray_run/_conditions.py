@@ -63,12 +63,40 @@ def refusal(forced: bool) -> str | None:
     return "a tracer is set" if is_traced() else None
 
 
+class _Watch:
+    """The state of the process in which it was last found that nothing watches for floating-point warnings."""
+
+    def __init__(self) -> None:
+        self.errors: Any = None
+        """NumPy's context variable, which has a new value whenever `errstate` or `seterr` changes anything."""
+        self.filters: Any = None
+        self.state: tuple[Any, ...] = ()
+
+
+_watch = _Watch()
+
+
+def is_unwatched() -> bool:
+    """Whether compiled code may run. It gives no floating-point warnings, and calls no tracer or finalizer on time."""
+    if has_hidden_callers or is_traced():
+        return False
+    if _watch.errors is None and "numpy" in sys.modules:
+        _watch.errors = _errors_variable()
+    errors = _watch.errors and _watch.errors.get()
+    state, found = (errors, warnings.showwarning, _recorder()), _filters()
+    if state != _watch.state or found != _watch.filters:
+        if why_watched() is not None:
+            return False
+        _watch.state, _watch.filters = state, found[:]
+    return True
+
+
 def why_watched() -> str | None:
     """Why no loop may run compiled now, if none may."""
     return "the program has finalizers or weak references" if has_hidden_callers else refusal(False)
 
 
-def errors_variable() -> Any:
+def _errors_variable() -> Any:
     """The context variable in which NumPy keeps its handling of floating-point errors."""
     import contextvars
 
@@ -79,7 +107,7 @@ def errors_variable() -> Any:
 
 def _are_warnings_seen(forced: bool) -> bool:
     is_shown = False
-    for action, message, category, module, line in filters():
+    for action, message, category, module, line in _filters():
         if issubclass(RuntimeWarning, category):
             if action == "error":
                 return True
@@ -90,14 +118,14 @@ def _are_warnings_seen(forced: bool) -> bool:
                 break
     if forced and not is_shown and "PYTEST_CURRENT_TEST" in os.environ:  # pytest records all tests' for its summary
         return False
-    return recorder().__name__ != "_showwarnmsg_impl" or _warnings.showwarning is not _warnings._showwarning_orig
+    return _recorder().__name__ != "_showwarnmsg_impl" or _warnings.showwarning is not _warnings._showwarning_orig
 
 
-def filters() -> list[Any]:
+def _filters() -> list[Any]:
     return _warnings._get_filters() if _HAS_CONTEXTS else _warnings.filters
 
 
-def recorder() -> Any:
+def _recorder() -> Any:
     """What warnings are handed to."""
     log = _warnings._get_context().log if _HAS_CONTEXTS else None
     return _warnings._showwarnmsg_impl if log is None else log.append
@@ -106,7 +134,7 @@ def recorder() -> Any:
 @contextmanager
 def filtered(action: str) -> Iterator[None]:
     """As `catch_warnings(action=action)`, which would make Python give the program's earlier warnings again."""
-    found, first = filters(), (action, None, Warning, None, 0)
+    found, first = _filters(), (action, None, Warning, None, 0)
     found.insert(0, first)
     try:
         yield

@@ -77,7 +77,8 @@ class Form:
             self.code = None
 
     def copy_of(self, function: FunctionType) -> FunctionType:
-        code, copy = self.code, self._copy
+        code: Any = self.code
+        copy = self._copy
         if (
             copy is not None
             and copy.__globals__ is function.__globals__
@@ -123,7 +124,7 @@ class Functions:
         return self._compilable(function, caller, is_recursive)
 
     def _compilable(self, function: FunctionType, caller: Heat, is_recursive: bool) -> FunctionType | None:
-        """A copy in the form that can enter compiled code. The calls that a cold function makes of itself get it too."""
+        """A copy that can enter compiled code. So can the calls that a recursive function makes of itself."""
         form = self._form(function, True)
         if form.code is None or (form.region.heat.state == REFUSED and not _policy.is_eager):
             return None
@@ -164,7 +165,7 @@ class Functions:
 functions = _functions = Functions()  # the second name is typed for Cython, and hidden from other modules
 
 
-def accelerated_again(function: FunctionType) -> FunctionType | None:
+def accelerated_again(function: Any) -> FunctionType | None:
     """The copy to call, if `accelerate` has called one before."""
     form = _functions._forms[1].get(id_of(_functions.code_of(function)))
     return form.copy_of(function) if form is not None and form.code is not None and form.region.in_any_thread else None

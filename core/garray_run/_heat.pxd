@@ -1,10 +1,8 @@
 cimport cython
 
-from garray_run._conditions cimport filters, is_traced, recorder
-from garray_run._dispatch cimport Thread
-from garray_run._native cimport references_to
+from garray_run._conditions cimport is_unwatched
 
-cdef double _NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING, _POSTPONED, _ENTERING, _A_CALL, _STRETCH, _MANY_ELEMENTS, _MOST_TURNS
+cdef double _NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING, _POSTPONED, _ENTERING, _A_CALL, _MANY_ELEMENTS
 cdef int _PATIENCE, _ANCESTORS
 
 @cython.final
@@ -36,28 +34,3 @@ cdef class Heat:
 
     cpdef after_run(self, double large, double cost)
     cpdef call(self, namespace, tuple inputs)
-
-@cython.final
-cdef class Stint:
-    cdef readonly Heat heat
-    cdef public object iterator
-    cdef readonly object outcome
-    cdef readonly bint is_compiled
-    cdef Thread _thread
-    cdef bint _is_over, _is_declined
-    cdef long long _left, _turns
-    cdef object _unused
-
-    @cython.locals(heat=Heat, done=cython.longlong, ahead=double)
-    cpdef goes_on(self)
-
-    @cython.locals(heat=Heat, cost=double, takes_one=bint)
-    cpdef turns(self)
-
-@cython.final
-cdef class _Watch:
-    cdef object errors, filters
-    cdef tuple state
-
-cdef _Watch _watch
-cpdef bint is_unwatched() except -1

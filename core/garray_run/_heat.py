@@ -1,5 +1,5 @@
 # cython: binding=False
-"""When a loop or a function is compiled, and the turns of a loop that has left its hooked form.
+"""When a loop or a function is compiled.
 
 Counts decide, and never the clock: the hooks reckon the nanoseconds that Python takes for each operation. The compiler
 runs in the background from when the loop has cost about what compiling will, and the loop waits for it only if it has
@@ -9,19 +9,14 @@ far more than that still to do. This is the hot path, and is compiled.
 from __future__ import annotations
 
 import importlib
-import itertools
 import math
 import sys
-import warnings
-from collections.abc import Iterator
-from operator import length_hint
 from typing import Any
 
 from garray_run import _conditions, _ownership
-from garray_run._conditions import filters, is_traced, recorder
+from garray_run._conditions import is_unwatched
 from garray_run._devices import deeper, importing, without_the_programs_modules
-from garray_run._dispatch import Thread, current, note_loop
-from garray_run._native import references_to
+from garray_run._dispatch import note_loop
 
 COLD, BEGUN, READY, REFUSED = range(4)
 _UNITS = "garray_run._loops.unit"
@@ -31,9 +26,9 @@ _WORTH_WAITING, _POSTPONED = 2.5, 4.0
 """It waits for the compiler if it has so many times as much left to do. If it is too long, it must grow so much."""
 _ENTERING, _A_CALL = 3000.0, 1500.0
 """What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""
-_STRETCH = 10e6
+STRETCH = 10e6
 """So much of a loop runs between two looks at it."""
-_PATIENCE, _ANCESTORS, _MANY_ELEMENTS, _MOST_TURNS = 4, 8, 2**20, 2**30
+_PATIENCE, _ANCESTORS, _MANY_ELEMENTS = 4, 8, 2**20
 
 
 class Refusal(Exception):
@@ -112,7 +107,7 @@ class Heat:
                 break
             if heat.state == COLD:
                 patience += _PATIENCE * (heat.loop is not None or heat.entries > 1)
-            elif heat.state == BEGUN and heat.turn_cost < _STRETCH:
+            elif heat.state == BEGUN and heat.turn_cost < STRETCH:
                 patience += 16 * _PATIENCE
             ahead = max(ahead, heat.times_left * min(self.past, heat.past - heat.past_at_entry))
             heat = heat.parent
@@ -210,102 +205,3 @@ def users_frame() -> Any:
     while _ownership.is_ours(frame.f_globals):
         frame = frame.f_back
     return frame
-
-
-class Stint:
-    """The turns that are left of one run of a loop. They go by stretches, each compiled or in the original form."""
-
-    def __init__(self, heat: Heat, iterator: Any, left: int, thread: Thread) -> None:
-        """`left` is the number of turns, or -1 if that is not known."""
-        self.heat, self.iterator, self._left, self._thread = heat, iterator, left, thread
-        self.is_compiled = self._is_over = self._is_declined = False
-        self.outcome: Any = None
-        """Of the last stretch that was compiled: `BROKEN`, `ENDED`, or a tuple of what the loop has returned."""
-        self._turns = 0
-        self._unused: Any = None
-        """Counts what is left of the turns of a stretch in the original form."""
-
-    def holders(self) -> int:
-        return references_to(self.iterator)
-
-    def is_shared(self) -> bool:
-        """Whether the program holds the iterator too."""
-        return self.holders() > _ALONE
-
-    def goes_on(self) -> bool:
-        heat = self.heat
-        if self._unused is not None:
-            done, self._unused = self._turns - length_hint(self._unused), None
-            self._is_over = done < self._turns
-            self._left -= done if self._left >= done else 0
-            heat.add(done * heat.turn_cost, done * heat.turn_cost, 0)
-        if self._is_over:
-            return False
-        ahead = heat.turn_cost * self._left if self._left >= 0 else 0.0
-        self.is_compiled = not self._is_declined and heat.runs_compiled(ahead, self.iterator) and is_unwatched()
-        self._thread.stint = self
-        return True
-
-    def turns(self) -> Iterator[Any]:
-        """The items of a stretch in the original form."""
-        heat, takes_one = self.heat, self._is_declined or _policy.is_eager
-        cost = heat.turn_cost * self._left if self._left >= 0 else heat.entry_cost
-        if heat.state == REFUSED or (self._left >= 0 and cost < _STRETCH and not takes_one):
-            self._is_over = True
-            heat.add(cost, cost * (heat.state != REFUSED), 0)
-            return self.iterator
-        if self._left < 0 and not self._turns:  # it may leave before the stretch ends, and then is not heard from
-            heat.add(min(cost, _STRETCH), min(cost, _STRETCH), 0)
-        self._turns = 1 if takes_one else 1 + int(min(_STRETCH / (1 + heat.turn_cost), _MOST_TURNS))
-        self._unused, self._is_declined = itertools.repeat(True, self._turns), False
-        if self.iterator is ENDLESS:
-            return self._unused
-        return itertools.compress(itertools.islice(self.iterator, self._turns), self._unused)
-
-    def run(self, cells: Any, variables: dict[str, Any]) -> None:
-        """A stretch in compiled code. `variables` gets the locals that it has assigned, however it ends."""
-        heat = self.heat
-        unit, frame = heat.unit, users_frame()
-        self.outcome = DECLINED
-        try:
-            if frame.f_globals is unit.namespace:
-                self.outcome = unit.run(frame, cells, self, variables)
-        finally:
-            heat.after_handing_back()
-        self._is_declined, self._is_over = self.outcome is DECLINED, self.outcome is ENDED
-
-    def after_run(self, large: float) -> None:
-        self.heat.after_run(large, self.heat.turn_cost * self._left if self._left >= 0 else self.heat.entry_cost)
-
-
-ENDLESS = itertools.repeat(None)
-"""What a `while` loop runs over."""
-_ALONE = Stint(Heat(None, None, None, False), iter(range(0)), 0, current()).holders()
-
-
-class _Watch:
-    """The state of the process in which it was last found that nothing watches for floating-point warnings."""
-
-    def __init__(self) -> None:
-        self.errors: Any = None
-        """NumPy's context variable, which has a new value whenever `errstate` or `seterr` changes anything."""
-        self.filters: Any = None
-        self.state: tuple[Any, ...] = ()
-
-
-_watch = _Watch()
-
-
-def is_unwatched() -> bool:
-    """Whether compiled code may run. It gives no floating-point warnings, and calls no tracer or finalizer on time."""
-    if _conditions.has_hidden_callers or is_traced():
-        return False
-    if _watch.errors is None and "numpy" in sys.modules:
-        _watch.errors = _conditions.errors_variable()
-    errors = _watch.errors and _watch.errors.get()
-    state, found = (errors, warnings.showwarning, recorder()), filters()
-    if state != _watch.state or found != _watch.filters:
-        if _conditions.why_watched() is not None:
-            return False
-        _watch.state, _watch.filters = state, found[:]
-    return True

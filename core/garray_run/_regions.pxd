@@ -5,7 +5,8 @@ from garray_run._native cimport size_of
 from garray_run._callees cimport Callee, callee_of
 from garray_run._calls cimport called, is_global, method_of
 from garray_run._dispatch cimport Thread, between_turns, current, interrupt, reveal, settle, unsteady
-from garray_run._heat cimport Heat, Stint
+from garray_run._heat cimport Heat
+from garray_run._stints cimport Stint
 from garray_run._ledger cimport Ledger
 from garray_run._measures cimport form_of
 from garray_run._operators cimport assigned, before_unpacking, indexed, is_plain_item, operated

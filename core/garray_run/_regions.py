@@ -26,12 +26,13 @@ from garray_run._calls import called, is_global, method_of, prints_plainly
 from garray_run._clocks import Turn
 from garray_run._conditions import is_traced
 from garray_run._dispatch import Thread, between_turns, current, interrupt, note_loop, reveal, settle, unsteady
-from garray_run._heat import BROKEN, DECLINED, ENDLESS, READY, REFUSED, Heat, Stint
+from garray_run._heat import BROKEN, DECLINED, READY, REFUSED, Heat
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import VIEW, form_of
 from garray_run._native import size_of
 from garray_run._operators import assigned, before_unpacking, blended, indexed, is_plain_item, operated
 from garray_run._steady import Steady, UnsteadyError
+from garray_run._stints import ENDLESS, Stint
 from garray_run._tracebacks import mend_traceback
 from garray_run._values import (
     FOREIGN,

@@ -6,12 +6,13 @@ import itertools
 from types import TracebackType
 from typing import Any
 
-_OURS = "garray_run._loops", "garray_run._heat", "garray_run._regions"
+_OURS = "garray_run._loops", "garray_run._heat", "garray_run._stints", "garray_run._regions"
 
 
 def mend_traceback(error: Any, has_the_variables: bool) -> None:
     """Its first entry is of the frame that entered compiled code. After garray's own may come one of a frame that has
-    stood in for that, which has the right line. The first may have more of the variables, if it is that of a loop in a function."""
+    stood in for that, which has the right line. The first has all the variables, if a loop in a function entered it.
+    """
     entry, kept = error.__traceback__, []
     while entry is not None:
         if not str(entry.tb_frame.f_globals.get("__name__")).startswith(_OURS):

@@ -29,7 +29,7 @@ READS, ACTS, ADVANCES = range(3)
 
 class Call(NamedTuple):
     function: Any
-    count: int
+    operands: int
     keywords: tuple[str, ...]
     unproven: tuple[int, ...]
     """The places of the operands that may hold foreign objects, which the machine checks."""

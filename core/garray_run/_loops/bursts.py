@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
 class Burst:
     def __init__(self, new_variable: Callable[[str], str], assigned: Collection[Slot], mirrors: str) -> None:
-        """`mirrors` names a constant that is 0 if nothing leaves the burst early, so that no write need go to memory."""
+        """`mirrors` names a constant that is 0 if nothing leaves the burst early: no write need then go to memory."""
         self._new_variable, self._assigned, self.mirrors = new_variable, {slot.name for slot in assigned}, mirrors
         self.count, self.turn = new_variable("i64"), new_variable("i64")
         self.head: list[str] = []

@@ -211,8 +211,8 @@ def _by_own_loop(code: Code, address: str, operands: Sequence[Value], loop: Sequ
     leaves = [x for x in given if isinstance(x, Memory)]
     shape = _broadcast(code, [x.shape for x in leaves])
     require_c_order(code, leaves)
-    for x in leaves:  # NumPy's loops choose their method by the strides, and it may change these before it calls one
-        code.fail_if(f"{x.strides[-1]} < 0")
+    for leaf in leaves:  # NumPy's loops choose their method by the strides, and it may change these before it calls one
+        code.fail_if(f"{leaf.strides[-1]} < 0")
     made = arrays.fresh(code, result, shape)
     walks = [
         walk_of(code, x, shape) if isinstance(x, Memory) else Walk(numbers.in_memory(x), (ZERO,) * len(shape), 0)

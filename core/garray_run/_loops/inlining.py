@@ -1,4 +1,4 @@
-"""Calls of the user's own functions. Each is inlined; one that calls itself is a jump, with its variables on a stack."""
+"""Calls of the user's own functions. Each is inlined. Recursion is a jump, with the variables on a stack."""
 
 from __future__ import annotations
 
@@ -83,9 +83,8 @@ class Inliner:
         original, namespace, defaults = callee.type.of
         definition = definition_of(original, namespace)
         if definition is None or len(frames) > _MOST_FRAMES or len(code.lines) > _MOST_LINES:
-            raise Unsupported(
-                f"a call of {original.co_name}, {'which is too much code' if definition else 'whose source is not known'}"
-            )
+            why = "which is too much code" if definition else "whose source is not known"
+            raise Unsupported(f"a call of {original.co_name}, {why}")
         scope = scope_of(original, namespace, definition.node)
         given = bound(definition.node.args, args, keywords, lambda place: _default(defaults, place))
         if given is None:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from garray_run._loops.values import MISSING, UNBOUND, Type, type_of
 
+T = TypeVar("T")
 Types = tuple[Type, ...]
 
 
-def united(*groups: Iterable[Type]) -> Types:
+def united(*groups: Iterable[T]) -> tuple[T, ...]:
     """In the order in which they were met, so that the same program gives the same C."""
     return tuple({one: None for group in groups for one in group})
 
@@ -24,7 +25,7 @@ class Lessons:
         """Those that a variable, an attribute or an expression was found to have, and that its guard turned away."""
         self.lowered: dict[ast.stmt, Sequence[ast.stmt]] = {}
         """The simpler statements that stand for one."""
-        self.framed: set[ast.expr] = set()
+        self.framed: set[ast.AST] = set()
         """The calls whose callees need a frame that can be handed back."""
         self.in_python: set[ast.stmt] = set()
         """The statements that kept handing back."""
@@ -34,7 +35,7 @@ class Slot:
     """A variable. C's own variables hold its tag and words. If it is `mirrored`, each write also goes to memory, where
     the machine finds it, so that handing back costs no code."""
 
-    def __init__(self, name: str, key: Hashable, is_mirrored: bool) -> None:
+    def __init__(self, name: str, key: Any, is_mirrored: bool) -> None:
         self.name, self.key, self.is_mirrored = name, key, is_mirrored
         self.offset = name.upper()
         """The name of a constant in C."""
@@ -83,8 +84,9 @@ class Knowledge:
 
     def forget_samples(self) -> None:
         """They are the program's data."""
-        for samples in (self._samples, *[slot.samples for slot in self.slots.values()]):
-            samples.clear()
+        self._samples.clear()
+        for slot in self.slots.values():
+            slot.samples.clear()
 
     def note(self, slot: Slot, use: str) -> None:
         self.has_grown |= not getattr(slot, use)

@@ -65,7 +65,7 @@ class Library:
         code.saves(_CALL)
         if owner.is_a(SOURCE):
             is_listed = name in (draws.OF_PYTHON if kind.__name__ == "Random" else _callees.DRAWS)
-            found = draws.draw(code, owner, name, args, self.keywords)
+            found: AnyValue | None = draws.draw(code, owner, name, args, self.keywords)
             return found or self._boxed(_callees.DRAWS["choice"] if is_listed else None)
         if kind is np.ndarray:
             found = self._array_method(name) if owner.is_a(ARRAY) else None
@@ -120,7 +120,7 @@ class Library:
                 return None if function.signature else elementwise.apply(self.code, function, args)
             self.code.saves(600)
             result = NUMBERS.get(type(boxed.tried(function, args))) if _callees.callee_of(function) else None
-            return result and numbers.apply(self.code, function, args, result)
+            return numbers.apply(self.code, function, args, result) if result else None
         if type(function) is BuiltinFunctionType and function.__self__ is math and are_numbers:
             return numbers.of_math(self.code, str(name), args)
         if type(function) is type and function in NUMBERS and are_numbers:
@@ -269,10 +269,11 @@ class Library:
         if given is None or not operands or (given[0] and type(given[0].literal) is not int):
             return None
         name = name or self.function.__name__.removeprefix("a" if self.function in (np.amax, np.amin) else "")
-        return folds.reduce(self.code, name, operands[0], given[0] and given[0].literal, self._again)
+        return folds.reduce(self.code, name, operands[0], given[0].literal if given[0] else None, self._again)
 
     def _dot(self) -> AnyValue | None:
-        return folds.product(self.code, *self.args, self._again) if len(self.args) == 2 and not self.keywords else None
+        is_plain = len(self.args) == 2 and not self.keywords
+        return folds.product(self.code, self.args[0], self.args[1], self._again) if is_plain else None
 
     def _norm(self) -> AnyValue | None:
         operands = elementwise.as_operands(self.code, self.args) if self._given() == [] else None

@@ -13,27 +13,42 @@ def throw(error: BaseException) -> None: ...
 class Guard:
     def __init__(self, key: Any, layouts: Sequence[Any], takes_anything: bool) -> None: ...
 
+class Variable:
+    name: Any
+    def __init__(
+        self,
+        offset: int,
+        name: Any,
+        guard: Guard,
+        is_assigned: bool,
+        namespace: dict[str, Any] | None = None,
+        builtins: dict[str, Any] | None = None,
+        owner: int = 0,
+        holds: int = 0,
+    ) -> None: ...
+
 class Program:
-    constants: Any
-    inputs: list[Any]
-    globals: list[Any]
-    guards: list[Guard]
+    layouts: list[Any]
+    inputs: list[Variable]
+    globals: list[Variable]
+    places: list[Variable]
+    lessons: list[Any]
     calls: list[Any]
-    places: list[Any]
     statements: list[Any]
     roots: list[int]
     records: list[Any]
-    layouts: list[Any]
-    names: frozenset[str]
+    names: frozenset[Any]
     is_losing: bool
-    def __init__(self, types: Sequence[Any], words: int, values: int, helpers: Any) -> None: ...
+    def __init__(self, tags: Sequence[Any], words: int, values: int, helpers: Any, translation: Any) -> None: ...
     def load(self, library: Any, address: int, constants: Sequence[int]) -> None: ...
     def enter(self, values: tuple[Any, ...], variables: dict[str, Any] | None) -> Run: ...
 
 class Run:
+    translation: Any
     exit: int
     outcome: int
     large: int
+    has_returned: bool
     result: Any
     error: BaseException | None
     missed: tuple[Any, Any] | None

@@ -155,7 +155,8 @@ def own_loop(code: Code, ufunc: Any, loop: Sequence[Type]) -> str | None:
     """The address of NumPy's own loop. One over integers may raise, so it is not offered."""
     *given, result = (of.dtype.char for of in loop)
     signature = f"{''.join(given)}->{result}"
-    if loop[0].letter not in "fc" or signature not in ufunc.types or getattr(np, ufunc.__name__, None) is not ufunc:
+    is_numpys = getattr(np, ufunc.__name__, None) is ufunc
+    if loop[0].letter not in "fc" or signature not in ufunc.types or not is_numpys:
         return None
     addresses = machine.loop_of(ufunc, ufunc.types.index(signature))
     return f"&{code.constant(*addresses)}" if addresses[0] else None
@@ -250,7 +251,7 @@ def _of_integers(code: Code, name: str, operands: Sequence[Value], result: Type)
 def _of_floats(code: Code, name: str, operands: Sequence[Value], result: Type) -> Value | None:
     given = [cast(code, x, FLOAT) for x in operands]
     if name == "pow":
-        power = code.value(FLOAT, _power(code, *given, operands[1].literal))
+        power = code.value(FLOAT, _power(code, given[0], given[1], operands[1].literal))
         code.fail_if(f"!FINITE({power.word}) && FINITE({given[0].word}) && FINITE({given[1].word})")
         return power
     if name in ("truediv", "floordiv", "mod"):

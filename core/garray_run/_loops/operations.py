@@ -41,7 +41,8 @@ def operate(code: Code, name: str, *operands: Value) -> AnyValue:
         return code.value(BOOL, f"!{first.word}") if first.literal is MISSING else literal(not first.literal)
     if name == "is":
         return _identical(code, *operands)
-    function, found = getattr(operator, f"__{name}__"), None
+    function = getattr(operator, f"__{name}__")
+    found: AnyValue | None = None
     code.saves(_OPERATOR)
     if name == "contains":
         is_hashed = first.is_a(OBJECT, dict, set, frozenset)
@@ -49,7 +50,7 @@ def operate(code: Code, name: str, *operands: Value) -> AnyValue:
     if all(x.is_a(NUMBER) for x in operands):
         found = numbers.operate(code, name, operands)
     elif name == "matmul":
-        found = folds.product(code, *operands, lambda *given: boxed.call(code, function, given))
+        found = folds.product(code, first, operands[1], lambda *given: boxed.call(code, function, given))
     elif any(x.is_a(ARRAY) for x in operands):
         found = elementwise.operate(code, name, operands)
     elif name in ("eq", "ne") and all(x.is_a(KNOWN) and type(x.literal) in kinds.scalars for x in operands):

@@ -107,8 +107,8 @@ INLINE i64 slice_bound(i64 at, i64 length, i64 step) {
 FLOAT_DIVISION(f32, __builtin_floorf, __builtin_copysignf)
 FLOAT_DIVISION(f64, __builtin_floor, __builtin_copysign)
 
-// `x ** 3` is `pow`, which is slow, and is not x * x * x. But glibc's errs by under 0.52 ULP, so it is the double that is
-// nearest to the true power unless that is near a tie. This finds the true power as the sum `high + low`.
+// `x ** 3` is `pow`, which is slow, and is not x * x * x. But glibc's errs by under 0.52 ULP, so it is the double
+// that is nearest to the true power, unless that is near a tie. This finds the true power as the sum `high + low`.
 INLINE f64 fixed_power(Machine* m, f64 x, f64 exponent) {
 #if HAS_GLIBC && (defined(__FMA__) || defined(__aarch64__))
   f64 high = x, low = 0;
@@ -143,7 +143,8 @@ INLINE void fold(void* const* loop, void* total, address data, i64 count, i64 st
     for (i64 i = 0; i < count; i++) { total += *(T*)(data + i * step); UNVECTORISED; } \
     return total; \
   } \
-  static void sums_##T(void* const* add, const T* x, T* restrict totals, i64 outer, i64 count, i64 inner, i64 divisor) { \
+  static void sums_##T(void* const* add, const T* x, T* restrict totals, \
+                       i64 outer, i64 count, i64 inner, i64 divisor) { \
     for (; outer--; totals += inner) { \
       if (inner == 1) *totals = sum_##T(add, (address)x, count, sizeof(T)), x += count; \
       else for (i64 k = 0; k < count; k++, x += inner) for (i64 i = 0; i < inner; i++) totals[i] += x[i]; \

@@ -13,14 +13,17 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from garray_run._conditions import is_unwatched
 from garray_run._functions import functions
-from garray_run._heat import Refusal, is_unwatched
+from garray_run._heat import Refusal
 from garray_run._loops import lowering, machine
 from garray_run._loops.code import Code, Expected, Unreachable
+from garray_run._loops.fallback import InPython
 from garray_run._loops.frames import Frame, Point, Scope, cell_variable
 from garray_run._loops.knowledge import Knowledge, Slot
+from garray_run._loops.looping import Looping
 from garray_run._loops.resuming import Part
-from garray_run._loops.translator import BROKE, FINISHED, RETURNED, InPython, Translator
+from garray_run._loops.translator import BROKE, FINISHED, RETURNED, Translator
 from garray_run._loops.values import ANY, Type, parts_of
 from garray_run._loops.variables import builtins_of
 from garray_run._values import has_inert_attribute, largest, takes_attribute_inertly
@@ -87,7 +90,7 @@ class Translation:
         try:
             with code.until() as frame.end:
                 with code.until() as broken:
-                    self.translator.turns(node, None, broken)
+                    Looping(self.translator, node, None, broken).write()
                     self._leave(FINISHED)
                 self._leave(BROKE)
             self._return(code.load(frame.result))
@@ -105,7 +108,7 @@ class Translation:
         self._leave(RETURNED)
 
     def _source(self) -> str:
-        code, fields = self.code, {}
+        code, fields = self.code, dict[str, list[str]]()
         for name, field in code.variables.items():
             fields.setdefault(field, []).append(name)
         numbers = dict(code.numbers)
@@ -140,7 +143,7 @@ class Translation:
             return guard(expected or Expected(slot.key, slot.initial), slot.is_input and not slot.is_read)
 
         def variable(slot: Slot, expected: Expected | None = None, *more: Any) -> machine.Variable:
-            return machine.Variable(offsets[slot], slot.key[1], guard_of(slot, expected), slot.is_assigned, *more)  # type: ignore[index]
+            return machine.Variable(offsets[slot], slot.key[1], guard_of(slot, expected), slot.is_assigned, *more)
 
         shared: list[Any] = [slot for slot in variables.globals() if slot.is_read or slot.is_assigned]
         program.inputs = [*map(variable, self._inputs)]

@@ -50,9 +50,10 @@ def resumed(run: machine.Run, keep: Callable[[Any], None] | None) -> tuple[Any, 
 
 
 def _first(point: Point, how: int) -> list[ast.stmt]:
-    at, statement = At(point.place), point.statement
+    at = At(point.place)
+    statement: Any = point.statement
     if how == _CALLS:
-        return [copied(statement, value=_calling(statement.value))]  # type: ignore[type-var,union-attr]
+        return [copied(statement, value=_calling(statement.value))]
     if how == _STARTS:
         return [statement] if statement else []
     ways = {

@@ -107,7 +107,7 @@ def unrolled(code: Code, x: Value) -> list[Value] | None:
     if x.is_a(RECORD, tuple):
         return x.parts
     parts = [unrolled(code, part) for part in x.parts] if x.is_a(RECORD, Zipped) else [None]
-    return None if None in parts else [Record(tuple, items) for items in zip(*parts)]  # type: ignore[misc]
+    return None if None in parts else [Record(tuple, items) for items in zip(*parts)]
 
 
 def item_at(code: Code, key: Hashable, x: Value, at: str) -> AnyValue:

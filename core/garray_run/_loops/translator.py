@@ -5,31 +5,27 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from types import FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple, NoReturn
+from types import MethodType, ModuleType
+from typing import Any, NoReturn
 
 from garray_run._callees import CONSUMERS
-from garray_run._heat import Postponement, Refusal, policy
-from garray_run._loops import boxed, lowering, operations, sequences
-from garray_run._loops.bursts import Burst, Irregular, Line
-from garray_run._loops.code import ANONYMOUS, AnyValue, Code, Expected, Label, NeedsStatement
+from garray_run._heat import Postponement
+from garray_run._loops import boxed, fallback, lowering, operations, sequences
+from garray_run._loops.code import ANONYMOUS, AnyValue, Code, NeedsStatement
 from garray_run._loops.comprehensions import Consumer
 from garray_run._loops.frames import Chain, Frame, Point, Rest, Turns
 from garray_run._loops.inlining import Inliner
-from garray_run._loops.knowledge import Slot, united
 from garray_run._loops.library import Library
-from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, RESULT, RETURN, TEST, Exhausted, state_of
+from garray_run._loops.looping import Looping
+from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, RESULT, RETURN, Exhausted, state_of
 from garray_run._loops.values import (
     ANY,
     ARRAY,
-    BOOL,
     FUNCTION,
-    INT,
     KNOWN,
     MISSING,
     OBJECT,
     RECORD,
-    UNBOUND,
     Record,
     Unsupported,
     Value,
@@ -37,43 +33,24 @@ from garray_run._loops.values import (
 )
 from garray_run._loops.variables import Variables
 from garray_run._loops.walker import Walker
-from garray_run._ownership import is_users
-from garray_run._syntax import escapes_of, names_in, stored_names
+from garray_run._syntax import escapes_of
 
 FINISHED, BROKE, RETURNED = 0, -1, -2
 """What the C function returns, unless it is the number of a point, from 1."""
-STATEMENT = 1500
-"""The nanoseconds that it costs to have Python run one."""
-_TURNS, _SELDOM = 8, 0.03
-_TURN, _BURST_TRIES, _SHORTEST_BURST = 30, 3, 6
 _CONSTRUCTS = {
     ast.JoinedStr: "an f-string", ast.Lambda: "a lambda", ast.Dict: "a new dict", ast.Set: "a set", ast.Try: "`try`",
-    ast.With: "`with`", ast.FunctionDef: "`def`", ast.Import: "`import`", ast.ImportFrom: "`import`", ast.Match: "`match`",
+    ast.With: "`with`", ast.FunctionDef: "`def`", ast.Import: "`import`", ast.ImportFrom: "`import`",
+    ast.Match: "`match`",
     ast.NamedExpr: "`:=`", ast.Delete: "`del`", ast.Starred: "a starred target", ast.Call: "a call with `**`",
     ast.GeneratorExp: "a generator expression", ast.DictComp: "a new dict", ast.SetComp: "a set",
 }  # fmt: skip
-
-
-class InPython(NamedTuple):
-    """A statement that Python runs, and what the machine has to do around it."""
-
-    frame: Frame
-    node: ast.stmt
-    why: str
-    is_certain: bool
-    """Whether it runs at each turn."""
-    given: Sequence[str]
-    """The variables that it mentions, and in a function all others, for a debugger. They come first in `variables`."""
-    variables: Sequence[tuple[Slot, Expected]]
-    """These are boxed before it, and unboxed after: it may change any array's shape."""
-    globals: Mapping[Slot, Expected]
 
 
 class Translator(Walker[AnyValue]):
     def __init__(self, code: Code, frame: Frame) -> None:
         self.code, self.known, self.lessons = code, code.known, code.known.lessons
         self.variables = Variables(code, frame)
-        self.inliner = Inliner(self.variables, self.block, self._mark)
+        self.inliner = Inliner(self.variables, self.block, self.mark)
         self.points: list[Point] = []
         self._is_certain = True
 
@@ -86,10 +63,9 @@ class Translator(Walker[AnyValue]):
 
     # Statements
 
-    def _mark(self, statement: ast.stmt | None, place: ast.AST, chain: Chain) -> None:
+    def mark(self, statement: ast.stmt | None, place: ast.AST, chain: Chain) -> None:
         """From here on, failing hands back to this point."""
         point = self.inliner.point = Point(self.frame, chain, statement, place, [])
-
         number = 0
 
         def leave() -> str:
@@ -119,12 +95,7 @@ class Translator(Walker[AnyValue]):
             return self.block(lowered[node])
         if code.inlined:
             return self._within_expression(node)
-        before = (
-            len(code.lines),
-            dict(code.environment),
-            code.gain,
-            len(code.tables["statements"]),
-        )
+        before = len(code.lines), dict(code.environment), code.gain, len(code.tables["statements"])
         try:
             return self._compiled(node)
         except (NeedsStatement, Unsupported) as error:
@@ -144,7 +115,7 @@ class Translator(Walker[AnyValue]):
         code = self.code
         if node in self.lessons.in_python:
             raise Unsupported("values that compiled code kept handing back")
-        self._mark(node, node, self.frame.chain)
+        self.mark(node, node, self.frame.chain)
         code.may_act, code.target, count = None, node, len(code.fresh_arrays)
         match node:
             case ast.Expr(value=value):
@@ -167,7 +138,8 @@ class Translator(Walker[AnyValue]):
             call, why = error.args[0], (*error.args, "an effect inside a comprehension")[1]
             try:
                 if call is self.code.may_act and call not in lessons.framed:
-                    return lessons.framed.add(call)  # type: ignore[func-returns-value]
+                    lessons.framed.add(error.args[0])
+                    return None
                 if type(call) is ast.Call and call is not self.code.may_act:
                     lessons.lowered[node] = lowering.hoisted(node, call)
                     return None
@@ -180,47 +152,15 @@ class Translator(Walker[AnyValue]):
         return why
 
     def _in_python(self, node: ast.stmt, why: str) -> None:
-        code, frame, variables = self.code, self.frame, self.variables
-        if self._is_certain and not policy.is_eager and _may_hide_loops(node, frame.scope.namespace):
-            raise Refusal(f"line {node.lineno} has {why}")
-        escapes = escapes_of(node)
-        code.calls_out += 1
-        if code.burst:
-            raise Irregular
-        stored = [*stored_names([node]), *[RESULT] * (ast.Return in escapes)]
-        given = [
-            name
-            for name in united(names_in([node]), stored, frame.scope.locals if frame.start else ())
-            if name.startswith(".") or name in frame.scope.locals
-        ]  # type: ignore[arg-type]
-        types = {variables.local(name): code.types_of(variables.local(name)) for name in given}
-        for name in set(given).intersection(stored):
-            slot = variables.local(name)
-            slot.samples |= self.known.expected(slot.key, [*slot.samples.values(), *[True] * name.startswith(TEST)])
-            self.known.note(slot, "is_assigned")
-            kept = () if type(node) is ast.Assign else types[slot]
-            types[slot] = (BOOL,) if name.startswith(TEST) else united(slot.samples, kept, [ANY])
-        for name, slot in [pair for one in variables.frames for pair in one.variables.items()]:
-            found = code.types_of(slot)
-            if any("object" in of.fields for of in found) and not (name.startswith(".") and UNBOUND in found):
-                types.setdefault(slot, found)
-        types |= (shared := {slot: united(code.types_of(slot), slot.initial) for slot in variables.globals()})
-        expected = {slot: code.expect(slot.key, found) for slot, found in types.items()}
-        own = [pair for pair in expected.items() if pair[0] not in shared]
-        entry = InPython(frame, node, why, self._is_certain, given, own, {slot: expected[slot] for slot in shared})
-
-        self._mark(None, node, frame.chain)
-        code.saves(-STATEMENT * (1 if self._is_certain else _SELDOM))
-        code.fail_if(f"!m->python(m, {code.listed('statements', entry)}, fuel)")
-        for slot, found in types.items():
-            code.refresh(slot, found)
+        code, frame = self.code, self.frame
+        self.mark(None, node, frame.chain)
+        fallback.run_in_python(self.variables, node, why, self._is_certain)
         for kind, outcome, label in ((ast.Continue, CONTINUE, 0), (ast.Break, BREAK, 1)):
-            if kind in escapes:
+            if kind in escapes_of(node):
                 code.jump_if(f"m->outcome == {outcome.number}", frame.loops[-1][label])
-        if ast.Return in escapes:
-            code.choose(
-                f"m->outcome == {RETURN}", lambda: self._return(code.load(variables.local(RESULT))), lambda: None
-            )
+        if ast.Return in escapes_of(node):
+            result = self.variables.local(RESULT)
+            code.choose(f"m->outcome == {RETURN}", lambda: self._return(code.load(result)), lambda: None)
 
     def branch(self, condition: Any, node: ast.If) -> None:
         if condition.literal is not MISSING:
@@ -240,77 +180,8 @@ class Translator(Walker[AnyValue]):
             sequence = code.cases(functools.partial(sequences.sequence_of, code), self.value(node.iter))
             code.store(self.variables.local(state_of(node)[0]), sequence)
         with code.until() as broken:
-            self.turns(node, Turns(node, frame.chain), broken)
+            Looping(self, node, Turns(node, frame.chain), broken).write()
             self.block(node.orelse)
-
-    def turns(self, node: ast.For | ast.While, chain: Chain, broken: Label) -> None:
-        """`chain` is what follows a turn. It is None for the loop that is compiled, whose own form goes on with it."""
-        code, key = self.code, (self.frame.key, node)
-        if isinstance(node, ast.For):
-            code.store(self.variables.local(state_of(node)[1]), literal(0))
-        tries = code.variable("i64", str(_BURST_TRIES))
-
-        def turn() -> None:
-            before = code.calls_out, len(code.stored), code.gain
-            if isinstance(node, ast.For):
-                code.jump_if(f"{self._turns_left(node)} <= 0", done)
-            self._turn(node, chain, broken)
-            if isinstance(node, ast.For) and code.calls_out == before[0] and (key, "irregular") not in self.known.flags:
-                assigned, cost = code.stored[before[1] :], (code.gain - before[2]) / code.weight
-                left = code.variable("i64", self._turns_left(node))
-                burst = functools.partial(self._burst, node, chain, broken, left, assigned, cost)
-                code.choose(
-                    f"{tries} && {left} >= {_SHORTEST_BURST}",
-                    lambda: code.line(f"{tries} -= !{burst()};"),
-                    lambda: None,
-                )
-
-        self._mark(None, node, chain)
-        with code.until() as done:
-            code.repeat(key, turn, _TURNS)
-
-    def _turns_left(self, node: ast.For) -> str:
-        sequence, position = map(self.read, state_of(node))
-        return f"{self.code.cases(lambda x: Value(INT, sequences.length_of(x)), sequence).word} - {position.word}"  # type: ignore[union-attr]
-
-    def _turn(self, node: ast.For | ast.While, chain: Chain, broken: Label) -> None:
-        code, frame, then = self.code, self.frame, self.frame.chain
-        code.saves(_TURN)
-        if isinstance(node, ast.For):
-            self._mark(None, node, chain)
-            sequence, position = state_of(node)
-            at: Any = self.read(position)
-            self.assign(
-                node.target, code.cases(lambda x: sequences.item_at(code, node, x, at.word), self.read(sequence))
-            )
-            code.store(self.variables.local(position), code.value(INT, f"{at.word} + 1"))
-        with code.until() as again:
-            frame.loops.append((again, broken))
-            try:
-                frame.chain = chain
-                self.block(node.body)
-            finally:
-                frame.chain = then
-                frame.loops.pop()
-
-    def _burst(
-        self, node: ast.For, chain: Chain, broken: Label, left: str, assigned: Sequence[Slot], cost: float
-    ) -> str:
-        """It follows a turn that has been taken with all its checks, which has also settled the types."""
-        code, key, position = self.code, (self.frame.key, node), self.variables.local(state_of(node)[1])
-        first, ways_out = code.copied(code.load(position)), (broken, self.frame.end)
-
-        def turn(burst: Burst) -> bool:
-            jumps = [len(label.arrivals) for label in ways_out]
-            burst.values[position] = Value(INT, burst.along(Line(first.word, "1"), code.variable))
-            self._turn(node, chain, broken)
-            return jumps != [len(label.arrivals) for label in ways_out]
-
-        try:
-            return code.in_burst((key, "burst"), left, assigned, turn, cost)
-        except Irregular:
-            self.known.flag((key, "irregular"))
-            return "0"
 
     def leave(self, node: ast.Break | ast.Continue | ast.Return, value: AnyValue | None) -> None:
         if isinstance(node, ast.Return):
@@ -438,10 +309,3 @@ class Translator(Walker[AnyValue]):
             return code.cases(builtin, callee, *args, *keywords.values())
 
         return code.cases(of_one, function)
-
-
-def _may_hide_loops(node: ast.stmt, namespace: dict[str, Any]) -> bool:
-    """Whether Python would run loops of the user's there, which could be compiled if what is around them were not."""
-    named = [namespace.get(name) for name in names_in([node])]
-    has_loop = any(isinstance(inner, ast.For | ast.While) for inner in ast.walk(node))
-    return has_loop or any(is_users(x.__globals__) for x in named if type(x) is FunctionType)

@@ -11,7 +11,7 @@ from typing import Any
 
 import garray_cc
 from garray_run._dispatch import note_loop
-from garray_run._heat import BROKEN, DECLINED, ENDED, Refusal, Stint, policy
+from garray_run._heat import BROKEN, DECLINED, ENDED, Refusal, policy
 from garray_run._loops import lowering, machine, sequences
 from garray_run._loops.frames import Point, Scope, cell_variable, obstacle
 from garray_run._loops.inlining import scope_of
@@ -22,6 +22,7 @@ from garray_run._loops.resuming import resumed
 from garray_run._loops.translator import BROKE, FINISHED, RETURNED
 from garray_run._loops.values import MISSING, NUMBER, Unsupported, type_of
 from garray_run._sources import sources
+from garray_run._stints import Stint
 from garray_run._syntax import cells_of, copied, locals_of, names_in, stored_names
 from garray_run._values import FOREIGN, walked_by
 
@@ -31,7 +32,7 @@ _HANDING_BACK = 20_000
 _MOST_TRANSLATIONS = 5
 _MOSTLY_PYTHON = "most of its work is on Python's objects"
 _LIFTED, _INERT, _FOREIGN = range(3)
-"""How a `for` gets its items: from a sequence; from Python's iterator; or from that, with all variables written back."""
+"""How a `for` gets its items: from a sequence; from Python's iterator; or from that, as a statement in Python."""
 
 
 class Unit:

@@ -7,16 +7,13 @@ import math
 import sys
 from collections.abc import Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from garray_run import _ownership
 from garray_run._functions import functions
 from garray_run._values import kinds
-
-if TYPE_CHECKING:
-    from garray_run._loops.code import Code
 
 NUMBER, KNOWN, ARRAY, OBJECT, ANYTHING, FUNCTION, SOURCE, RECORD = range(8)
 """The kinds of type, with what a type is `of`, and then its words:
@@ -93,7 +90,7 @@ UNBOUND, NONE, ANY = Type(KNOWN, MISSING), Type(KNOWN, None), Type(ANYTHING)
 
 
 class Value:
-    """`literal` is what it is, if that is known. `sample` is an object that it was once, which suggests what it holds."""
+    """`literal` is what it is, if known. `sample` is an object that it once was, which suggests its contents."""
 
     def __init__(self, type: Type, *words: str, literal: Any = MISSING, sample: Any = MISSING) -> None:
         self.type, self.words, self.sample = type, words, sample
@@ -112,7 +109,7 @@ class Value:
             parts.append(Value(part, *words, sample=samples[place] if samples else MISSING))
         return parts
 
-    def computed(self, code: Code) -> Value:
+    def computed(self, code: Any) -> Value:
         """With all its words, which an array that is still an expression lacks."""
         return self
 
@@ -134,7 +131,7 @@ class Record(Value):
     def parts(self) -> list[Value]:
         return self._parts
 
-    def computed(self, code: Code) -> Value:
+    def computed(self, code: Any) -> Value:
         return Record(self.type.of, [part.computed(code) for part in self._parts])
 
 

@@ -1,0 +1,88 @@
+# cython: binding=False
+"""The turns of a loop that has left its hooked form. This is the hot path, and is compiled."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from operator import length_hint
+from typing import Any
+
+from garray_run._conditions import is_unwatched
+from garray_run._dispatch import Thread, current
+from garray_run._heat import DECLINED, ENDED, REFUSED, STRETCH, Heat, policy, users_frame
+from garray_run._native import references_to
+
+_MOST_TURNS = 2**30
+_policy = policy  # typed for Cython
+
+
+class Stint:
+    """The turns that are left of one run of a loop. They go by stretches, each compiled or in the original form."""
+
+    def __init__(self, heat: Heat, iterator: Any, left: int, thread: Thread) -> None:
+        """`left` is the number of turns, or -1 if that is not known."""
+        self.heat, self.iterator, self._left, self._thread = heat, iterator, left, thread
+        self.is_compiled = self._is_over = self._is_declined = False
+        self.outcome: Any = None
+        """Of the last stretch that was compiled: `BROKEN`, `ENDED`, or a tuple of what the loop has returned."""
+        self._turns = 0
+        self._unused: Any = None
+        """Counts what is left of the turns of a stretch in the original form."""
+
+    def holders(self) -> int:
+        return references_to(self.iterator)
+
+    def is_shared(self) -> bool:
+        """Whether the program holds the iterator too."""
+        return self.holders() > _ALONE
+
+    def goes_on(self) -> bool:
+        heat = self.heat
+        if self._unused is not None:
+            done, self._unused = self._turns - length_hint(self._unused), None
+            self._is_over = done < self._turns
+            self._left -= done if self._left >= done else 0
+            heat.add(done * heat.turn_cost, done * heat.turn_cost, 0)
+        if self._is_over:
+            return False
+        ahead = heat.turn_cost * self._left if self._left >= 0 else 0.0
+        self.is_compiled = not self._is_declined and heat.runs_compiled(ahead, self.iterator) and is_unwatched()
+        self._thread.stint = self
+        return True
+
+    def turns(self) -> Iterator[Any]:
+        """The items of a stretch in the original form."""
+        heat, takes_one = self.heat, self._is_declined or _policy.is_eager
+        cost = heat.turn_cost * self._left if self._left >= 0 else heat.entry_cost
+        if heat.state == REFUSED or (self._left >= 0 and cost < STRETCH and not takes_one):
+            self._is_over = True
+            heat.add(cost, cost * (heat.state != REFUSED), 0)
+            return self.iterator
+        if self._left < 0 and not self._turns:  # it may leave before the stretch ends, and then is not heard from
+            heat.add(min(cost, STRETCH), min(cost, STRETCH), 0)
+        self._turns = 1 if takes_one else 1 + int(min(STRETCH / (1 + heat.turn_cost), _MOST_TURNS))
+        self._unused, self._is_declined = itertools.repeat(True, self._turns), False
+        if self.iterator is ENDLESS:
+            return self._unused
+        return itertools.compress(itertools.islice(self.iterator, self._turns), self._unused)
+
+    def run(self, cells: Any, variables: dict[str, Any]) -> None:
+        """A stretch in compiled code. `variables` gets the locals that it has assigned, however it ends."""
+        heat = self.heat
+        unit, frame = heat.unit, users_frame()
+        self.outcome = DECLINED
+        try:
+            if frame.f_globals is unit.namespace:
+                self.outcome = unit.run(frame, cells, self, variables)
+        finally:
+            heat.after_handing_back()
+        self._is_declined, self._is_over = self.outcome is DECLINED, self.outcome is ENDED
+
+    def after_run(self, large: float) -> None:
+        self.heat.after_run(large, self.heat.turn_cost * self._left if self._left >= 0 else self.heat.entry_cost)
+
+
+ENDLESS = itertools.repeat(None)
+"""What a `while` loop runs over."""
+_ALONE = Stint(Heat(None, None, None, False), iter(range(0)), 0, current()).holders()
