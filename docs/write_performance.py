@@ -73,10 +73,10 @@ def merge(machine: Json, run: Json, commit: str) -> None:
 
 
 def merge_loops(machine: Json, run: Json, commit: str, suite: str) -> None:
-    """Only the first line of a failure is kept, since the rest names files on the machine."""
+    """Only the kind of a failure is kept, since its message names files on the machine."""
     for program in run["programs"]:
-        program["failures"] = {name: text.partition("\n")[0] for name, text in program["failures"].items()}
-        program["problem"] = program["problem"] and program["problem"].partition("\n")[0]
+        program["failures"] = {name: text.partition(":")[0] for name, text in program["failures"].items()}
+        program["problem"] = program["problem"] and program["problem"].partition(":")[0]
     names, runs = {program["name"] for program in run["programs"]}, machine.get("loops", [])
     for old in runs:
         if old["suite"] == suite:
