@@ -176,13 +176,15 @@ class Heat:
             self.refuse("its arrays have grown large, which is work for the engine")
 
     def after_handing_back(self) -> None:
-        if self.state == READY and self.unit.program is None:  # it has learned enough to be made again
+        if (
+            self.state == READY and self.unit is not None and self.unit.program is None
+        ):  # it has learned enough to be made again
             self.state, self._due, self.past = COLD, 0, max(self.past, self._least)
 
     def call(self, namespace: Any, inputs: tuple[Any, ...]) -> Any:
         """Run a function that is ready. Gives its result, or `DECLINED`."""
         unit = self.unit
-        if namespace is not unit.namespace or not is_unwatched():
+        if not is_unwatched() or unit is None or unit.program is None or namespace is not unit.namespace:
             return DECLINED
         run = unit.program.enter(inputs, None)
         self.after_run(run.large, self.entry_cost)
@@ -190,9 +192,9 @@ class Heat:
             result = run.result
             run.release()
             return result
-        function, args = unit.handed_back(run, self.entry_cost)
+        function, argument = unit.handed_back(run, self.entry_cost)
         self.after_handing_back()
-        return DECLINED if function is None else function(*args)
+        return DECLINED if function is None else function(argument)
 
 
 DECLINED, ENDED, BROKEN = object(), object(), object()

@@ -65,7 +65,7 @@ _HOST_BOUND = 2**16, 2**22
 _RETRY, _WORTH_REPLAYING = 4, 8
 _CREDIT_A_STEP = 500
 """Or it stays hooked if loops in it that can be compiled have cost so many nanoseconds for each."""
-_ON_NUMBERS, _ON_ELEMENT, _ON_VIEW, _ON_ARRAYS, _OWN_CALL = 35.0, 70.0, 130.0, 700.0, 80.0
+_ON_NUMBERS, _ON_ELEMENT, _ON_VIEW, _ON_ARRAYS, _OWN_CALL = 40.0, 70.0, 130.0, 700.0, 80.0
 """The nanoseconds that Python takes for an operation."""
 _A_PASS = 0.4
 """What it saves for each element of an array to fuse an operation with the next."""
@@ -384,7 +384,7 @@ class Region:
             answer = operated(thread, name, (a, b), kept)
             self._spend(_cost_of(a, b), work)
         else:
-            self.heat.own += _ON_NUMBERS
+            self.heat.own += _ON_NUMBERS / 2 if type(a) is int or type(a) is float else _ON_NUMBERS
         thread.stack.append(b if answer is None else None)
         return a if answer is None else answer
 

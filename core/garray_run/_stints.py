@@ -69,14 +69,8 @@ class Stint:
 
     def run(self, cells: Any, variables: dict[str, Any]) -> None:
         """A stretch in compiled code. `variables` gets the locals that it has assigned, however it ends."""
-        heat = self.heat
-        unit, frame = heat.unit, users_frame()
-        self.outcome = DECLINED
-        try:
-            if frame.f_globals is unit.namespace:
-                self.outcome = unit.run(frame, cells, self, variables)
-        finally:
-            heat.after_handing_back()
+        unit = self.heat.unit  # another thread may have dropped it
+        self.outcome = DECLINED if unit is None else unit.run(users_frame(), cells, self, variables)
         self._is_declined, self._is_over = self.outcome is DECLINED, self.outcome is ENDED
 
     def after_run(self, large: float) -> None:

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garray_run._loops import boxed, numbers
-from garray_run._loops.code import ANONYMOUS, Code
+from garray_run._loops.code import Code
 from garray_run._loops.values import (
+    ANONYMOUS,
     ARRAY,
     INT,
     KNOWN,

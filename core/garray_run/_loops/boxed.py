@@ -20,8 +20,8 @@ from garray_run._values import FOREIGN, kinds, largest
 
 _EXAMPLES = (2, 1, 0), (3, 1, 1), (2, 2, 0), (3, 3, 0), (1, 0, 0), (1, 1, 0), (4, 2, 0)
 """The side of arrays, the first integer, and by how much each is more than the last."""
-_CALL = 60
-"""The nanoseconds that boxing costs."""
+_CALL, _OPERAND = 40, 35
+"""The nanoseconds that boxing costs. The machine counts the same."""
 _LONGEST_SAMPLE = 16
 READS, ACTS, ADVANCES = range(3)
 """What a call does. One that advances an iterator cannot be made again, even if it has raised."""
@@ -34,7 +34,7 @@ class Call(NamedTuple):
     unproven: tuple[int, ...]
     """The places of the operands that may hold foreign objects, which the machine checks."""
     expected: Expected
-    is_final: bool
+    does: int
 
 
 def example(x: Value, side: int = 2, integers: Iterator[int] | None = None) -> Any:
@@ -108,13 +108,14 @@ def call(
     types = code.known.expected(key, results) | ({} if does == READS else {ANY: MISSING})
     if not types:
         raise Unsupported("an item of an empty container")
-    site = Call(function, len(operands), names, (*unproven,), code.expect(key, types), does == ADVANCES)
+    site = Call(function, len(operands), names, (*unproven,), code.expect(key, types), does)
+    boxing = _CALL + _OPERAND * sum(max(1, len(x.type.parts)) for x in operands)
     code.write("values", *operands)
     code.fail_if(f"!m->call(m, {code.listed('calls', site)})")
-    code.line(f"fuel -= {_CALL} + m->outcome;")
+    code.line(f"fuel -= {boxing} + m->outcome;")
     code.holds = True
     code.calls_out += 1
-    code.saves(-_CALL)
+    code.saves(-boxing)
     if does != READS:
         code.act()
     return code.read("values", types)

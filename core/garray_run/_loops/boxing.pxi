@@ -16,6 +16,9 @@ cdef box(Run run, Layout layout, Word* at):
         return box_view(run, layout, at)
     if layout.kind != RECORD:
         return <object>at.p
+    cdef size_t identity = <size_t>at[layout.size - 1].p if layout.of is tuple else 0
+    if identity and (identity & 1 == 0 or identity in run.views):
+        return run.views[identity] if identity & 1 else <object><void*>identity
     parts = PyTuple_New(len(layout.parts))
     for place in range(len(layout.parts)):
         part = <Layout>layout.parts[place]
@@ -23,6 +26,9 @@ cdef box(Run run, Layout layout, Word* at):
         Py_INCREF(x)
         PyTuple_SET_ITEM(parts, place, x)
         at += part.size
+    if identity:
+        run.views[identity] = parts
+        run.m.debt += 64
     if layout.of is tuple:
         return parts
     is_sequence = isinstance(layout.of, type) and issubclass(layout.of, (tuple, list))
@@ -71,6 +77,7 @@ cdef box_view(Run run, Layout layout, Word* at):
     np.set_array_base(view, owner)
     if serial:
         run.views[serial] = view
+        run.m.debt += 64
     return view
 
 
@@ -128,6 +135,7 @@ cdef bint unbox_number(Layout layout, x, Word* at) except -1:
     if layout.is_python:
         if layout.letter == c"f":
             at.d = x
+            overflow = at.d != at.d
         elif parts == 2:
             at.d, at[1].d = x.real, x.imag
         else:
@@ -195,4 +203,7 @@ cdef bint unbox_record(Run run, Layout layout, x, Word* at) except -1:
         if not unbox(run, part, <object>PyTuple_GET_ITEM(parts, place), at):
             return False
         at += part.size
+    if layout.of is tuple:
+        at.p = <void*>x
+        run.hold(<PyObject*>x)
     return True

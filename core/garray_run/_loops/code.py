@@ -10,12 +10,22 @@ from typing import Any, NamedTuple, NoReturn
 
 from garray_run._loops.bursts import Burst, Irregular
 from garray_run._loops.knowledge import Environment, Knowledge, Slot, Types, joined, united
-from garray_run._loops.values import ARRAY, MISSING, UNBOUND, Either, Record, Type, Unsupported, Value
+from garray_run._loops.values import (
+    ANONYMOUS,
+    ARRAY,
+    MISSING,
+    RECORD,
+    UNBOUND,
+    Either,
+    Record,
+    Type,
+    Unsupported,
+    Value,
+)
 
 AnyValue = Value | Either
-ANONYMOUS = "0"
-"""The identity of a view that no variable has held."""
 _MOST_CASES, _LONGEST_BURST = 24, 2**14
+_SERIAL = "(object)(isize)(serial += 2)"
 _MEMBERS = {"f32": "f", "f64": "d", "object": "p", "address": "p"}
 
 
@@ -210,16 +220,22 @@ class Code:
         if isinstance(value, Either):
             return Either(self.variable("i64", value.tag), (*map(self.copied, value.options),))
         if isinstance(value, Record):
-            return Record(value.type.of, [*map(self.copied, value.parts)])
+            identity = [
+                self.variable("object", word) if word[0] == "v" else word
+                for word in value.words[-1:] * (value.type.of is tuple)
+            ]
+            return Record(value.type.of, [*map(self.copied, value.parts)], *identity)
         words = [self.variable(f, word) if word[0] == "v" else word for f, word in zip(value.type.fields, value.words)]
         return Value(value.type, *words, literal=value.literal, sample=value.sample)
 
     def identified(self, value: Value) -> Value:
-        """With a serial number for each new view in it, by which two variables that hold it get the same object."""
+        """With a serial number for each new view or tuple in it, so that all that hold one get the same object."""
         if isinstance(value, Record):
-            return Record(value.type.of, [*map(self.identified, value.parts)])
-        if value.type.kind == ARRAY and value.word == ANONYMOUS:
-            return Value(value.type, self.variable("object", "(object)(isize)(serial += 2)"), *value.words[1:])
+            value = value.with_parts([*map(self.identified, value.parts)])
+        if value.is_a(RECORD, tuple) and value.words[-1] == ANONYMOUS:
+            return Record(tuple, value.parts, self.variable("object", _SERIAL))
+        if value.is_a(ARRAY) and value.word == ANONYMOUS:
+            return Value(value.type, self.variable("object", _SERIAL), *value.words[1:])
         return value
 
     # Values in memory

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from garray_run._heat import Postponement
 from garray_run._loops import boxed, library, objects, sequences
 from garray_run._loops.code import AnyValue
 from garray_run._loops.knowledge import Slot
@@ -28,7 +29,7 @@ from garray_run._loops.walker import Walker
 from garray_run._syntax import stored_names
 
 Body = Callable[[AnyValue], None]
-_TURNS = 8
+_TURNS, _MOST_COPIES = 8, 64
 _COMPENSATES = sys.version_info >= (3, 12)
 """Whether `sum` of Python's floats makes up for its roundings."""
 
@@ -36,9 +37,11 @@ _COMPENSATES = sys.version_info >= (3, 12)
 class Consumer:
     """Of one comprehension, or of one call of a builtin."""
 
-    def __init__(self, walker: Walker[AnyValue], variables: Variables, node: ast.expr) -> None:
+    def __init__(self, walker: Walker[AnyValue], variables: Variables, node: Any) -> None:
         self._walker, self._variables, self._code, self._node = walker, variables, variables.code, node
         self._key = variables.frame.key, node
+        self._copies = 1
+        """Of the code in hand, that unrolling makes."""
 
     @staticmethod
     def takes(function: Any, x: Value) -> bool:
@@ -46,6 +49,22 @@ class Consumer:
         return function in (sum, min, max, any, all) and (
             x.is_a(ARRAY) or x.is_a(OBJECT, list) or (function is sum and x.is_a(RECORD, tuple, list))
         )
+
+    @staticmethod
+    def searches(items: AnyValue, x: AnyValue) -> bool:
+        """Whether `x in items` is to be a loop in C."""
+        if not (isinstance(items, Value) and isinstance(x, Value) and x.is_a(NUMBER)):
+            return False
+        return items.is_a(OBJECT, list) or (
+            items.is_a(RECORD, tuple, list) and all(of.kind == NUMBER for of in items.type.parts)
+        )
+
+    def search(self, items: Any, x: AnyValue) -> AnyValue:
+        def run(body: Body) -> None:
+            self._each(self._key, items, lambda item: body(self._walker.operate("eq", item, x)))
+
+        with self._pure():
+            return self._consumed(any, run)
 
     def over(self, function: Any, sequence: Value) -> AnyValue:
         with self._pure():
@@ -101,9 +120,14 @@ class Consumer:
     def _each(self, key: Hashable, iterable: Value, body: Body) -> None:
         code = self._code
         sequence = code.copied(sequences.sequence_of(code, iterable))
-        if (items := sequences.unrolled(code, sequence)) is not None:
+        items = sequences.unrolled(code, sequence)
+        if items is not None and (not items or self._copies * len(items) <= _MOST_COPIES):
+            self._copies *= (count := max(1, len(items)))
             for item in items:
+                if len(code.lines) > code.known.most_lines:
+                    raise Postponement
                 body(item)
+            self._copies //= count
             return
         position = code.variable("i64", "0")
         with code.until() as done:

@@ -174,8 +174,19 @@ def mapped(
 
 
 def converted(code: Code, array: Value, to: Type) -> Expression | None:
-    is_lossy = array.type.letter == "c" and to.letter not in "bc"
-    return None if is_lossy else mapped(code, [array], [to], to, lambda elements: elements[0])
+    if not _casts_alike(array.type, to):
+        return None
+    if array.type.rank > 1 and not isinstance(array, Expression):  # a copy puts a broadcast axis last in memory
+        x = memory_of(code, array)
+        code.fail_if(" || ".join(f"({length} > 1 && !{stride})" for length, stride in zip(x.shape, x.strides)))
+    return mapped(code, [array], [to], to, lambda elements: elements[0])
+
+
+def _casts_alike(source: Type, to: Type) -> bool:
+    """NumPy warns of a lost imaginary part. A negative float is another unsigned integer with other instructions."""
+    return to.letter in "bc" or not (
+        source.letter == "c" or (source.kind == ARRAY and source.letter + to.letter == "fu" and to.dtype.itemsize > 2)
+    )
 
 
 def as_operands(code: Code, values: Sequence[Value]) -> list[Value] | None:
@@ -282,7 +293,7 @@ def assign(code: Code, target: Memory, x: Value) -> bool:
     found = arrays.from_items(code, x, target.element) if x.is_a(RECORD) and target.shape else x
     if not found or found.type.kind not in (NUMBER, ARRAY) or found.type.rank > len(target.shape):
         return False
-    if found.type.letter == "c" and target.element.letter not in "bc":
+    if not _casts_alike(found.type, target.element):
         return False
     code.fail_if(f"!{target.is_writeable}")
     walk, overlap = Walk(target.data, target.strides, target.itemsize), None

@@ -88,13 +88,17 @@ def _extreme(code: Code, name: str, x: Memory, result: Type, otherwise: Otherwis
     """The first NaN wins."""
     code.fail_if(f"{x.shape[0]} == 0")
 
-    def search() -> Value:
+    def search() -> AnyValue:
         best, place, at = arrays.load(code, x.element, x.data), code.variable("i64", "0"), code.variable("i64")
         with code.block(f"for ({at} = 1; {at} < {x.shape[0]} && {best.word} == {best.word}; {at}++)"):
             one = arrays.load(code, x.element, f"{x.data} + {at} * {x.strides[0]}").word
             loses = f"{one} {'<=' if name.endswith('max') else '>='} {best.word}"
             code.line(f"if (!({loses})) {best.word} = {one}, {place} = {at};")
-        return best if name in _EXTREMES else code.value(result, place)
+        if name not in _EXTREMES or result.letter != "f":
+            return best if name in _EXTREMES else code.value(result, place)
+        return code.choose(
+            f"{best.word} != 0", lambda: best, lambda: otherwise(x.value())
+        )  # which zero is NumPy's affair
 
     return code.choose(f"{x.shape[0]} < {_LONG}", search, lambda: otherwise(x.value()))
 

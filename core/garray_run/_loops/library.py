@@ -35,7 +35,7 @@ from garray_run._loops.values import (
 )
 
 Keywords = Mapping[str, Value]
-_CALL = 60
+_CALL = 40
 """The nanoseconds that Python takes."""
 _REDUCTIONS = "sum", "mean", "prod", "max", "min", "argmax", "argmin", "any", "all"
 _WRITTEN_OR_CALLED = {"out", "output", "key", "overwrite_input", "overwrite_x"}
@@ -152,7 +152,7 @@ class Library:
             return None
         if x.is_a(RECORD, tuple, list):
             return literal(len(x.type.parts))
-        if x.is_a(ARRAY) or operations.is_sequence(x):
+        if x.is_a(ARRAY) or x.is_a(OBJECT, str) or operations.is_sequence(x):
             return self.code.value(INT, sequences.length_of(x))
         return boxed.call(self.code, len, [x], results=[0], opaque=[0] * x.is_a(OBJECT, dict, set))
 
@@ -183,11 +183,10 @@ class Library:
         return literal(issubclass(kind, (*classes,))) if is_plain else None
 
     def _tuple(self) -> Value | None:
-        return (
-            Record(tuple, self.args[0].parts)
-            if self._given() == [] and self.args[0].is_a(RECORD, tuple, list)
-            else None
-        )
+        x = self.args[0]
+        if self._given() != [] or not x.is_a(RECORD, tuple, list):
+            return None
+        return x if x.type.of is tuple else Record(tuple, x.parts)
 
     def _range(self) -> Value | None:
         if self.keywords or len(self.args) > 3 or not all(map(arrays.is_integer, self.args)):

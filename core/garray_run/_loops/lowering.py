@@ -82,6 +82,16 @@ def state_of(loop: ast.AST) -> tuple[str, str]:
     return f".sequence{place}", f".position{place}"
 
 
+def extended_name(node: ast.stmt) -> str:
+    """The `s` of `s += x` or of `s = s + x`, or else nothing."""
+    match node:
+        case ast.AugAssign(target=ast.Name(id=name), op=ast.Add()):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.BinOp(left=ast.Name(id=left), op=ast.Add())):
+            return name * (name == left)
+    return ""
+
+
 def is_endless(loop: ast.While) -> bool:
     return type(loop.test) is ast.Constant and loop.test.value is True and not loop.orelse
 
@@ -108,7 +118,7 @@ def simplified(node: ast.stmt, is_plain: Callable[[ast.expr], bool]) -> list[ast
                     body=[At(node.target).Assign([node.target], at.name(item)), *node.body],
                 )
             ]
-        case ast.Assign(targets=[_, _, *_]) if not all(map(is_plain, node.targets)):
+        case ast.Assign(targets=[_, _, *_]) if not all(type(x) is ast.Name and is_plain(x) for x in node.targets):
             value = _temporary()
             return [at.assign(value, node.value), *[at.Assign([target], at.name(value)) for target in node.targets]]
         case ast.Assign(targets=[ast.Tuple(elts=parts) | ast.List(elts=parts)]) if not is_plain(node.targets[0]):

@@ -73,8 +73,10 @@ cdef extern from *:
     #define CLASS_OF(a) ((PyObject*)PyArray_DESCR((PyArrayObject*)(a))->typeobj)
     #define VERSION_OF(x) (Py_TYPE(x)->tp_version_tag)
     #if PY_VERSION_HEX < 0x030C0000
+    #define CALLS_LEFT (PyThreadState_Get()->recursion_remaining)
     #define INTEGER_AT offsetof(PyVarObject, ob_size), offsetof(PyLongObject, ob_digit), 0
     #else
+    #define CALLS_LEFT (PyThreadState_Get()->py_recursion_remaining)
     #define INTEGER_AT offsetof(PyLongObject, long_value.lv_tag), offsetof(PyLongObject, long_value.ob_digit), \\
         _PyLong_NON_SIZE_BITS
     #endif
@@ -86,6 +88,7 @@ cdef extern from *:
         (Py_INCREF(descr), \\
          PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr*)(descr), rank, shape, strides, data, flags, NULL))
     """
+    int CALLS_LEFT
     void* NUMBER_IN(object)
     size_t UFUNC_LOOP(object, int)
     size_t UFUNC_DATA(object, int)
@@ -105,6 +108,7 @@ cdef extern from *:
     PyObject* PyMethod_GET_SELF(object)
     PyObject* PyCell_GET(object)
     int PyUnicode_Compare(PyObject*, PyObject*)
+    unsigned PyUnicode_ReadChar(PyObject*, Py_ssize_t)
     int PyCell_Set(object, object) except -1
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
@@ -112,6 +116,10 @@ cdef enum:
     NUMBER, KNOWN, ARRAY, OBJECT, ANYTHING, FUNCTION, SOURCE, RECORD
 cdef enum:
     ATTRIBUTE, CELL, ITSELF
+cdef enum:
+    READS, ACTS, ADVANCES
+cdef enum:
+    UNKNOWN, NO, YES
 cdef enum:
     MOST_AXES = 6
     MOST_WORDS = 80
@@ -123,6 +131,10 @@ cdef enum:
     RETURN = 3
     STATEMENT = 1500
     SWAP = 40
+    CALL = 40
+    OPERAND = 35
+    MOST_CALLS = 4000
+    SPARE_FRAMES = 40
     BORROWED_DRAWS = 256
 
 REFUSED = -3
@@ -141,7 +153,7 @@ LIBM = {
     "sinh": <size_t>&math.sinh, "cosh": <size_t>&math.cosh, "tanh": <size_t>&math.tanh, "fmod": <size_t>&math.fmod,
     "pow": <size_t>&math.pow, "powf": <size_t>&math.powf, "hypot": <size_t>&math.hypot, "hypotf": <size_t>&math.hypotf,
 }
-COMPARE_STRINGS = <size_t>&PyUnicode_Compare
+COMPARE_STRINGS, READ_CHARACTER = <size_t>&PyUnicode_Compare, <size_t>&PyUnicode_ReadChar
 cdef object ndarray = numpy.ndarray, monotonic = time.monotonic, FunctionType = types.FunctionType
 cdef object MethodType = types.MethodType, BuiltinFunctionType = types.BuiltinFunctionType
 
@@ -222,6 +234,7 @@ cdef class Program:
     cdef readonly list layouts
     cdef public list inputs, globals, lessons, calls, places, statements, roots, records
     cdef public frozenset names
+    cdef public bint writes_globals, writes_shared
     cdef readonly bint is_losing
 
     def __init__(self, tags, words, values, helpers, translation):
@@ -277,11 +290,13 @@ cdef class Run:
     cdef PyObject** held
     cdef Py_ssize_t count, room
     cdef dict views
-    """By their serial numbers, those that have been boxed."""
+    """By their serial numbers, the views and tuples that have been boxed."""
     cdef list seen
     """What each global was when it was last read or written."""
     cdef double next_switch
-    cdef long long saved, counted, swaps
+    cdef long long saved, counted, boxing
+    cdef int is_watched
+    """By a thread or a signal's handler, while it holds writes back. It is found out when it first matters."""
     cdef object gauss_owner, gauss_before
     cdef bint has_gauss
     cdef double gauss
@@ -329,7 +344,8 @@ cdef class Run:
     cpdef release(self):
         cdef Program program = self.program
         memset(self.m.slots, 0, program.words * sizeof(Word))
-        self.m.top, self.m.large, self.m.debt, self.saved, self.counted, self.swaps = self.stack, 0, 0, 0, 0, 0
+        self.m.top, self.m.large, self.m.debt, self.saved, self.counted, self.boxing = self.stack, 0, 0, 0, 0, 0
+        self.is_watched = UNKNOWN
         self.drop(self.count)
         self.forget_globals()
         if self.views:
@@ -339,11 +355,10 @@ cdef class Run:
 
     cdef bint make_stack(self) except -1:
         if len(self.program.records) > 1:
-            self.m.calls_left = self.program.helpers.calls_left()
-            free(self.stack)
-            words = (max(0, self.m.calls_left) + 1) * (self.program.words + 1)
-            self.m.top = self.stack = <Word*>malloc(words * sizeof(Word))
-            return self.stack != NULL
+            self.m.calls_left = min(CALLS_LEFT - SPARE_FRAMES, MOST_CALLS)
+            if self.stack == NULL:
+                self.m.top = self.stack = <Word*>malloc(MOST_CALLS * (self.program.words + 1) * sizeof(Word))
+            return self.stack != NULL and self.m.calls_left > 0
         return True
 
     # Holding objects

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray_run._loops import arrays, boxed
+from garray_run._loops import arrays, boxed, machine
 from garray_run._loops.bursts import Irregular
 from garray_run._loops.code import AnyValue, Code
 from garray_run._loops.knowledge import Slot
 from garray_run._loops.values import (
+    FLOAT,
     INT,
     MISSING,
     NUMBER,
@@ -31,7 +32,9 @@ from garray_run._loops.values import (
 )
 from garray_run._values import has_inert_attribute
 
-LIST = Type(OBJECT, list)
+LIST, STRING = Type(OBJECT, list), Type(OBJECT, str)
+_LATIN = [*map(chr, range(256))]
+_LATIN_ADDRESSES = np.array([*map(id, _LATIN)], np.uintp)
 _ACCESS = 30
 """The nanoseconds that Python takes."""
 _READ_IN_PLACE = {
@@ -119,7 +122,7 @@ def kept(code: Code, x: Value) -> Value:
         return new_list(code, [kept(code, part) for part in x.parts])
     if x.is_a(RECORD) and isinstance(x.type.of, type) and issubclass(x.type.of, Parts):
         raise Unsupported("an iterator that is not the subject of a `for`")
-    return Record(x.type.of, [kept(code, part) for part in x.parts]) if x.is_a(RECORD) else x.computed(code)
+    return x.with_parts([kept(code, part) for part in x.parts]) if x.is_a(RECORD) else x.computed(code)
 
 
 def sample_of(x: Value) -> Any:
@@ -148,15 +151,33 @@ def item_at(code: Code, key: Hashable, sequence: Value, at: str) -> AnyValue:
     ways: list[tuple[str, Any]] = []
     for of in types:
         test = f"TYPE_OF({x}) == {code.constant(id(of.of))}" if of in _READ_IN_PLACE else ""
-        is_small = f" && IS_SMALL({x})" * (of == INT)
-        ways += [(test + is_small, lambda of=of: code.value(of, _READ_IN_PLACE[of].format(x)))] * bool(test)
+        is_plain = {INT: f" && IS_SMALL({x})", FLOAT: f" && !__builtin_isnan({_READ_IN_PLACE[FLOAT].format(x)})"}.get(
+            of, ""
+        )
+        ways += [(test + is_plain, lambda of=of: code.value(of, _READ_IN_PLACE[of].format(x)))] * bool(test)
     return code.branches([*ways, ("", lambda: _read(code, place, x, types))])
 
 
-def _given(code: Code, x: Value) -> None:
-    code.write("values", code.identified(kept(code, x)))
-    code.known.widen(_IN_LISTS, [x.type] * x.is_a(NUMBER))
+def character(code: Code, string: Value, at: str) -> AnyValue:
+    """Python keeps one object for each of the first 256."""
+    read = f"((u32 (*)(object, isize)){code.constant(machine.READ_CHARACTER)})"
+    number, table = code.variable("u32", f"{read}({string.word}, {at})"), code.constant(_LATIN_ADDRESSES.ctypes.data)
     code.saves(_ACCESS)
+    gain = code.gain
+    found = code.choose(
+        f"{number} < {len(_LATIN)}",
+        lambda: code.value(STRING, f"((object*){table})[{number}]"),
+        lambda: boxed.call(code, operator.getitem, [string, Value(INT, at)], results=["a"]),
+    )
+    code.gain = gain
+    return found
+
+
+def _given(code: Code, x: Value) -> None:
+    code.write("values", kept(code, x))
+    code.holds |= bool(x.type.pointers)
+    code.known.widen(_IN_LISTS, [x.type] * x.is_a(NUMBER))
+    code.saves(_ACCESS * (1 - len(x.type.parts)))
     code.calls_out += 1
 
 
@@ -182,5 +203,5 @@ def looked_up(code: Code, function: Any, table: Value, keys: Sequence[Value], de
 
 def stored_by_python(code: Code, container: Value, key: Value, x: Value) -> None:
     opaque = [0, 2] if container.is_a(OBJECT, dict) else []
-    x = code.identified(kept(code, x)) if opaque else x
+    x = kept(code, x) if opaque else x
     boxed.call(code, operator.setitem, [container, key, x], does=boxed.ACTS, results=[None], opaque=opaque)

@@ -31,7 +31,7 @@ from garray_run._loops.values import (
 from garray_run._values import has_inert_attribute, kinds
 
 _OPERATOR = 35
-"""The nanoseconds that Python takes for one on numbers."""
+"""The nanoseconds that Python takes for one on NumPy's numbers, and twice those for its own."""
 _ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 
 
@@ -43,7 +43,7 @@ def operate(code: Code, name: str, *operands: Value) -> AnyValue:
         return _identical(code, *operands)
     function = getattr(operator, f"__{name}__")
     found: AnyValue | None = None
-    code.saves(_OPERATOR)
+    code.saves(_OPERATOR / (1 + all(x.type.is_python for x in operands)))
     if name == "contains":
         is_hashed = first.is_a(OBJECT, dict, set, frozenset)
         return boxed.call(code, function, operands, results=[True], opaque=[0] * is_hashed)
@@ -63,7 +63,7 @@ def operate(code: Code, name: str, *operands: Value) -> AnyValue:
 
 
 def _identical(code: Code, a: Value, b: Value) -> AnyValue:
-    """Which numbers, strings and tuples are one object is for Python to say."""
+    """Which numbers and strings are one object is for Python to say."""
     if a.is_a(KNOWN, None, ...) or b.is_a(KNOWN, None, ...):
         return literal(a.type == b.type)
     if (a.is_a(KNOWN) and isinstance(a.literal, type)) or (b.is_a(KNOWN) and isinstance(b.literal, type)):
@@ -72,8 +72,8 @@ def _identical(code: Code, a: Value, b: Value) -> AnyValue:
         return code.value(BOOL, f"{a.word} == {b.word}") if a.type == b.type else literal(False)
     if a.type.kind in (OBJECT, SOURCE) and b.type.kind == a.type.kind:
         return code.value(BOOL, f"{a.word} == {b.word}")
-    if a.is_a(ARRAY) and b.is_a(ARRAY):
-        return boxed.call(code, operator.is_, [a, b], results=[True])
+    if a.is_a(ARRAY) or b.is_a(ARRAY) or a.is_a(RECORD, tuple) or b.is_a(RECORD, tuple):
+        return boxed.call(code, operator.is_, [a, b], results=[True], opaque=[0, 1])
     raise Unsupported(f"`is` on {a.type}")
 
 
@@ -90,6 +90,17 @@ def truth(code: Code, x: Value) -> AnyValue:
     if of.kind == FUNCTION or (of.kind == OBJECT and not (hasattr(of.of, "__bool__") or hasattr(of.of, "__len__"))):
         return literal(True)
     return boxed.call(code, operator.truth, [x], results=[True], opaque=[0] * x.is_a(OBJECT, dict, set))
+
+
+def changes_in_place(name: str, target: Value, operand: Value, container: Value) -> bool:
+    """Whether `target += operand` does, and gives the target. Raises unless that or the opposite is certain."""
+    if target.is_a(ARRAY) and not container.is_a(OBJECT, np.ndarray):
+        return True
+    if target.is_a(OBJECT, list) and name == "add" and (operand.is_a(RECORD, tuple, list) or is_sequence(operand)):
+        return True
+    if target.is_a(ARRAY) or (target.is_a(OBJECT) and target.type.of not in (tuple, *kinds.scalars)):
+        raise Unsupported(f"an update of {target.type} in place")
+    return False
 
 
 def in_place(code: Code, name: str, target: Value, operand: Value) -> None:
@@ -117,8 +128,8 @@ def item(code: Code, container: Value, key: Value) -> AnyValue:
         if key.is_a(RECORD, slice) and all(type(bound.literal) in (int, type(None)) for bound in key.parts):
             bounds = slice(*[bound.literal for bound in key.parts])
             return code.fail() if bounds.step == 0 else Record(container.type.of, parts[bounds])
-    if is_index and is_sequence(container):
-        return objects.item_at(code, code.node, container, arrays.position(code, key, f"LENGTH({container.word})"))
+    if is_index and (is_sequence(container) or container.is_a(OBJECT, str)):
+        return sequences.item_at(code, code.node, container, arrays.position(code, key, f"LENGTH({container.word})"))
     code.saves(_OPERATOR)
     if container.is_a(OBJECT, dict):
         return objects.looked_up(code, operator.getitem, container, [key])
@@ -168,7 +179,9 @@ def attribute(code: Code, owner: Value, name: str) -> AnyValue:
         return objects.read(code, Place(name), owner)
     kind = np.ndarray if of.kind == ARRAY else type(of.of) if of.kind == KNOWN else of.of
     is_builtin = kind in (np.ndarray, list, dict, *kinds.scalars)
-    if of.kind == SOURCE or (is_builtin and type(getattr(kind, name, None)) is MethodDescriptorType):
+    if (of.kind == SOURCE and callable(getattr(kind, name, None))) or (
+        is_builtin and type(getattr(kind, name, None)) is MethodDescriptorType
+    ):
         return Method(objects.kept(code, owner) if of.kind == RECORD else owner, name)
     if of.kind == OBJECT and not is_builtin:
         return objects.read(code, Place(name), owner)

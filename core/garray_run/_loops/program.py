@@ -7,13 +7,12 @@ import ctypes
 import functools
 import itertools
 import os
-import sys
 import traceback
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from garray_run._conditions import is_unwatched
+from garray_run._conditions import can_be_interrupted, is_unwatched
 from garray_run._functions import functions
 from garray_run._heat import Refusal
 from garray_run._loops import lowering, machine
@@ -28,7 +27,7 @@ from garray_run._loops.values import ANY, Type, parts_of
 from garray_run._loops.variables import builtins_of
 from garray_run._values import has_inert_attribute, largest, takes_attribute_inertly
 
-_MOST_PASSES, _MOST_CALLS, _SPARE_FRAMES = 24, 4000, 40
+_MOST_PASSES = 24
 _INERT_PACKAGES = frozenset(("numpy", "scipy", "random", "garray_run"))
 
 
@@ -109,8 +108,9 @@ class Translation:
 
     def _source(self) -> str:
         code, fields = self.code, dict[str, list[str]]()
+        tags = {slot.name for slot in self.offsets}  # each begins unbound, as its memory does
         for name, field in code.variables.items():
-            fields.setdefault(field, []).append(name)
+            fields.setdefault(field, []).append(name + " = 0" * (name in tags))
         numbers = dict(code.numbers)
         for slot, offset in self.offsets.items():
             numbers |= {slot.offset: offset, f"{slot.offset}_SIZE": self._sizes[slot]}
@@ -166,6 +166,10 @@ class Translation:
             )
             for one in self.statements
         ]
+        program.writes_globals = any(slot.is_assigned for slot in shared)
+        program.writes_shared = program.writes_globals or any(
+            known.slot(one).is_assigned for one in code.tables["places"]
+        )
         program.roots = [*offsets.values()]
         program.records = [
             (),
@@ -204,11 +208,6 @@ def _has_glibc() -> bool:
     return bool(version) and [*map(int, str(version).split()[-1].split(".")[:2])] >= [2, 28]
 
 
-def _calls_left() -> int:
-    depth = sum(1 for _ in traceback.walk_stack(sys._getframe()))
-    return min(sys.getrecursionlimit() - depth - _SPARE_FRAMES, _MOST_CALLS)
-
-
 def _will_recur(error: BaseException) -> bool:
     """Whether a call raised it, and not a signal's handler that came in the middle of the call."""
     packages = {
@@ -222,6 +221,6 @@ def _is_inert(owner: Any, name: str, is_assigned: bool) -> bool:
 
 
 _HELPERS = SimpleNamespace(
-    calls_left=_calls_left, will_recur=_will_recur, is_inert=_is_inert, is_unwatched=is_unwatched, largest=largest,
-    code_of=functions.code_of, parts_of=parts_of, Outcome=lowering.Outcome, RESULT=lowering.RESULT,
+    can_be_interrupted=can_be_interrupted, will_recur=_will_recur, is_inert=_is_inert, is_unwatched=is_unwatched,
+    largest=largest, code_of=functions.code_of, parts_of=parts_of, Outcome=lowering.Outcome, RESULT=lowering.RESULT,
 )  # fmt: skip

@@ -18,18 +18,18 @@ from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, NEXT, RESULT, 
 from garray_run._loops.values import MISSING
 from garray_run._syntax import copied, stored_names
 
-_CALLEE, _ARGUMENTS = ".callee", ".arguments"
-_KEEP = ".keep"
+_CALLEE, _ARGUMENT = ".callee", ".argument"
+_KEEP, _VALUES = ".keep", ".values"
 _THROWS, _CALLS, _STARTS = -1, -2, -3
 """How a frame begins again, unless it does so with the outcome of a statement that Python has run."""
 
 
 @deeper()
-def resumed(run: machine.Run, keep: Callable[[Any], None] | None) -> tuple[Any, Sequence[Any]]:
-    """A function, with its arguments, that does what is left of each frame. A loop's own calls `keep` as it ends."""
+def resumed(run: machine.Run, keep: Callable[[Any], None] | None) -> tuple[Any, Any]:
+    """A function, with its one argument, that does what is left of each frame. A loop's own calls `keep` as it ends."""
     translation = run.translation
     point, parts = translation.point_of(run), translation.parts
-    call: tuple[Any, Sequence[Any]] = machine.throw, [run.error]
+    call: tuple[Any, Any] = machine.throw, run.error
     is_after = any(one.node is point.place and one.frame is point.frame for one in translation.statements)
     how = _THROWS if run.error is not None else run.outcome if is_after and point.statement is None else _STARTS
     while point is not None:
@@ -39,7 +39,7 @@ def resumed(run: machine.Run, keep: Callable[[Any], None] | None) -> tuple[Any, 
             is_open = keep is not None and frame is translation.frame
             if (id(point), how) not in parts:
                 left = _what_is_left(_first(point, how), point.chain, point.place)
-                parts[id(point), how] = Part(frame.scope, left, [_CALLEE, _ARGUMENTS, *values], is_open, point.place)
+                parts[id(point), how] = Part(frame.scope, left, [_CALLEE, _ARGUMENT, *values], is_open, point.place)
             cells = [values[cell_variable(name)] for name in frame.scope.cells]
             call = parts[id(point), how].function(cells), [*[keep] * is_open, *call, *values.values()]
         if frame.recursions and (site := values[SITE]):
@@ -89,13 +89,14 @@ def _once(body: list[ast.stmt], otherwise: list[ast.stmt], place: ast.AST) -> as
 def _calling(place: ast.AST) -> ast.expr:
     """A call of what the function is given as its `_CALLEE`."""
     at = At(place)
-    return at.Call(at.name(_CALLEE), [at.Starred(at.name(_ARGUMENTS), ast.Load())], [])
+    return at.Call(at.name(_CALLEE), [at.name(_ARGUMENT)], [])
 
 
 class Part:
-    """Statements of a scope, as a function of some of its variables, which are `MISSING` if unbound.
+    """Statements of a scope, as a function of a list of some of its variables, which are `MISSING` if unbound. With
+    one argument, a deep chain of these takes none of C's stack.
 
-    If it `is_open`, it takes first what to call with its variables as it ends, and returns an `Outcome` unless it
+    If it `is_open`, the list begins with what to call with its variables as it ends, and returns an `Outcome` unless it
     has a `return` of its own.
     """
 
@@ -107,6 +108,11 @@ class Part:
         self._scope, cells = scope, [*scope.cells]
         shared = [name for name in stored if not (name.startswith(".") or name in scope.locals or name in cells)]
         head = [at.Global(shared)] * bool(shared) + [at.Nonlocal(cells)] * bool(cells)
+        targets = [*map(at.target, [*[_KEEP] * is_open, *names])]
+        head += [
+            at.Assign([at.Tuple(targets, ast.Store())], at.name(_VALUES)),
+            at.Delete([at.Name(_VALUES, ast.Del())]),
+        ]
         for name in names:
             is_unbound = at.Compare(at.name(name), [ast.Is()], [at.embedded(MISSING)])
             head.append(at.If(is_unbound, [at.Delete([at.Name(name, ast.Del())])], []))
@@ -114,7 +120,7 @@ class Part:
             ends = [at.Return(at.embedded(outcome)) for outcome in (NEXT, CONTINUE, BREAK)]
             keep = at.Expr(at.Call(at.name(_KEEP), [at.call(locals)], []))
             body = [at.Try([_once([*body, ends[0]], ends[1:2], statements[0]), ends[2]], [], [], [keep])]
-        self._code = compiled_like(scope.code, [*[_KEEP] * is_open, *names], cells, head + body, EMBEDDED)
+        self._code = compiled_like(scope.code, [_VALUES], cells, head + body, EMBEDDED)
 
     def function(self, cells: Sequence[CellType]) -> Any:
         return FunctionType(self._code, self._scope.namespace, None, None, (*cells,))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from garray_run._loops import arrays, boxed, numbers, objects
+from garray_run._loops import arrays, numbers, objects
 from garray_run._loops.bursts import Line
 from garray_run._loops.code import AnyValue, Code
 from garray_run._loops.values import (
@@ -62,11 +62,11 @@ def sequence_of(code: Code, x: Value) -> Value:
         return counted(code, *x.words)
     if x.is_a(RECORD, Walked):
         return x.parts[0]
-    if x.is_a(OBJECT, str) or type(x.literal) is str:
-        return boxed.call(code, list, [x], results=[["a"]])  # type: ignore[return-value]
+    if type(x.literal) is str:
+        return Value(objects.STRING, code.address_of(x))
     if x.is_a(RECORD, list):
         return Record(tuple, [objects.kept(code, part) for part in x.parts])
-    if x.is_a(ARRAY) or x.is_a(OBJECT, list, tuple) or x.is_a(RECORD, tuple, Counted, Enumerated, Zipped, Indices):
+    if x.is_a(ARRAY) or x.is_a(OBJECT, list, tuple, str) or x.is_a(RECORD, tuple, Counted, Enumerated, Zipped, Indices):
         return x.computed(code)
     raise Unsupported(f"a loop over {x.type}")
 
@@ -114,6 +114,8 @@ def item_at(code: Code, key: Hashable, x: Value, at: str) -> AnyValue:
     """The position is within the length."""
     if x.is_a(ARRAY):
         return arrays.row(code, x, at)
+    if x.is_a(OBJECT, str):
+        return objects.character(code, x, at)
     if x.is_a(OBJECT):
         return objects.item_at(code, key, x, at)
     if x.is_a(RECORD, Counted):

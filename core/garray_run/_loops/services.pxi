@@ -39,10 +39,10 @@ cdef int call(Machine* m, int number) noexcept:
     cdef Run run = <Run>m.run
     cdef Word* at = m.values
     cdef long long size = 0
-    cdef int place, count
+    cdef int place, count, does
     cdef double began = 0
-    cdef bint is_final
-    function, count, keywords, unproven, guard, is_final = <tuple>PyList_GET_ITEM(run.program.calls, number)
+    function, count, keywords, unproven, guard, does = <tuple>PyList_GET_ITEM(run.program.calls, number)
+    run.boxing += CALL + OPERAND * count
     try:
         args = PyTuple_New(count)
         for place in range(count):
@@ -51,29 +51,57 @@ cdef int call(Machine* m, int number) noexcept:
             size = max(size, np.PyArray_SIZE(<np.ndarray>x)) if type(x) is ndarray else size
             Py_INCREF(x)
             PyTuple_SET_ITEM(args, place, x)
-        for place in <tuple>unproven:
-            if run.program.helpers.largest(args[place]) < 0:
-                return 0
-        if count > 1 and type(args[0]) is dict and type(args[1]) is str and args[1] in run.program.names:
-            if "__builtins__" in <dict>args[0]:  # a module's variables; else it may be an object's
-                return 0
-            run.empty_places()
-        if count and run.gauss_owner is not None and args[0] is run.gauss_owner:
-            run.return_gauss()
+        if not may_call(run, args, <tuple>unproven, does):
+            return 0
+        PyErr_CheckSignals()
         began = monotonic() if size > 256 else 0
-        positional = count - len(<tuple>keywords)
         names = <PyObject*>keywords if keywords else NULL
-        x = PyObject_Vectorcall(function, PySequence_Fast_ITEMS(args), positional, names)
-        m.outcome = <long long>(1e9 * (<double>monotonic() - began)) if size > 256 else 0
-        if type(x) is ndarray:
-            m.debt += np.PyArray_NBYTES(<np.ndarray>x)
-            m.outcome += np.PyArray_NBYTES(<np.ndarray>x)
+        x = PyObject_Vectorcall(function, PySequence_Fast_ITEMS(args), count - len(<tuple>keywords), names)
+        if run.is_watched == YES and does == READS and not run.are_globals_as_seen():
+            return 0
+        m.outcome = bytes_of(x)
+        m.debt += m.outcome
+        m.outcome += <long long>(1e9 * (<double>monotonic() - began)) if size > 256 else 0
         m.large += size if size >= LARGE else 0
         return receive(run, <Guard>guard, x, m.values)
     except BaseException as error:
-        if is_final:
+        if does == ADVANCES:
             run.error = error
         return failed(run, error)
+
+
+cdef inline bint may_call(Run run, tuple args, tuple unproven, int does) except -1:
+    """Write back whatever the callee could see, or a thread or a handler that comes in the middle of it."""
+    for place in unproven:
+        run.boxing += 0 if type(args[place]) is ndarray else 10 * len(args[place])
+        if run.program.helpers.largest(args[place]) < 0:
+            return False
+    if len(args) > 1 and type(args[0]) is dict and type(args[1]) is str and args[1] in run.program.names:
+        if "__builtins__" in <dict>args[0]:  # a module's variables; else it may be an object's
+            return False
+        run.empty_places()
+    if args and run.gauss_owner is not None and args[0] is run.gauss_owner:
+        run.return_gauss()
+    if run.is_watched == UNKNOWN:
+        run.is_watched = YES if run.program.writes_shared and run.program.helpers.can_be_interrupted() else NO
+    if run.is_watched == YES:
+        run.settle()
+    return run.is_watched == NO or does == READS or not run.program.writes_globals
+
+
+cdef inline long long bytes_of(x) except -1:
+    """About as many as a result takes."""
+    cdef long long total = 0
+    kind = type(x)
+    if kind is ndarray:
+        return np.PyArray_NBYTES(<np.ndarray>x)
+    if kind is tuple and len(<tuple>x) < 8:
+        for part in <tuple>x:
+            total += np.PyArray_NBYTES(<np.ndarray>part) if type(part) is ndarray else 0
+        return total
+    if kind is list or kind is tuple or kind is str or kind is bytes:
+        return 8 * len(x)
+    return x.bit_length() // 8 if kind is int and not -LARGE < x < LARGE else 0
 
 
 cdef int set_item(Machine* m, void* items, long long index) noexcept:
@@ -85,6 +113,7 @@ cdef int set_item(Machine* m, void* items, long long index) noexcept:
 
 
 cdef int append(Machine* m, void* items) noexcept:
+    (<Run>m.run).boxing += OPERAND
     try:
         PyList_Append(<object>items, box_tagged(<Run>m.run, m.values))
     except BaseException as error:
@@ -95,7 +124,7 @@ cdef int append(Machine* m, void* items) noexcept:
 cdef int swap(Machine* m, int number, void* owner) noexcept:
     cdef Run run = <Run>m.run
     cdef Variable place = <Variable>PyList_GET_ITEM(run.program.places, number)
-    run.swaps += 1
+    run.boxing += SWAP
     try:
         run.empty(place)
         if place.holds == ITSELF:
@@ -158,7 +187,7 @@ cdef int python(Machine* m, int number, long long fuel) noexcept:
     program.saved += run.saved + FULL_TANK - fuel - run.counted
     program.statements_run, run.counted = program.statements_run + 1, run.saved + FULL_TANK - fuel
     program.is_losing |= program.statements_run > 4096 and program.saved < STATEMENT * program.statements_run // 4
-    values, kept, m.outcome = None, {}, 0
+    values, kept, m.outcome, run.is_watched = None, {}, 0, UNKNOWN
     try:
         run.settle()
         values = [run.value(variable.offset) for variable in variables]
@@ -167,7 +196,7 @@ cdef int python(Machine* m, int number, long long fuel) noexcept:
         function = part(values)
         run.forget_globals()
         run.collect()
-        outcome = function(kept.update, *values[:given])
+        outcome = function([kept.update, *values[:given]])
         if type(outcome) is program.helpers.Outcome:
             m.outcome = outcome.number
         else:
@@ -190,7 +219,7 @@ cdef int pause(Machine* m, long long fuel) noexcept:
     """Other threads and signals' handlers get their turn, and see the program as Python would have left it."""
     cdef Run run = <Run>m.run
     run.saved += FULL_TANK - fuel
-    if SWAP * run.swaps > run.saved > 2 * FULL_TANK:
+    if 3 * run.boxing // 2 > run.saved > 2 * FULL_TANK:
         run.program.is_losing = True
         return 0
     try:

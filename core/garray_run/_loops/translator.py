@@ -9,9 +9,9 @@ from types import MethodType, ModuleType
 from typing import Any, NoReturn
 
 from garray_run._callees import CONSUMERS
-from garray_run._heat import Postponement
+from garray_run._heat import Postponement, Refusal
 from garray_run._loops import boxed, fallback, lowering, operations, sequences
-from garray_run._loops.code import ANONYMOUS, AnyValue, Code, NeedsStatement
+from garray_run._loops.code import AnyValue, Code, NeedsStatement
 from garray_run._loops.comprehensions import Consumer
 from garray_run._loops.frames import Chain, Frame, Point, Rest, Turns
 from garray_run._loops.inlining import Inliner
@@ -19,12 +19,12 @@ from garray_run._loops.library import Library
 from garray_run._loops.looping import Looping
 from garray_run._loops.lowering import BREAK, CONTINUE, EMBEDDED, RESULT, RETURN, Exhausted, state_of
 from garray_run._loops.values import (
+    ANONYMOUS,
     ANY,
     ARRAY,
     FUNCTION,
     KNOWN,
     MISSING,
-    OBJECT,
     RECORD,
     Record,
     Unsupported,
@@ -115,6 +115,10 @@ class Translator(Walker[AnyValue]):
         code = self.code
         if node in self.lessons.in_python:
             raise Unsupported("values that compiled code kept handing back")
+        if (name := lowering.extended_name(node)) in self.frame.variables and any(
+            of.of is str or type(of.of) is str for of in code.types_of(self.frame.variables[name])
+        ):  # Python does that in place, but only while nothing else holds the string
+            raise Refusal(f"line {node.lineno} adds to a string")
         self.mark(node, node, self.frame.chain)
         code.may_act, code.target, count = None, node, len(code.fresh_arrays)
         match node:
@@ -199,7 +203,7 @@ class Translator(Walker[AnyValue]):
         is_variable = put.func == self.bind  # type: ignore[attr-defined]
 
         def updated(old: Value, operand: Value, container: Value) -> None:
-            if not (old.is_a(ARRAY) or old.is_a(OBJECT, list)):
+            if not operations.changes_in_place(name, old, operand, container):
                 return put(operations.operate(code, name, old, operand))
             is_copy = container.is_a(ARRAY) and old.word != ANONYMOUS
             if not (is_variable or container.is_a(ARRAY)):  # putting back the same object can be done twice
@@ -245,6 +249,8 @@ class Translator(Walker[AnyValue]):
         return self.variables.held(value)
 
     def operate(self, name: str, *operands: AnyValue) -> AnyValue:
+        if name == "contains" and Consumer.searches(*operands):
+            return Consumer(self, self.variables, self.code.node).search(*operands)
         return self.code.cases(functools.partial(operations.operate, self.code, name), *operands)
 
     def truth(self, value: AnyValue) -> AnyValue:

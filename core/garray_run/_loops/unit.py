@@ -135,10 +135,10 @@ class Function(Unit):
             self.node, inputs | {cell_variable(name): _cell(seen[name]) for name in self.scope.cells}, {}, worth
         )
 
-    def handed_back(self, run: machine.Run, cost: float) -> tuple[Any, Sequence[Any]]:
-        """A function that finishes the call, with its arguments; or None if it has not begun."""
+    def handed_back(self, run: machine.Run, cost: float) -> tuple[Any, Any]:
+        """A function that finishes the call, with its argument; or None if it has not begun."""
         try:
-            call = (None, ()) if run.exit == machine.REFUSED else resumed(run, None)
+            call = (None, None) if run.exit == machine.REFUSED else resumed(run, None)
             self._learn(run, cost)
             return call
         finally:
@@ -192,13 +192,17 @@ class Loop(Unit):
 
     def run(self, frame: FrameType, cells: Sequence[CellType], stint: Stint, variables: dict[str, Any]) -> Any:
         """Take turns until the loop ends, or Python has had to finish one. Gives a `Stint.outcome`."""
+        program = self.program
+        if program is None or frame.f_globals is not self.namespace:
+            return DECLINED
         inputs = [*variables_of(frame, self._names).values(), *cells]
         if isinstance(self.node, ast.For):
             inputs.append(self._sequence(stint))
             if inputs[-1] is MISSING:
                 self._mode, self.program = self._mode + 1, None
+                stint.heat.after_handing_back()
                 return DECLINED
-        run = self.program.enter((*inputs,), variables)
+        run = program.enter((*inputs,), variables)
         del inputs
         try:
             stint.after_run(run.large)
@@ -208,14 +212,15 @@ class Loop(Unit):
             is_between_turns = point is None or (
                 point.frame.caller is None and point.chain is None and run.error is None
             )
-            function, args = (None, ()) if is_between_turns else resumed(run, variables.update)
+            function, argument = (None, None) if is_between_turns else resumed(run, variables.update)
             if point and state_of(self.node)[1] in run.translation.frame.variables:
                 slots = [run.translation.frame.variables[name] for name in state_of(self.node)]
                 stint.iterator = sequences.rest(*[run.value(run.translation.offsets[slot]) for slot in slots])
             self._learn(run, stint.heat.turn_cost)
         finally:
             run.release()
-        return DECLINED if function is None else self._outcome(function(*args))
+        stint.heat.after_handing_back()
+        return DECLINED if function is None else self._outcome(function(argument))
 
     def _sequence(self, stint: Stint) -> Any:
         if self._mode == _LIFTED:

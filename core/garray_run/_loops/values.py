@@ -18,7 +18,8 @@ from garray_run._values import kinds
 NUMBER, KNOWN, ARRAY, OBJECT, ANYTHING, FUNCTION, SOURCE, RECORD = range(8)
 """The kinds of type, with what a type is `of`, and then its words:
 
-NUMBER    Python's or NumPy's class; its value, or its real and imaginary parts
+NUMBER    Python's or NumPy's class; its value, or its real and imaginary parts. An `int` that is too large is an
+          `OBJECT`, and so is a `float` from Python that is NaN, since `is` and `in` tell one from another
 KNOWN     one object, such as None or `np.sin`; none
 ARRAY     the class of an element; see `arrays.py`
 OBJECT    its exact class; its address
@@ -29,6 +30,8 @@ RECORD    what builds it from its `parts`, such as `tuple`, `range`, or `getattr
 parts
 """
 
+ANONYMOUS = "0"
+"""The identity of a view or a tuple that no variable has held."""
 PYTHON = bool, int, float, complex
 _NUMBERS = {*PYTHON, *[np.dtype(code).type for code in "?bBhHiIlLqQfdFD"]}
 _MOST_AXES, _MOST_PARTS, _MOST_WORDS = 6, 16, 64
@@ -60,7 +63,7 @@ class Type:
         if self.kind == ARRAY:
             return "object", "object", "address", "b8", *["i64"] * (2 * self.rank)
         if self.kind == RECORD:
-            return tuple(field for part in self.parts for field in part.fields)
+            return (*[field for part in self.parts for field in part.fields], *["object"] * (self.of is tuple))
         cells = len(self.of[0].co_freevars) if self.kind == FUNCTION else 0
         return ("object",) * (cells + {KNOWN: 0, SOURCE: 2}.get(self.kind, 1))
 
@@ -70,7 +73,8 @@ class Type:
         if self.kind != RECORD:
             return [*range({NUMBER: 0, KNOWN: 0, ARRAY: 2}.get(self.kind, 1))]
         starts = itertools.accumulate([len(part.fields) for part in self.parts], initial=0)
-        return [start + place for start, part in zip(starts, self.parts) for place in part.pointers]
+        own = [len(self.fields) - 1] * (self.of is tuple)
+        return [start + place for start, part in zip(starts, self.parts) for place in part.pointers] + own
 
     def __eq__(self, other: object) -> bool:
         return self is other or (type(other) is Type and self._key == other._key)
@@ -109,6 +113,10 @@ class Value:
             parts.append(Value(part, *words, sample=samples[place] if samples else MISSING))
         return parts
 
+    def with_parts(self, parts: Sequence[Value]) -> Value:
+        """The same record, by its identity."""
+        return Record(self.type.of, parts, *self.words[-1:] * (self.type.of is tuple))
+
     def computed(self, code: Any) -> Value:
         """With all its words, which an array that is still an expression lacks."""
         return self
@@ -120,9 +128,9 @@ class Value:
 class Record(Value):
     """One that compiled code has put together, and so knows the parts of."""
 
-    def __init__(self, builder: Any, parts: Sequence[Value]) -> None:
+    def __init__(self, builder: Any, parts: Sequence[Value], identity: str = ANONYMOUS) -> None:
         self._parts = list(parts)
-        words = [word for part in parts for word in part.words]
+        words = [word for part in parts for word in part.words] + [identity] * (builder is tuple)
         super().__init__(Type(RECORD, builder, parts=tuple(part.type for part in parts)), *words)
         if len(self.type.fields) > _MOST_WORDS or _depth(self.type) > 4:
             raise Unsupported("a long or deeply nested tuple")
@@ -132,7 +140,7 @@ class Record(Value):
         return self._parts
 
     def computed(self, code: Any) -> Value:
-        return Record(self.type.of, [part.computed(code) for part in self._parts])
+        return self.with_parts([part.computed(code) for part in self._parts])
 
 
 def _depth(of: Type) -> int:
@@ -177,7 +185,7 @@ def array_type(element: Any, rank: int) -> Type:
 
 def type_of(x: Any, depth: int = 0) -> Type:
     kind = type(x)
-    if kind in NUMBERS and (kind is not int or -(2**63) <= x < 2**63):
+    if kind in NUMBERS and (-(2**63) <= x < 2**63 if kind is int else kind is not float or x == x):
         return NUMBERS[kind]
     if kind is np.ndarray and x.dtype.type in NUMBERS and x.dtype.isnative and x.flags.aligned:
         return Type(ARRAY, x.dtype.type, x.ndim) if 0 < x.ndim <= _MOST_AXES else Type(OBJECT, kind)
@@ -201,7 +209,7 @@ def type_of(x: Any, depth: int = 0) -> Type:
 def literal(x: Any) -> Value:
     if type(x) is tuple:
         return Record(tuple, [*map(literal, x)])
-    found = type_of(x)
+    found = FLOAT if type(x) is float else type_of(x)
     if found.is_python:
         return Value(found, *map(_in_c, (x.real, x.imag) if type(x) is complex else (x,)), literal=x)
     return Value(Type(KNOWN, sys.intern(x) if type(x) is str else x))

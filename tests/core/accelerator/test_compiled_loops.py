@@ -83,6 +83,18 @@ def test_profile_says_what_is_compiled_and_why_the_rest_is_not(folder, statement
     assert [line for line in profile.splitlines() if line.startswith("main.py")] == reported
 
 
+def test_a_loop_that_adds_to_a_string_is_left_to_python_which_does_that_in_place(folder):
+    text = """
+        def main(text=""):
+            for i in range(2_000_000):
+                text += "ab"[i * i % 7 % 2]
+            print(len(text))
+        main()
+    """
+    folder.write("main.py", text)
+    assert "the loop is not compiled, since line 4 adds to a string" in folder.profiled("main.py", flags=())[1]
+
+
 def test_a_short_loop_does_not_even_import_the_translator(folder):
     folder.write(
         "main.py",
@@ -101,7 +113,7 @@ def test_a_loop_runs_as_it_is_if_no_compiler_works(folder):
 
 def test_callbacks_recursion_and_accelerated_functions_are_compiled_whole(folder):
     text = """
-        import garray, numpy as np
+        import garray, library, numpy as np
         from counts import compiled
         def fibonacci(n):
             return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
@@ -111,13 +123,12 @@ def test_callbacks_recursion_and_accelerated_functions_are_compiled_whole(folder
         def length(v):
             return np.sqrt((v * v).sum()) + np.linalg.norm(v)
         v, counts = np.ones(2), [compiled()]
-        for work in (lambda: fibonacci(31), lambda: sum(map(slope, [v] * 100_000)), lambda: sum(map(length, [v] *
-        80_000))): print(work()) counts.append(compiled()) print(np.diff(counts) > 0)
+        print(fibonacci(32)), counts.append(compiled())
+        print(sum(library.mapped(slope, [v] * 100_000))), counts.append(compiled())
+        print(sum(map(length, [v] * 80_000))), counts.append(compiled())
+        print(np.diff(counts) > 0)
     """
-    folder.write(
-        "main.py",
-        text.replace("map(slope,", "library.mapped(slope,").replace("import garray,", "import garray, library,"),
-    )
+    folder.write("main.py", text)
     folder.write("site-packages/library.py", "def mapped(function, items): return [function(x) for x in items]")
     *found, entered = folder.output("main.py").splitlines()
     *expected, entered_by_python = folder.python("main.py")[1].splitlines()
@@ -156,7 +167,7 @@ def test_a_long_loop_holds_no_more_memory_than_a_short_one(folder):
             rows, last, peak = np.ones((10, 3)), [None], tracemalloc.reset_peak()
             for i in range(turns):
                 row = rows[i % 10]
-                last[0] = (row, np.cross(row, row + i) if i % 100 == 0 else row * 2, [i])
+                last[0] = (row, np.cross(row, row + i) if i % 100 == 0 else row * 2, [i] * 300)
             return tracemalloc.get_traced_memory()[1]
         run(1000), tracemalloc.start()
         short, before = run(2000), compiled()
