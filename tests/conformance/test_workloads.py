@@ -87,11 +87,11 @@ def test_broadcast_is_never_stored(device, name, broadcast_bytes):
 def test_other_sizes_of_the_same_class_compile_nothing(cold_device, name):
     workload, before = WORKLOADS[name], ga.stats().compilations
     inputs = make_inputs(workload, SCALE)
-    run(workload, inputs)
+    rows = len(inputs[0])  # several then have 2^18 elements, where a GPU's next class begins, so neither run has all
+    longer, shorter = ([x[: rows - fewer] if len(x) == rows else x for x in inputs] for fewer in (16, 32))
+    run(workload, longer)
     compilations = ga.stats().compilations
     assert compilations > before
-    rows = len(inputs[0])
-    shorter = [x[: rows - 16] if len(x) == rows else x for x in inputs]
     results, _ = run(workload, shorter)
     assert ga.stats().compilations == compilations
     assert disagreement(workload, results, expected_results(workload, shorter)) is None

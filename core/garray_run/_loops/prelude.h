@@ -1,8 +1,14 @@
 // Python's and NumPy's arithmetic, where C's differs. It follows `machine.h`.
 
-// Rows are short and seldom aligned, which suits narrower vectors.
-#if defined(__AVX512F__) && !defined(__clang__)
-#pragma GCC target("prefer-vector-width=256")
+// Even with -ffp-contract=off, GCC 12 fuses products that are added and subtracted in turn, as complex ones are. So it
+// is not told of the instructions for that. Rows are short and seldom aligned, so they gain little from AVX-512 anyway.
+#if defined(__FMA__) && defined(__x86_64__)
+#define FMA(a, b, c) ({ double sum = (c); __asm__("vfmadd231sd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b)); sum; })
+#ifndef __clang__
+#pragma GCC target("no-fma,no-avx512f")
+#endif
+#elif defined(__aarch64__)
+#define FMA __builtin_fma
 #endif
 
 typedef _Bool b8;
@@ -110,12 +116,12 @@ FLOAT_DIVISION(f64, __builtin_floor, __builtin_copysign)
 // `x ** 3` is `pow`, which is slow, and is not x * x * x. But glibc's errs by under 0.52 ULP, so it is the double
 // that is nearest to the true power, unless that is near a tie. This finds the true power as the sum `high + low`.
 INLINE f64 fixed_power(Machine* m, f64 x, f64 exponent) {
-#if HAS_GLIBC && (defined(__FMA__) || defined(__aarch64__))
+#if HAS_GLIBC && defined(FMA)
   f64 high = x, low = 0;
-  if (exponent == 0.5) high = __builtin_sqrt(x), low = __builtin_fma(-high, high, x) / (2 * high);
+  if (exponent == 0.5) high = __builtin_sqrt(x), low = FMA(-high, high, x) / (2 * high);
   _Pragma("GCC unroll 16") for (int done = 1; done < exponent; done++) {
     const f64 product = high * x;
-    low = done > 1 ? __builtin_fma(low, x, __builtin_fma(high, x, -product)) : __builtin_fma(high, x, -product);
+    low = done > 1 ? FMA(low, x, FMA(high, x, -product)) : FMA(high, x, -product);
     high = product;
   }
   const f64 nearest = exponent > 2 ? high + low : high, rest = exponent > 2 ? low - (nearest - high) : low;
