@@ -51,9 +51,8 @@ def pytest_runtest_setup(item):
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(
-        key=lambda item: item.path.name != "test_conformance.py"
-    )  # the longest first, so that workers end together
+    """The longest come first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.name not in ("test_conformance.py", "test_reports.py"))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -470,7 +470,8 @@ def paths(i, rng, prices, rate, volatility, steps):
 
 
 def test_monte_carlo_paths_give_the_price_of_black_and_scholes():
-    count, rate, volatility = 1000 if ga.device().info.simulated else 200_000, 0.05, 0.2
+    count = 200_000 if ga.device()._implementation.runs_procedures else 1000  # otherwise each path runs as Python
+    rate, volatility = 0.05, 0.2
     rng, prices = ga.random.default_rng(0), ga.zeros((2, count), ga.float32)
     for half in prices:
         paths(rng, half, rate, volatility, 4, over=count)
