@@ -1,9 +1,11 @@
 cimport cython
 
 from garray_run._heat cimport Heat, Policy
+from garray_run._ledger cimport Ledger
 from garray_run._native cimport id_of
 from garray_run._regions cimport Region
 
+cdef Ledger ledger
 cdef Policy _policy
 cdef double _WORTH_A_FORM
 

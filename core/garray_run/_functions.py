@@ -13,6 +13,7 @@ from garray_run import _ownership
 from garray_run._arming import Arming
 from garray_run._compiling import hooked_function, may_be_hooked
 from garray_run._heat import REFUSED, Heat, policy
+from garray_run._ledger import ledger
 from garray_run._native import id_of
 from garray_run._regions import Region
 from garray_run._sources import definition_of
@@ -168,4 +169,7 @@ functions = _functions = Functions()  # the second name is typed for Cython, and
 def accelerated_again(function: Any) -> FunctionType | None:
     """The copy to call, if `accelerate` has called one before."""
     form = _functions._forms[1].get(id_of(_functions.code_of(function)))
-    return form.copy_of(function) if form is not None and form.code is not None and form.region.in_any_thread else None
+    if form is None or form.code is None or not form.region.in_any_thread:
+        return None
+    ledger.expect_more_calls()
+    return form.copy_of(function)

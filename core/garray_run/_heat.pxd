@@ -1,6 +1,7 @@
 cimport cython
 
 from garray_run._conditions cimport is_unwatched
+from garray_run._ledger cimport Ledger
 
 cdef double _NOTICEABLE, _WORTH_BEGINNING, _WORTH_WAITING, _POSTPONED, _ENTERING, _A_CALL, _MANY_ELEMENTS
 cdef int _PATIENCE, _ANCESTORS
@@ -10,6 +11,7 @@ cdef class Policy:
     cdef public bint is_eager, optimises
     cdef readonly long long entries
 
+cdef Ledger ledger
 cdef Policy _policy
 
 @cython.final

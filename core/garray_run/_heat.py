@@ -17,6 +17,7 @@ from garray_run import _conditions, _ownership
 from garray_run._conditions import is_unwatched
 from garray_run._devices import deeper, importing, without_the_programs_modules
 from garray_run._dispatch import note_loop
+from garray_run._ledger import ledger
 
 COLD, BEGUN, READY, REFUSED = range(4)
 _UNITS = "garray_run._loops.unit"
@@ -95,6 +96,7 @@ class Heat:
 
     def runs_compiled(self, ahead: float, iterator: Any) -> bool:
         """`ahead` is the cost of the turns that it knows it has left."""
+        ahead += (ledger.repeats - 1) * self.past
         if self.state < READY and (self.past + ahead >= self._due or _policy.is_eager):
             self._review(ahead, iterator)
         return self.state == READY

@@ -2,7 +2,7 @@ cimport cython
 
 from garray_run._devices cimport Tier, Tiers
 
-cdef double _SHARE_ON_CPU, _RECORDING, _LAUNCH, _WAIT, _A_BYTE_MOVED, _AHEAD
+cdef double _SHARE_ON_CPU, _RECORDING, _LAUNCH, _WAIT, _A_BYTE_MOVED, _AHEAD, _DECORATED
 cdef int _REVIEW, FUSES, NUMPY_ONLY
 cdef Tiers tiers
 
@@ -10,7 +10,7 @@ cdef Tiers tiers
 cdef class Ledger:
     cdef public bint forced, draws_on_device
     cdef public int operations_ahead
-    cdef readonly double work, on_cpu, on_gpu
+    cdef readonly double work, on_cpu, on_gpu, repeats
     cdef readonly long long operations
     cdef readonly Tier tier
     cdef readonly object engine
@@ -21,6 +21,7 @@ cdef class Ledger:
     @cython.locals(saving=double, on_cpu=double, on_gpu=double)
     cpdef credit(self, int where, long long size, double nbytes, double cost)
 
+    cpdef expect_more_calls(self)
     cpdef add_launch(self)
     cpdef end_chain(self)
     cpdef interrupt(self)

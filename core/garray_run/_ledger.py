@@ -28,6 +28,8 @@ _STAKE = 0.1
 """Or by this share of what it is expected to save, since it may have a large array to be given first."""
 _AHEAD = 0.8
 """With no count of turns to go by, a program is taken to have this much of its work so far still to do."""
+_DECORATED = 15.0
+"""A program that calls an accelerated function again has said where its time goes: it will do so many times as much."""
 _OPERATIONS_A_KERNEL, _MOST_KERNELS = 8, 12
 _WATCHING, _GPUS_HANDICAP = 5_000.0, 6
 """What the hooks cost beside a large operation, which empties the caches. A GPU's start is so much further off."""
@@ -47,6 +49,8 @@ class Ledger:
         self.engine: Any = None
         self.operations_ahead = 0
         """How many operators the function in hand has, which is all that tells how long code with no loop is."""
+        self.repeats = 1.0
+        """How many times as much as it shows the program is expected to do. Only the processor is staked on that."""
         self._least_on_cpu = self._least_on_gpu = 0.0
         self._last_saving = self._last_bytes = 0.0
         self._expected = self._earned = self._balance = self._spent = self._invested = 0.0
@@ -69,13 +73,16 @@ class Ledger:
         self._least_on_cpu = min(self._least_on_cpu, self.on_cpu)
         self._least_on_gpu = min(self._least_on_gpu, self.on_gpu)
         on_cpu, on_gpu = _AHEAD * (self.on_cpu - self._least_on_cpu), _AHEAD * (self.on_gpu - self._least_on_gpu)
-        if on_cpu > tiers.cpu.threshold or on_gpu > tiers.gpu.threshold:
+        if self.repeats * on_cpu > tiers.cpu.threshold or on_gpu > tiers.gpu.threshold:
             self.expect(on_cpu, on_gpu, self.operations)
 
     def promise(self) -> float:
         """A sum that grows while a tier that may yet start would gain more than it costs to watch the operations."""
         best = self.on_cpu if tiers.gpu.is_out else max(self.on_cpu, self.on_gpu / _GPUS_HANDICAP)
         return best - _WATCHING * self.operations
+
+    def expect_more_calls(self) -> None:
+        self.repeats = _DECORATED
 
     def add_launch(self) -> None:
         self.on_cpu -= _LAUNCH
@@ -101,6 +108,7 @@ class Ledger:
         compiling = _COMPILING * min(operations / _OPERATIONS_A_KERNEL, _MOST_KERNELS)
         if self.tier is not tiers.gpu and on_gpu - max(on_cpu, 0) / 2 > tiers.gpu.threshold:
             self.start(tiers.gpu)
+        on_cpu *= self.repeats
         if self.tier is None and on_cpu - compiling > tiers.cpu.threshold:
             self.start(tiers.cpu)
         self._expected = max(self._expected, on_gpu if self.tier is tiers.gpu else on_cpu)

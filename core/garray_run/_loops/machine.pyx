@@ -125,7 +125,8 @@ cdef enum:
     MOST_WORDS = 80
     POOLS = 61
     POOL_DEPTH = 256
-    POOLED_BYTES = 8192
+    LARGEST_POOLED = 1 << 18
+    MOST_POOLED = 1 << 22
     LARGE = 16384
     RETURNED = -2
     RETURN = 3
