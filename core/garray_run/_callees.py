@@ -36,7 +36,10 @@ _IMPURE = (
 )  # fmt: skip
 
 
-_DEAR = ".randint", ".integers", ".choice", ".sum", ".mean", ".max", ".min", ".any", ".all", ".norm", ".cross", ".clip"
+_DEAR = (
+    ".randint", ".integers", ".choice", ".sum", ".mean", ".max", ".min", ".any", ".all", ".norm", ".cross", ".clip",
+    ".roll",
+)  # fmt: skip
 
 
 class Callee:

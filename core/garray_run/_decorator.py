@@ -8,8 +8,10 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-from garray_run import _ownership
+from garray_run import _allocator, _ownership
+from garray_run._dispatch import leave as _leave
 from garray_run._functions import accelerated_again as _again, functions
+from garray_run._regions import settling_callers
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,7 +25,13 @@ def accelerate(function: F, /) -> F:
         raise TypeError(f"accelerate takes a function written with def or lambda, not {function!r}")
 
     def accelerated(*args: Any, **options: Any) -> Any:
-        return (_again(function) or _hooked(function))(*args, **options)
+        try:
+            return (_again(function) or _hooked(function))(*args, **options)
+        finally:
+            _leave()
+
+    settling_callers.add(accelerated.__code__)
+    _allocator.keep_freed_arrays()
 
     def generating(*args: Any, **options: Any) -> Any:
         return (yield from _hooked(function)(*args, **options))

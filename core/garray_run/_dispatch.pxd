@@ -1,7 +1,7 @@
 cimport cython
 
 from garray_run._answers cimport answer
-from garray_run._native cimport itemsize_of, thread_id
+from garray_run._native cimport itemsize_of, rank_of, thread_id
 from garray_run._callees cimport Callee
 from garray_run._ledger cimport Ledger, cost_of
 from garray_run._measures cimport elements, form_of
@@ -47,6 +47,7 @@ cdef long long _with_options(long long most, dict options, target) except -2
 cdef _offered(Thread thread, Callee callee, tuple args, options, target, long long size, bint kept)
 
 cdef _offload(Thread thread, Callee callee, tuple args, options, target, bint is_large, double cost, bint kept)
+cdef bint _is_fold(Thread thread, Callee callee, tuple args) except -1
 cdef bint _may_hold_garbage(Thread thread) except -1
 cdef double _weight(Callee callee, tuple args) except -1
 

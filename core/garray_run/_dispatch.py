@@ -14,14 +14,15 @@ from typing import Any
 
 from garray_run import _conditions
 from garray_run._answers import answer
-from garray_run._callees import CHEAP, DRAW, FUSES, INDEXED, NUMPY_ONLY, Callee, is_jumpable
+from garray_run._callees import CHEAP, DRAW, FUSES, INDEXED, NUMPY_ONLY, PRODUCT, Callee, is_jumpable
 from garray_run._devices import tiers
 from garray_run._ledger import LARGE, cost_of, ledger
 from garray_run._measures import VIEW, elements, form_of
-from garray_run._native import itemsize_of, thread_id
+from garray_run._native import itemsize_of, rank_of, thread_id
 from garray_run._values import FOREIGN, kinds, largest
 
 _QUICK_POWERS = frozenset((-1, 0.5, 1, 2))
+_BY_VECTOR = [2, 1], [1, 2]
 _UNIFORM = 3.0
 """As `Callee.cost`, for a draw of one word."""
 _LONGEST_STAY, _MOST_TWINS = 2**12, 2**8
@@ -102,6 +103,11 @@ def interrupt(thread: Thread) -> None:
     """As `settle`, and the ledger hears of it."""
     ledger.interrupt()
     settle(thread)
+
+
+def leave() -> None:
+    """An accelerated function has returned."""
+    settle(current())
 
 
 def _open(thread: Thread) -> None:
@@ -221,7 +227,7 @@ def _offered(
     if engine is None:
         return _observe(None, tiers.why_not(), is_large)
     if not ledger.forced or (size == 1 and callee.measure == INDEXED):  # to move one element is no work to send
-        if where != FUSES and engine.shares_memory:
+        if where != FUSES and engine.shares_memory and not _is_fold(thread, callee, args):
             return _observe(None, f"{callee.name} is no faster on {engine.name}", is_large)
         if not is_large and (thread.engine is None or not engine.is_awaited(args, target)):
             return None
@@ -234,6 +240,16 @@ def _offered(
     if thread.is_careful and target is not None and not _writes_no_more(thread.engine, callee, args, options, target):
         return _observe(None, "another thread may be writing the rest of the array", is_large)
     return _offload(thread, callee, args, options, target, is_large, cost, kept)
+
+
+def _is_fold(thread: Thread, callee: Callee, args: tuple[Any, ...]) -> bool:
+    """Whether it is the product of a vector and a matrix that is pending, which then need not be stored."""
+    if callee.measure != PRODUCT or thread.engine is None or len(args) != 2:
+        return False
+    if [rank_of(x) for x in args if type(x) is kinds.array] not in _BY_VECTOR:
+        return False
+    twin = thread.engine.twins.find(args[rank_of(args[0]) == 1])
+    return twin is not None and twin.is_stale
 
 
 def _may_hold_garbage(thread: Thread) -> bool:

@@ -188,7 +188,7 @@ class Heat:
         unit = self.unit
         if not is_unwatched() or unit is None or unit.program is None or namespace is not unit.namespace:
             return DECLINED
-        run = unit.program.enter(inputs, None)
+        run = unit.program.enter(inputs, None, ledger.engines_own)
         self.after_run(run.large, self.entry_cost)
         if run.has_returned:
             result = run.result

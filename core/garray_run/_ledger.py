@@ -16,6 +16,8 @@ from garray_run._devices import Tier, tiers
 LARGE = 2**14
 """The fewest elements for which an operation is worth recording."""
 
+_IN_CACHE = 2**17
+"""Compiled loops are quick on up to so many, and have no launches to pay for."""
 _SHARE_ON_CPU = 0.7
 """How much of an operation's time fusion and threads save."""
 _RECORDING, _LAUNCH, _WAIT = 8_000.0, 20_000.0, 25_000.0
@@ -49,6 +51,8 @@ class Ledger:
         self.engine: Any = None
         self.operations_ahead = 0
         """How many operators the function in hand has, which is all that tells how long code with no loop is."""
+        self.engines_own = LARGE
+        """The fewest elements for which an operation is the engine's work, and no reason to compile a loop."""
         self.repeats = 1.0
         """How many times as much as it shows the program is expected to do. Only the processor is staked on that."""
         self._least_on_cpu = self._least_on_gpu = 0.0
@@ -141,6 +145,7 @@ class Ledger:
         self._balance, self._spent, self._unreviewed = min(0, self._balance - (spent - self._spent)), spent, 0
         reserve = _RESERVE if self.tier is tiers.cpu else max(5 * _RESERVE, _STAKE * self._expected)
         if self._balance < -reserve:
+            self.engines_own = _IN_CACHE if self.tier is tiers.cpu else self.engines_own
             self.stop("its launches and copies cost more than it saved", False)
         elif self._investment() - self._invested > self._earned + self._expected:
             self.stop("it needed too many new kernels", False)

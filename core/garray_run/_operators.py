@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import gc
-import sys
 from typing import Any
 
 from garray_run._callees import (
     ASSIGN,
-    BLENDS,
     GATHER,
     OPERATORS,
     SCATTER,
     SELECT,
-    callee_of,
 )
 from garray_run._dispatch import Thread, attempt, interrupt, reveal, unsteady
 from garray_run._ledger import LARGE, ledger
@@ -117,14 +114,3 @@ def assigned(thread: Thread, array: Any, key: Any, value: Any) -> Any:
         return None
     is_blend = form == MASKED and type(key) is kinds.array and type(value) in kinds.numbers
     return attempt(thread, ASSIGN if form == VIEW or is_blend else SCATTER, (array, key, value), None, True)
-
-
-def blended(thread: Thread, name: str, array: Any, mask: Any, value: Any) -> bool:
-    """Whether the engine has done `array[mask] += value` or its like at full size, which needs no count of the mask."""
-    if type(array) is not kinds.array or type(mask) is not kinds.array or type(value) not in kinds.numbers:
-        return False
-    if ledger.engine is None or mask.dtype.kind != "b" or mask.shape != array.shape or array.dtype.kind == "c":
-        return False
-    callee = callee_of(getattr(sys.modules["numpy"], BLENDS[name]))
-    options = {"out": array, "where": mask}
-    return callee is not None and attempt(thread, callee, (array, value), options, True) is not None

@@ -67,10 +67,15 @@ cdef class Region:
     @cython.locals(callee=Callee, given=tuple, work=double)
     cpdef _callee(self, Thread thread, function, tuple args, dict options, bint kept)
 
+    cpdef bint is_mask(self, key) except -1
     cdef _hooked(self, function, tuple args)
 
 @cython.locals(size=cython.longlong)
 cdef double _cost_of(a, b) except -1
+
+@cython.final
+cdef class _WholeCall:
+    pass
 
 @cython.final
 cdef class _Turns:

@@ -17,6 +17,7 @@ from typing import Any
 
 from garray_run import _answers
 from garray_run._answers import Answer
+from garray_run._blends import blended
 from garray_run._callees import (
     CONSUMERS,
     OPERATORS,
@@ -26,11 +27,11 @@ from garray_run._calls import called, is_global, method_of, prints_plainly
 from garray_run._clocks import Turn
 from garray_run._conditions import is_traced
 from garray_run._dispatch import Thread, between_turns, current, interrupt, note_loop, reveal, settle, unsteady
-from garray_run._heat import BROKEN, DECLINED, READY, REFUSED, Heat
+from garray_run._heat import BROKEN, DECLINED, READY, REFUSED, Heat, users_frame
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import VIEW, form_of
 from garray_run._native import size_of
-from garray_run._operators import assigned, before_unpacking, blended, indexed, is_plain_item, operated
+from garray_run._operators import assigned, before_unpacking, indexed, is_plain_item, operated
 from garray_run._steady import Steady, UnsteadyError
 from garray_run._stints import ENDLESS, Stint
 from garray_run._tracebacks import mend_traceback
@@ -54,7 +55,7 @@ _SHORT, _MANY_TURNS = 1024, 24
 _CALLEES = 2
 """A function and those that it calls are taken to have so many times its own operators."""
 _SEARCHES, _REMEMBERED = 200, 32
-_BUILTINS = SimpleNamespace(iter=iter, globals=builtins.globals, **{
+_BUILTINS = SimpleNamespace(iter=iter, globals=builtins.globals, NameError=NameError, **{
     name: getattr(operator, f"__{name}__") for name in OPERATORS if name != "invert" and name.startswith("i")
 })  # fmt: skip
 _CONSUMERS = {name: getattr(builtins, name) for name in CONSUMERS}
@@ -302,6 +303,11 @@ class Region:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.unhooked()
 
+    @property
+    def whole_call(self) -> Any:
+        self._steps += 1
+        return _WHOLE_CALL
+
     def leaving(self, value: Any) -> Any:
         self._steps += 1
         interrupt(current())
@@ -365,8 +371,12 @@ class Region:
 
     def _spend(self, cost: float, work: float) -> None:
         """Note an operation, before which the ledger had so much large work."""
-        self.heat.own += cost
-        self.heat.own_large += ledger.work - work
+        work = ledger.work - work
+        if work < ledger.engines_own:
+            self.heat.own += cost + _A_PASS * work
+        else:
+            self.heat.own += cost
+            self.heat.own_large += work
 
     def unary(self, name: str, kept: bool, a: Any) -> Any:
         self._steps += 1
@@ -457,10 +467,17 @@ class Region:
         thread.stack.append(key)
         return container
 
+    def is_mask(self, key: Any) -> bool:
+        return type(key) is kinds.array and (ledger.forced or size_of(key) >= LARGE) and key.dtype.kind == "b"
+
+    def blends_formula(self, name: str | None, formula: Any, mask: Any, *operands: Any) -> bool:
+        """Whether the assignment is done. Its array is the last operand."""
+        return blended(current(), name, operands[-1], mask, formula, operands)
+
     def blends(self, name: str, container: Any, key: Any, value: Any) -> bool:
         """Whether `container[key] += value` is done. If not, the container and the key are popped."""
         thread = current()
-        if blended(thread, name, container, key, value):
+        if self.is_mask(key) and blended(thread, name, container, key, ("number", 0), (value,)):
             return True
         thread.stack.append(key)
         thread.stack.append(container)
@@ -690,6 +707,21 @@ class _Spread:
         return callee
 
 
+class _WholeCall:
+    """Around a function that anything may call. If `accelerate` has called it, then that settles, once the function's
+    variables are dead and need not be computed."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        thread = current()
+        ledger.interrupt()
+        caller = users_frame().f_back if thread.engine is not None and kind is None else None
+        if caller is None or caller.f_code not in settling_callers:
+            settle(thread)
+
+
 class _Target:
     def __init__(self, region: Region, array: Any) -> None:
         self._region, self._array = region, array
@@ -699,4 +731,6 @@ class _Target:
             self._array[key] = value
 
 
-_NOWHERE = _answers.answer(None, None)
+_NOWHERE, _WHOLE_CALL = _answers.answer(None, None), _WholeCall()
+settling_callers: set[Any] = set()
+"""The code of those that settle after each call that they make."""

@@ -40,6 +40,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from garray_run._blends import formula_of
 from garray_run._callees import BLENDS, CONSUMERS
 from garray_run._clocks import Turn
 from garray_run._syntax import (
@@ -88,7 +89,7 @@ class Rewriter:
         given = [ast.Name(name, _LOAD, **at) for name in arguments]
         called = self.hook(first, "answers", self._builtin(first, "globals"), _closure(first, cells), *given)
         compiled = self._blaming(first, ast.If(called, [ast.Return(self._pop(first), **at)], [], **at), [])
-        hooked = self._then_settled(self.block(statements), first)
+        hooked = ast.With([ast.withitem(self._member(first, "whole_call"), None)], self.block(statements), **at)
         return ast.If(self.hook(first, "enter", *given), [hooked], [compiled, *statements], **at)
 
     def _blaming(self, node: ast.AST, statement: ast.stmt, last: list[ast.stmt]) -> ast.stmt:
@@ -310,7 +311,8 @@ class Rewriter:
         first = node.targets[0]
         if len(node.targets) == 1 and type(first) is ast.Subscript:
             operands = self._operand(node.value), self.expression(first.value), self._operand(first.slice)
-            return copied(node, targets=[self._popped(first)], value=self.hook(node, "store", *operands))
+            stored = copied(node, targets=[self._popped(first)], value=self.hook(node, "store", *operands))
+            return self._unless_blended(node, None, first, stored)
         value = self.expression(node.value)
         for target in node.targets:
             if isinstance(target, ast.Tuple | ast.List):
@@ -350,11 +352,27 @@ class Rewriter:
             return self._updated(node, name, "attribute", self.expression(target.value), self._mangled(target.attr))
         container, key = self.expression(target.value), self.expression(target.slice)
         may_be_mask = not (is_constant(target.slice) or isinstance(target.slice, ast.Slice | ast.Tuple))
-        if not (name in BLENDS and may_be_mask and (is_constant(node.value) or type(node.value) is ast.Name)):
+        if name not in BLENDS or not may_be_mask:
             return self._updated(node, name, "item", container, key)
+        if not (is_constant(node.value) or type(node.value) is ast.Name):
+            return self._unless_blended(node, name, target, self._updated(node, name, "item", container, key))
         otherwise = self._updated(node, name, "item", self._pop(node), self._pop(node))
         blends = self.hook(node, "blends", name, container, key, node.value)
         return ast.If(blends, [ast.Pass(**_point(node))], [otherwise], **_span(node))
+
+    def _unless_blended(self, node: Any, name: str | None, target: ast.Subscript, otherwise: ast.stmt) -> ast.stmt:
+        """An unbound name is left for the statement itself to find, since that may raise something else first."""
+        array, mask, at = target.value, target.slice, _point(node)
+        found = type(array) is ast.Name and type(mask) is ast.Name and formula_of(node.value, mask.id)
+        if not found:
+            return otherwise
+        blends = self.hook(node, "blends_formula", name, found[0], mask, *found[1], array)
+        trial = ast.If(
+            ast.BoolOp(ast.And(), [self.hook(node, "is_mask", mask), blends], **at), [ast.Break(**at)], [], **at
+        )
+        unbound = ast.Attribute(self._member(node, "builtins"), "NameError", _LOAD, **at)
+        tried = ast.Try([trial], [ast.ExceptHandler(unbound, None, [ast.Pass(**at)], **at)], [], [], **at)
+        return ast.While(ast.Constant(True, **at), [tried, otherwise, ast.Break(**at)], [], **at)
 
     def _updated(self, node: ast.AugAssign, name: str, kind: str, owner: ast.expr, key: ast.expr | str) -> ast.stmt:
         target: Any = node.target

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garray_run._ledger import LARGE
 from garray_run._loops import arrays, boxed, numbers
 from garray_run._loops.arrays import Expression, Memory, memory_of, shape_of, size_of
 from garray_run._loops.code import Code
 from garray_run._loops.values import ARRAY, INT, NUMBER, NUMBERS, ONE, RECORD, ZERO, Type, Value
 
 Load = Callable[[Memory], Value]
-_OPERATION = 450
+_OPERATION, _ROLLING = 450, 5000
 """The nanoseconds that NumPy takes, beyond the work."""
 _VECTOR = 8
 _QUICK_POWERS = {(int, 2): np.square, (float, 0.5): np.sqrt, (int, -1): np.reciprocal}
@@ -46,7 +45,7 @@ def rows(code: Code, shape: Sequence[str], walks: Sequence[Walk], write: Callabl
     size = code.variable("i64", size_of(shape))
     code.calls_out += 1
     code.line(f"fuel -= {size};")
-    code.line(f"if (RARELY({size} >= {LARGE})) m->large += {size};")
+    code.line(f"if (RARELY({size} >= m->least_large)) m->large += {size};")
     lengths = [code.variable("i64", length) for length in shape]
     joins = []
     for axis in reversed(range(len(shape) - 1)):
@@ -113,6 +112,20 @@ def filled(code: Code, element: Type, shape: Sequence[str], x: Value) -> Value:
     made = arrays.fresh(code, element, shape)
     _fill(code, shape, Walk(made.data, made.strides, made.itemsize), element, x)
     return made.value()
+
+
+def rolled(code: Code, x: Memory, shift: str, axis: int) -> Memory:
+    code.fail_if(f"!({arrays.is_contiguous(x)})" if len(x.shape) > 1 else "0")
+    made, length = arrays.fresh(code, x.element, x.shape), x.shape[axis]
+    wrapped = code.variable("i64", f"floor_remainder({shift}, {length})")
+    others = code.variable("i64", f"{length} - {wrapped}")
+    for count, to, start in ((others, wrapped, ZERO), (wrapped, ZERO, others)):
+        shape = (*x.shape[:axis], count, *x.shape[axis + 1 :])
+        part = x.view(data=code.variable("address", f"{x.data} + {start} * {x.strides[axis]}"), shape=shape)
+        target = Walk(code.variable("address", f"{made.data} + {to} * {made.strides[axis]}"), made.strides, x.itemsize)
+        _fill(code, shape, target, x.element, as_expression(code, part))
+    code.saves(_ROLLING)
+    return made
 
 
 def require_c_order(code: Code, leaves: Sequence[Memory]) -> None:

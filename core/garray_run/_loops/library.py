@@ -278,6 +278,16 @@ class Library:
         operands = elementwise.as_operands(self.code, self.args) if self._given() == [] else None
         return folds.norm(self.code, operands[0], self._again) if operands else None
 
+    def _roll(self) -> Value | None:
+        given, x = self._given("shift", "axis"), self.args[0]
+        if not (given and given[0] and x.is_a(ARRAY) and given[0].type == INT):
+            return None
+        axis = given[1].literal if given[1] else 0 if x.type.rank == 1 else None
+        if type(axis) is not int or not -x.type.rank <= axis < x.type.rank:
+            return None
+        made = elementwise.rolled(self.code, arrays.memory_of(self.code, x), given[0].word, axis % x.type.rank)
+        return made.value() if given[1] else made.view()
+
     def _where(self) -> Value | None:
         return elementwise.where(self.code, self.args) if len(self.args) == 3 and not self.keywords else None
 
@@ -308,7 +318,7 @@ _WRITERS: list[tuple[Callable[[Library], Any], Sequence[Any]]] = [
     *[(getattr(Library, f"_{f.__name__}"), [f]) for f in (len, abs, round, divmod, isinstance, tuple, range)],
     *[
         (getattr(Library, f"_{f.__name__}"), [f])
-        for f in (enumerate, zip, reversed, np.ndindex, np.linalg.norm, np.where)
+        for f in (enumerate, zip, reversed, np.ndindex, np.linalg.norm, np.roll, np.where)
     ],
     (Library._extreme, [min, max]),
     (Library._new, _NEW),

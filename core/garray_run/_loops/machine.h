@@ -20,6 +20,7 @@ struct Machine {
   long long calls_left;        // before Python's limit on recursion is near
   long long outcome;           // of the last statement that Python ran; or the bytes that the last call was given
   long long large;             // the elements of operations that the engine might have taken
+  long long least_large;       // the fewest that such an operation has
   char* data;                  // of the array that `fresh` made last
   void* run;
 

@@ -42,7 +42,7 @@ cdef extern from "machine.h":
         Word *values
         Word *top
         void** constants
-        long long debt, calls_left, outcome, large
+        long long debt, calls_left, outcome, large, least_large
         char* data
         void* run
         void* (*fresh)(Machine*, int, const long long*, int) noexcept
@@ -255,13 +255,13 @@ cdef class Program:
     def __dealloc__(self):
         free(self.constants)
 
-    def enter(self, tuple values, dict variables):
+    def enter(self, tuple values, dict variables, long long least_large):
         """Run it. Whenever it ends, the globals are true, and `variables` has the inputs that it may have assigned."""
         cdef Run run = self.spare or Run(self)
         cdef Variable variable
         cdef int place
         self.spare, run.program = None, self
-        run.exit = REFUSED
+        run.exit, run.m.least_large = REFUSED, least_large
         try:
             for place in range(len(self.inputs)):
                 variable = <Variable>self.inputs[place]

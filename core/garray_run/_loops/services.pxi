@@ -62,7 +62,7 @@ cdef int call(Machine* m, int number) noexcept:
         m.outcome = bytes_of(x)
         m.debt += m.outcome
         m.outcome += <long long>(1e9 * (<double>monotonic() - began)) if size > 256 else 0
-        m.large += size if size >= LARGE else 0
+        m.large += size if size >= m.least_large else 0
         return receive(run, <Guard>guard, x, m.values)
     except BaseException as error:
         if does == ADVANCES:

@@ -12,6 +12,7 @@ from typing import Any
 import garray_cc
 from garray_run._dispatch import note_loop
 from garray_run._heat import BROKEN, DECLINED, ENDED, Refusal, policy
+from garray_run._ledger import ledger
 from garray_run._loops import lowering, machine, sequences
 from garray_run._loops.frames import Point, Scope, cell_variable, obstacle
 from garray_run._loops.inlining import scope_of
@@ -202,7 +203,7 @@ class Loop(Unit):
                 self._mode, self.program = self._mode + 1, None
                 stint.heat.after_handing_back()
                 return DECLINED
-        run = program.enter((*inputs,), variables)
+        run = program.enter((*inputs,), variables, ledger.engines_own)
         del inputs
         try:
             stint.after_run(run.large)

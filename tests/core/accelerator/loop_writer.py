@@ -266,7 +266,8 @@ do      c[:] = $K * 2.5 ; c[1:] += c[:-1] ; e[:] = $J ; mask[:] = $V ; h += $U ;
 do      a[0], a[1] = a[1], a[0] ; $m[[0, 2]] = $m[[2, 0]] ; $v[$K] = $G ; $v[order] = $U ; $v.fill($G) ; $v[:1] = $E
 [small arrays]
 V       $V $op $V ; $V $op $V ; $V $op $F ; $R $op $V ; $I * $V ; $V $div (abs($V) + 1) ; -$V ; $V ** 2 ; $V / $d
-V       $m[$i]
+V       $m[$i] ; np.roll($V, $I) ; np.roll($V, -1, axis=0)
+M       np.roll($M, $d, $axis)
 V       $V * $K ; $V + $J % 9 ; abs($V) ** 0.5 ; $V * h ; fixed
 M       $M $op $M ; $M $op $V ; $V[:, None] $op $V ; $V[:, None] * $V[None, :] ; $M * $F ; $M.T ; $M / (1 + $V ** 2)
 J       $J $op $J ; $J $op $d ; $J // $d ; $J $bit $J ; $J >> 1 ; g[$i] ; $J % $J ; -$J

@@ -1,6 +1,7 @@
 """`@garray.accelerate`, under plain `python`."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -91,6 +92,24 @@ MAIN = """
 """
 
 
+COUNTED = """
+    import garray, numpy as np
+
+    @garray.accelerate
+    def chain(u):
+        doubled = u * 2
+        squared = doubled * doubled
+        return squared + doubled
+
+    @garray.accelerate
+    def masked(u, live):
+        for _ in range(4):
+            u[live] = u[live] * 0.5 + np.sqrt(u[live])
+
+    u = np.arange(2.0**20)
+"""
+
+
 @pytest.fixture(scope="module")
 def results(module_folder):
     module_folder.write("model.py", MODEL)
@@ -107,3 +126,35 @@ def test_function_gives_what_it_does_undecorated(results, use):
     assert text == expected
     assert text.endswith("dtype('float32'))")
     assert launches > before
+
+
+def counted(folder, program):
+    folder.write("main.py", textwrap.dedent(COUNTED) + textwrap.dedent(program))
+    folder.environment["GARRAY_BACKEND"] = "cpu"
+    code, out, err = folder.python("main.py")
+    assert (code, err) == (0, "")
+    return out.split()
+
+
+def test_function_that_is_called_again_soon_earns_the_engine_and_its_variables_are_not_computed(folder):
+    program = """
+        from garray_run._ledger import ledger
+        launches = [chain(u).size and garray.stats().launches for _ in range(100)]
+        shared, device = [], ledger.engine.tape.device
+        borrow, device.borrow = device.borrow, lambda *memory: shared.append(memory[0]) or borrow(*memory)
+        result = chain(u)
+        print(launches[5], launches[-1] - launches[-2], (result == 4 * u * u + 2 * u).all())
+        print(shared == [u.ctypes.data, result.ctypes.data])
+    """
+    assert counted(folder, program) == ["0", "1", "True", "True"]
+
+
+def test_formula_through_a_dense_mask_is_one_launch_and_a_sparse_mask_stays_in_numpy(folder):
+    program = """
+        for live in (u % 2 == 0, u % 1000 == 0):
+            for _ in range(20):
+                before = garray.stats().launches
+                masked(u, live)
+            print(garray.stats().launches - before)
+    """
+    assert counted(folder, program) == ["1", "0"]
