@@ -2,7 +2,7 @@ cimport cython
 
 from garray_run._devices cimport Tier, Tiers
 
-cdef double _SHARE_ON_CPU, _RECORDING, _LAUNCH, _WAIT, _A_BYTE_MOVED, _AHEAD, _DECORATED
+cdef double _SHARE_ON_CPU, _RECORDING, _LAUNCH, _WAIT, _A_BYTE_MOVED, _AHEAD, _CLEAR_SHARE, _DECORATED
 cdef int _REVIEW, FUSES, NUMPY_ONLY
 cdef Tiers tiers
 
@@ -14,13 +14,14 @@ cdef class Ledger:
     cdef readonly long long operations, engines_own
     cdef readonly Tier tier
     cdef readonly object engine
-    cdef double _least_on_cpu, _least_on_gpu, _last_saving, _last_bytes
+    cdef double _cost, _least_on_cpu, _least_on_gpu, _last_saving, _last_bytes
     cdef double _expected, _earned, _balance, _spent, _invested
     cdef int _unreviewed
 
     @cython.locals(saving=double, on_cpu=double, on_gpu=double)
     cpdef credit(self, int where, long long size, double nbytes, double cost)
 
+    cdef double _repeats_on_cpu(self) noexcept
     cpdef expect_more_calls(self)
     cpdef add_launch(self)
     cpdef end_chain(self)

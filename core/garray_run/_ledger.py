@@ -30,6 +30,7 @@ _STAKE = 0.1
 """Or by this share of what it is expected to save, since it may have a large array to be given first."""
 _AHEAD = 0.8
 """With no count of turns to go by, a program is taken to have this much of its work so far still to do."""
+_CLEAR_SHARE = 0.15
 _DECORATED = 15.0
 """A program that calls an accelerated function again has said where its time goes: it will do so many times as much."""
 _OPERATIONS_A_KERNEL, _MOST_KERNELS = 8, 12
@@ -56,6 +57,8 @@ class Ledger:
         self.repeats = 1.0
         """How many times as much as it shows the program is expected to do. Only the processor is staked on that."""
         self._least_on_cpu = self._least_on_gpu = 0.0
+        self._cost = 0.0
+        """What the large operations have taken NumPy since `on_cpu` was at its least."""
         self._last_saving = self._last_bytes = 0.0
         self._expected = self._earned = self._balance = self._spent = self._invested = 0.0
         self._unreviewed = 0
@@ -74,11 +77,16 @@ class Ledger:
         else:
             self.end_chain()
         self._last_bytes = nbytes
+        self._cost = self._cost + cost if self.on_cpu > self._least_on_cpu else 0.0
         self._least_on_cpu = min(self._least_on_cpu, self.on_cpu)
         self._least_on_gpu = min(self._least_on_gpu, self.on_gpu)
         on_cpu, on_gpu = _AHEAD * (self.on_cpu - self._least_on_cpu), _AHEAD * (self.on_gpu - self._least_on_gpu)
-        if self.repeats * on_cpu > tiers.cpu.threshold or on_gpu > tiers.gpu.threshold:
+        if self._repeats_on_cpu() * on_cpu > tiers.cpu.threshold or on_gpu > tiers.gpu.threshold:
             self.expect(on_cpu, on_gpu, self.operations)
+
+    def _repeats_on_cpu(self) -> float:
+        """A saving that is a small share of the work is within the error of the counts, and is not multiplied."""
+        return self.repeats if self.on_cpu - self._least_on_cpu >= _CLEAR_SHARE * self._cost else 1.0
 
     def promise(self) -> float:
         """A sum that grows while a tier that may yet start would gain more than it costs to watch the operations."""
@@ -112,7 +120,7 @@ class Ledger:
         compiling = _COMPILING * min(operations / _OPERATIONS_A_KERNEL, _MOST_KERNELS)
         if self.tier is not tiers.gpu and on_gpu - max(on_cpu, 0) / 2 > tiers.gpu.threshold:
             self.start(tiers.gpu)
-        on_cpu *= self.repeats
+        on_cpu *= self._repeats_on_cpu()
         if self.tier is None and on_cpu - compiling > tiers.cpu.threshold:
             self.start(tiers.cpu)
         self._expected = max(self._expected, on_gpu if self.tier is tiers.gpu else on_cpu)
