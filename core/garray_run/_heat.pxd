@@ -19,14 +19,22 @@ cdef class Heat:
     cdef readonly object origin, loop, unit
     cdef public Heat parent
     cdef readonly int state
+    cdef public bint has_inner_loop
     cdef public double own, own_large, past, large, credit, turn_cost, entry_cost, past_at_entry, times_left
     cdef public long long entries, trial
     cdef double _due, _least
+    cdef object _unused
+    cdef long long _turns
 
     cpdef flush(self)
 
     @cython.locals(heat=Heat)
     cpdef add(self, double cost, double credit, double large)
+
+    cpdef begin_stretch(self, unused, long long turns)
+
+    @cython.locals(cost=double)
+    cpdef end_stretch(self)
 
     cpdef bint is_promising(self) except -1
     cpdef bint runs_compiled(self, double ahead, iterator) except -1

@@ -11,6 +11,7 @@ from __future__ import annotations
 import importlib
 import math
 import sys
+from operator import length_hint
 from typing import Any
 
 from garray_run import _conditions, _ownership
@@ -58,6 +59,9 @@ class Heat:
     def __init__(self, origin: Any, loop: Any, parent: Heat | None, may_compile: bool) -> None:
         self.origin, self.loop, self.parent = origin, loop, parent
         self.state = COLD if may_compile else REFUSED
+        self.has_inner_loop = False
+        if parent is not None:
+            parent.has_inner_loop = True
         self.unit: Any = None
         self.own = self.own_large = 0.0
         """The cost of its hooks' operations since the last `flush`, and the elements of the large ones among them."""
@@ -70,6 +74,8 @@ class Heat:
         """While a loop runs hooked: the turns that it has left for each that it has done."""
         self.trial = 0
         """The number of the last time that it, or something around it, was hooked again after a rest."""
+        self._unused: Any = None
+        self._turns = 0
         self.entries, self._due, self._least = 0, _NOTICEABLE, _WORTH_BEGINNING
 
     def flush(self) -> None:
@@ -89,9 +95,23 @@ class Heat:
             heat.credit += credit
             heat = heat.parent
 
+    def begin_stretch(self, unused: Any, turns: int) -> None:
+        """Of so many turns in the original form, each of which takes an item of `unused`."""
+        self.end_stretch()
+        self._unused, self._turns = unused, turns
+
+    def end_stretch(self) -> None:
+        """A loop that leaves in the middle of one is not heard from, so that one is counted at the next entry."""
+        if self._unused is not None:
+            cost, self._unused = (self._turns - length_hint(self._unused)) * self.turn_cost, None
+            self.add(cost, cost, 0)
+
     def is_promising(self) -> bool:
         """Whether Python's own time is most of its cost, and enough to be worth saving."""
-        is_worth_a_call = self.loop is not None or self.entry_cost >= _A_CALL or self.origin.is_recursive
+        if self.loop is None:
+            is_worth_a_call = self.entry_cost >= _A_CALL or self.origin.is_recursive
+        else:
+            is_worth_a_call = self.past >= _ENTERING * self.entries
         return self.large <= self.past and (is_worth_a_call or _policy.is_eager)
 
     def runs_compiled(self, ahead: float, iterator: Any) -> bool:

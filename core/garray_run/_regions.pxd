@@ -14,7 +14,7 @@ from garray_run._values cimport Kinds, has_inert_attribute, is_shallow, largest,
 
 cdef Ledger ledger
 cdef Kinds kinds
-cdef long long FOREIGN, LARGE, _TRIAL, _ELEMENTS_A_STEP, _LONGEST_REST, _SEARCHES, _CALLEES, _REMEMBERED
+cdef long long FOREIGN, LARGE, _TRIAL, _LONGEST_TRIAL, _ELEMENTS_A_STEP, _LONGEST_REST, _SEARCHES, _CALLEES, _REMEMBERED
 cdef double _CREDIT_A_STEP, _ON_NUMBERS, _ON_ELEMENT, _ON_VIEW, _ON_ARRAYS, _OWN_CALL, _A_PASS
 cdef int VIEW, READY, REFUSED
 cdef object FunctionType, MethodType, BuiltinFunctionType
@@ -28,7 +28,7 @@ cdef class Region:
     cdef bint _was_hooked
     cdef public object on_cold, loop, _turn
     cdef object _functions
-    cdef long long _steps, _entries, _rest, _searches, _patience, _unwatched, _wariness
+    cdef long long _steps, _entries, _rest, _searches, _patience, _sampled, _unwatched, _wariness
     cdef double _work_at_review, _promise_at_review, _gap
     cdef public int operators
 
@@ -38,7 +38,7 @@ cdef class Region:
     @cython.locals(heat=Heat)
     cpdef bint calls_hooked(self, tuple arguments) except -1
 
-    @cython.locals(heat=Heat, thread=Thread)
+    @cython.locals(heat=Heat, thread=Thread, length=cython.longlong)
     cpdef turns(self, pattern, bint can_leave_early, iterator)
 
     cdef inline void _spend(self, double cost, double work) noexcept
@@ -89,6 +89,7 @@ cdef class _Turns:
     @cython.locals(thread=Thread, region=Region, times=double, left=cython.longlong)
     cpdef _goes_on(self)
 
+    cdef bint _is_sampled_whole(self, Region region, long long left) except -1
     cdef bint _turns_compiled(self, Heat heat, long long left) except -1
     cdef _watch(self, Thread thread, Region region)
     cdef double _times_as_much_left(self, Region region) except -1

@@ -46,8 +46,8 @@ from garray_run._values import (
     walked_by,
 )
 
-_TRIAL = 2000
-"""A region is reviewed after so many calls of its hooks."""
+_TRIAL, _LONGEST_TRIAL = 2000, 32_000
+"""A region is reviewed after so many calls of its hooks. A loop around others may first come to its end."""
 _ELEMENTS_A_STEP = 3000
 """It stays hooked if there has been so much large work for each, in it or anywhere else."""
 _LONGEST_REST = 256
@@ -80,6 +80,8 @@ class Region:
         self.on_cold: Callable[[], None] | None = None
         self._steps = self._entries = self._rest = self._searches = 0
         self._patience = 1
+        self._sampled = 0
+        """The length that a loop around others had when it was last hooked. It is tried again at twice that."""
         self.operators = 0
         """How many a function has, in all its regions."""
         self._gap = 0.0
@@ -176,13 +178,17 @@ class Region:
         """The items of the turns that are hooked."""
         heat = self.heat
         self._steps += 1
+        heat.end_stretch()
         heat.entries += 1
         heat.past_at_entry, heat.times_left = heat.past, 0
         if heat.state != READY and self.admits(()):
             return _Turns(self, pattern, iterator, can_leave_early).items()
         is_counted = heat.state != REFUSED and not can_leave_early and iterator is not ENDLESS
-        thread = current()
-        thread.rests[self] = Stint(heat, iterator, walked_by(iterator, []) if is_counted else -1, thread)
+        thread, length = current(), walked_by(iterator, []) if is_counted else -1
+        if 0 < 2 * self._sampled < length:
+            self._sampled = 0
+            self._rest = min(self._rest, 1)
+        thread.rests[self] = Stint(heat, iterator, length, thread)
         return ()
 
     def stretches(self) -> Any:
@@ -614,7 +620,7 @@ class _Turns:
         if region is not None:
             region._steps += 1
             left = self._left - self._done if self._is_counted and self._left > 0 else -1
-            if self._turns_compiled(region.heat, left) or not region._stays():
+            if self._turns_compiled(region.heat, left) or not (self._is_sampled_whole(region, left) or region._stays()):
                 thread.rests[region] = Stint(region.heat, self._iterator, left, thread)
                 return False
         if region is not None and self._done == 1:
@@ -634,6 +640,13 @@ class _Turns:
             if is_long and self._steady is None and thread.engine is not None:
                 between_turns(thread)
         return True
+
+    def _is_sampled_whole(self, region: Region, left: int) -> bool:
+        """The first turns say little of the rest if an inner loop grows, as a triangle's does."""
+        if left < 0 or not region.heat.has_inner_loop:
+            return False
+        region._sampled = self._left
+        return region._steps < _LONGEST_TRIAL
 
     def _turns_compiled(self, heat: Heat, left: int) -> bool:
         """Reckon up the last turn, and say if compiled code is to take the next."""

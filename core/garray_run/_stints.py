@@ -43,7 +43,7 @@ class Stint:
             done, self._unused = self._turns - length_hint(self._unused), None
             self._is_over = done < self._turns
             self._left -= done if self._left >= done else 0
-            heat.add(done * heat.turn_cost, done * heat.turn_cost, 0)
+            heat.end_stretch()
         if self._is_over:
             return False
         ahead = heat.turn_cost * self._left if self._left >= 0 else 0.0
@@ -59,10 +59,9 @@ class Stint:
             self._is_over = True
             heat.add(cost, cost * (heat.state != REFUSED), 0)
             return self.iterator
-        if self._left < 0 and not self._turns:  # it may leave before the stretch ends, and then is not heard from
-            heat.add(min(cost, STRETCH), min(cost, STRETCH), 0)
         self._turns = 1 if takes_one else 1 + int(min(STRETCH / (1 + heat.turn_cost), _MOST_TURNS))
         self._unused, self._is_declined = itertools.repeat(True, self._turns), False
+        heat.begin_stretch(self._unused, self._turns)
         if self.iterator is ENDLESS:
             return self._unused
         return itertools.compress(itertools.islice(self.iterator, self._turns), self._unused)
