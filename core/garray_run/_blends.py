@@ -19,8 +19,14 @@ from garray_run._syntax import OPERATORS as NAMES
 from garray_run._values import kinds
 
 Formula = tuple[Any, ...]
-"""A kind and its parts. `selected` and `number` have the place of an operand; `constant` has its value; `call` has the
-place of a function or a module, a name in that module or None, and formulas; and an operator's name has formulas."""
+"""A kind and its parts:
+
+constant   its value
+number     the place of an operand
+selected   the place of an array, and a formula for each part of its key, or None for the mask
+call       the place of a function or a module, the name in that module or None, and a formula for each argument
+add, ...   a formula for each operand
+"""
 
 _CHEAP = ast.Add, ast.Sub, ast.Mult, ast.Div
 _MOST_NODES, _DEAREST_CALL = 120, 2.5
@@ -33,8 +39,10 @@ class _NoBlend(Exception):
     pass
 
 
-def formula_of(value: ast.expr, mask: str) -> tuple[Formula, list[ast.expr]] | None:
-    """With the names of its operands. None unless it is cheap arithmetic on numbers and on what the mask selects."""
+def blend_of(target: ast.Subscript, value: ast.expr) -> tuple[ast.Name, Formula, Formula, list[ast.expr]] | None:
+    """The mask, the two sides, and the names of their operands. None unless the value is cheap arithmetic on numbers
+    and on what the mask selects. A key may have integers too, and its last name is taken for the mask."""
+    mask = next((x for x in reversed(_parts(target)) if type(x) is ast.Name), None)
     operands: list[ast.expr] = []
 
     def place(node: ast.expr) -> int:
@@ -43,8 +51,10 @@ def formula_of(value: ast.expr, mask: str) -> tuple[Formula, list[ast.expr]] | N
 
     def formula(node: ast.expr) -> Formula:
         match node:
-            case ast.Subscript(ast.Name() as array, ast.Name(key)) if key == mask:
-                return "selected", place(array)
+            case ast.Subscript(ast.Name() as array):
+                key = [None if getattr(x, "id", None) == getattr(mask, "id", "") else formula(x) for x in _parts(node)]
+                if key.count(None) == 1 and not any(part and _selections(part) for part in key):
+                    return "selected", place(array), *key
             case ast.Name():
                 return "number", place(node)
             case ast.Constant(int() | float() | complex() as number):
@@ -59,55 +69,76 @@ def formula_of(value: ast.expr, mask: str) -> tuple[Formula, list[ast.expr]] | N
                 return "call", place(owner), getattr(node.func, "attr", None), *map(formula, args)
         raise _NoBlend
 
+    if mask is None or sum(1 for _ in ast.walk(value)) > _MOST_NODES:
+        return None
     try:
-        found = formula(value) if sum(1 for _ in ast.walk(value)) <= _MOST_NODES else None
+        left, right = formula(target), formula(value)
     except _NoBlend:
         return None
-    return (found, operands) if found and _selections(found) else None
+    return (mask, left, right, operands) if _selections(right) else None
+
+
+def _parts(node: ast.Subscript) -> list[ast.expr]:
+    return node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
 
 
 def _selections(formula: Formula) -> int:
     return (formula[0] == "selected") + sum(_selections(part) for part in formula if type(part) is tuple)
 
 
-def blended(thread: Thread, name: str | None, array: Any, mask: Any, formula: Formula, operands: Any) -> bool:
+def blended(thread: Thread, name: str | None, mask: Any, left: Formula, right: Formula, operands: Any) -> bool:
     """Whether the engine has done the assignment. `name` is that of its operator, such as `iadd`, if it has one."""
-    if type(array) is not kinds.array or mask.shape != array.shape or thread.is_careful:
-        return False
-    numpy: Any = sys.modules["numpy"]
-    if not ledger.forced and _is_sparse(thread, mask):
-        return False
-    if ledger.engine is None and _conditions.refusal(ledger.forced) is None:
-        weight = SELECT.cost * (_selections(formula) + bool(name)) + SCATTER.cost
-        ledger.credit(FUSES, array.size, array.nbytes, cost_of(weight, array.size, array.nbytes))
-    if ledger.engine is None:
+    if thread.is_careful or not (ledger.forced or _gains(thread, mask, left[2:] != (None,))):
         return False
     try:
-        value = _value(thread, formula, operands, mask.shape)
+        array = _value(thread, left, operands, mask.shape)
+        if ledger.engine is None and _conditions.refusal(ledger.forced) is None:
+            weight = SELECT.cost * (_selections(right) + bool(name)) + SCATTER.cost
+            ledger.credit(FUSES, array.size, array.nbytes, cost_of(weight, array.size, array.nbytes))
+        if ledger.engine is None:
+            return False
+        value = _value(thread, right, operands, mask.shape)
     except _NoBlend:
         return False
-    callee: Any = callee_of(getattr(numpy, BLENDS[name] if name else "positive"))
+    callee: Any = callee_of(getattr(sys.modules["numpy"], BLENDS[name] if name else "positive"))
     args = (array, value) if name else (value,)
     return callee is not None and attempt(thread, callee, args, {"out": array, "where": mask}, True) is not None
 
 
-def _is_sparse(thread: Thread, mask: Any) -> bool:
-    """As far as that is known without waiting, and matters."""
+def _gains(thread: Thread, mask: Any, has_integers: bool) -> bool:
+    """A mask beside integers becomes lists of indices. A GPU keeps those, and NumPy makes them anew each time."""
     if ledger.engine is not None and not ledger.engine.shares_memory:
-        return False
+        return not has_integers
     twin = thread.engine and thread.engine.twins.find(mask)
-    return not (twin and twin.is_stale) and _SPARSE * sys.modules["numpy"].count_nonzero(mask) < mask.size
+    if (twin and twin.is_stale) or (has_integers and mask.ndim > 1):
+        return True
+    return _SPARSE * sys.modules["numpy"].count_nonzero(mask) >= mask.size
+
+
+def _selected_from(array: Any, key: list[Any], shape: tuple[int, ...]) -> Any:
+    """The view that has the mask's axes. `key` has None in the mask's place."""
+    if type(array) is not kinds.array or not kinds.integers.issuperset([type(x) for x in key if x is not None]):
+        raise _NoBlend
+    at = [x is None for x in key].index(True)
+    try:
+        view = array[(*key[:at], *[slice(None)] * len(shape), *key[at + 1 :])] if key[1:] else array
+    except (IndexError, OverflowError):
+        raise _NoBlend from None
+    if not shape or view.shape != shape:
+        raise _NoBlend
+    return view
 
 
 def _value(thread: Thread, formula: Formula, operands: Any, shape: tuple[int, ...]) -> Any:
     kind, first, *rest = formula
     if kind == "constant":
         return first
-    if kind in ("selected", "number"):
-        x = operands[first]
-        if type(x) in kinds.numbers if kind == "number" else type(x) is kinds.array and x.shape == shape:
-            return x
-        raise _NoBlend
+    if kind == "selected":
+        return _selected_from(operands[first], [part and _value(thread, part, operands, shape) for part in rest], shape)
+    if kind == "number":
+        if type(operands[first]) not in kinds.numbers:
+            raise _NoBlend
+        return operands[first]
     callee = _function(operands[first], rest[0], len(rest) - 1) if kind == "call" else OPERATORS[kind]
     args = tuple(_value(thread, part, operands, shape) for part in (rest[1:] if kind == "call" else formula[1:]))
     if any(type(x) is kinds.array for x in args):

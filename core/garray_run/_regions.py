@@ -476,14 +476,14 @@ class Region:
     def is_mask(self, key: Any) -> bool:
         return type(key) is kinds.array and (ledger.forced or size_of(key) >= LARGE) and key.dtype.kind == "b"
 
-    def blends_formula(self, name: str | None, formula: Any, mask: Any, *operands: Any) -> bool:
-        """Whether the assignment is done. Its array is the last operand."""
-        return blended(current(), name, operands[-1], mask, formula, operands)
+    def blends_formula(self, name: str | None, mask: Any, left: Any, right: Any, *operands: Any) -> bool:
+        """Whether the assignment is done."""
+        return blended(current(), name, mask, left, right, operands)
 
     def blends(self, name: str, container: Any, key: Any, value: Any) -> bool:
         """Whether `container[key] += value` is done. If not, the container and the key are popped."""
         thread = current()
-        if self.is_mask(key) and blended(thread, name, container, key, ("number", 0), (value,)):
+        if self.is_mask(key) and blended(thread, name, key, ("selected", 0, None), ("number", 1), (container, value)):
             return True
         thread.stack.append(key)
         thread.stack.append(container)

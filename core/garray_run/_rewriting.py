@@ -40,7 +40,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from garray_run._blends import formula_of
+from garray_run._blends import blend_of
 from garray_run._callees import BLENDS, CONSUMERS
 from garray_run._clocks import Turn
 from garray_run._syntax import (
@@ -352,21 +352,19 @@ class Rewriter:
             return self._updated(node, name, "attribute", self.expression(target.value), self._mangled(target.attr))
         container, key = self.expression(target.value), self.expression(target.slice)
         may_be_mask = not (is_constant(target.slice) or isinstance(target.slice, ast.Slice | ast.Tuple))
-        if name not in BLENDS or not may_be_mask:
-            return self._updated(node, name, "item", container, key)
-        if not (is_constant(node.value) or type(node.value) is ast.Name):
-            return self._unless_blended(node, name, target, self._updated(node, name, "item", container, key))
+        if not (name in BLENDS and may_be_mask and (is_constant(node.value) or type(node.value) is ast.Name)):
+            updated = self._updated(node, name, "item", container, key)
+            return self._unless_blended(node, name, target, updated) if name in BLENDS else updated
         otherwise = self._updated(node, name, "item", self._pop(node), self._pop(node))
         blends = self.hook(node, "blends", name, container, key, node.value)
         return ast.If(blends, [ast.Pass(**_point(node))], [otherwise], **_span(node))
 
     def _unless_blended(self, node: Any, name: str | None, target: ast.Subscript, otherwise: ast.stmt) -> ast.stmt:
         """An unbound name is left for the statement itself to find, since that may raise something else first."""
-        array, mask, at = target.value, target.slice, _point(node)
-        found = type(array) is ast.Name and type(mask) is ast.Name and formula_of(node.value, mask.id)
-        if not found:
+        if not (found := blend_of(target, node.value)):
             return otherwise
-        blends = self.hook(node, "blends_formula", name, found[0], mask, *found[1], array)
+        (mask, left, right, operands), at = found, _point(node)
+        blends = self.hook(node, "blends_formula", name, mask, left, right, *operands)
         trial = ast.If(
             ast.BoolOp(ast.And(), [self.hook(node, "is_mask", mask), blends], **at), [ast.Break(**at)], [], **at
         )

@@ -152,6 +152,7 @@ _WORK = [
     "$m[$K] = $d", "$m[$K] = $S", "mask = $K; $x[mask] = $M[mask]", "$x[$K] += 1; $x %= 17", "$m[order] = $M",
     "mask = $K; t = $x; p = $y; t[mask] = t[mask] * 2 + p[mask]; t %= 17",
     "mask = $K; t = $x; p = $M; t[mask] += np.maximum(p[mask], $d) - s; t %= 17",
+    "mask = $K; t = np.stack([$M, $M]); t[1, mask] = t[2 - 2, mask] * 2; $r = t[0] % 17",
     "$x[$I, $I] = $d", "$x[order] += $V; $x %= 17", "np.add($M, $M, out=$x); np.remainder($x, 17, out=$x)",
     "np.fmax($x.T, $M, $x)", "np.minimum($M, $S, out=$x[::-1])",
     "t = np.multiply($M, 2, out=$x); t %= 17; print(t is $x)", "$x[$d:].fill($S)", "$r, $r = $W, $W",
