@@ -82,8 +82,15 @@ def _parts(node: ast.Subscript) -> list[ast.expr]:
     return node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
 
 
+def _leaves(formula: Formula) -> list[Formula]:
+    """Its numbers and selections."""
+    if formula[0] in ("number", "selected"):
+        return [formula]
+    return [leaf for part in formula if type(part) is tuple for leaf in _leaves(part)]
+
+
 def _selections(formula: Formula) -> int:
-    return (formula[0] == "selected") + sum(_selections(part) for part in formula if type(part) is tuple)
+    return sum(leaf[0] == "selected" for leaf in _leaves(formula))
 
 
 def blended(thread: Thread, name: str | None, mask: Any, left: Formula, right: Formula, operands: Any) -> bool:
@@ -91,7 +98,7 @@ def blended(thread: Thread, name: str | None, mask: Any, left: Formula, right: F
     if thread.is_careful or not (ledger.forced or _gains(thread, mask, left[2:] != (None,))):
         return False
     try:
-        array = _value(thread, left, operands, mask.shape)
+        array, *_ = [_value(thread, leaf, operands, mask.shape) for leaf in (left, *_leaves(right))]
         if ledger.engine is None and _conditions.refusal(ledger.forced) is None:
             weight = SELECT.cost * (_selections(right) + bool(name)) + SCATTER.cost
             ledger.credit(FUSES, array.size, array.nbytes, cost_of(weight, array.size, array.nbytes))
