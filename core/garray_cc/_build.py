@@ -9,7 +9,7 @@ import weakref
 from typing import TYPE_CHECKING
 
 from garray_cc._cache import DiskCache, cache_folder
-from garray_cc._compiler import Compilers
+from garray_cc._compiler import Compiler, Compilers
 from garray_cc._errors import CompilationError
 from garray_cc._loader import load
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from garray_cc._call import Call
 
+_LONG = 900
+"""On more lines than this, gcc's -O2 takes twice as long as its -O1, and gives about the same speed."""
 _disk = functools.lru_cache(1)(DiskCache)
 """One object serves a folder, since it sweeps at its first write."""
 
@@ -39,7 +41,7 @@ class Build:
             self._key = f"{compilers.fingerprint()}\0{optimise}\0{source}"
             self._binary = self._disk.get(self._key)
             if self._binary is None:
-                call = compilers.take().start(source, optimise=optimise)
+                call = self._start(compilers.take())
                 self._under_way = weakref.finalize(self, _give_up, call, self._process, self._disk, self._key)
 
     def library(self) -> CDLL:
@@ -51,6 +53,9 @@ class Build:
             self._library = self._from_any_compiler()
         return self._library
 
+    def _start(self, compiler: Compiler) -> Call:
+        return compiler.start(self._source, plain=self._source.count("\n") > _LONG, optimise=self._optimise)
+
     def _finish(self) -> CDLL | None:
         """After a `fork`, the compiler that is under way belongs to the parent."""
         under_way = self._under_way.detach() if self._under_way and self._process == os.getpid() else None
@@ -61,7 +66,7 @@ class Build:
         while True:
             compiler = compilers.take(failure)
             try:
-                return self._keep(compiler.start(self._source, optimise=self._optimise).result())
+                return self._keep(self._start(compiler).result())
             except CompilationError as error:
                 failure = str(error)
 

@@ -51,7 +51,7 @@ class Compiler:
     def start(self, source: str, plain: bool = False, contract: bool = False, optimise: bool = True) -> Call:
         """Begin to build a library.
 
-        `plain` says that the source has only the generator's loops, which gcc's -O2 is slow to make no faster.
+        `plain` says that gcc's -O2 would be slow to make the source no faster, as with the generator's loops.
         """
         from garray_cc._call import Call
 

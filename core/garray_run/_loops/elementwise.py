@@ -280,24 +280,15 @@ def where(code: Code, values: Sequence[Value]) -> Value | None:
     return mapped(code, operands, [NUMBERS[np.bool_], of, of], of, chosen)
 
 
-def _extent(code: Code, x: Memory) -> tuple[str, str]:
-    reaches = [code.variable("i64", f"({length} - 1) * {stride}") for length, stride in zip(x.shape, x.strides)]
-    low = " + ".join([x.data, *[f"least({reach}, 0)" for reach in reaches]])
-    high = " - ".join([f"{x.data} + {x.itemsize}", *[f"least(-{reach}, 0)" for reach in reaches]])
-    return code.variable("address", low), code.variable("address", high)
-
-
 def _overlap(code: Code, target: Memory, leaves: Sequence[Memory]) -> str | None:
     """Whether an element might be read after another has been written in its place."""
-    tests, own = [], None
+    tests = []
     for x in leaves:
         if x[2:] != target[2:] and (x.owner not in code.fresh_arrays or x.owner == target.owner):
-            own, (low, high) = own or _extent(code, target), _extent(code, x)
-            pairs = zip(
-                ("0", x.data, *walk_of(code, x, target.shape).steps),
-                (str(x.itemsize - target.itemsize), target.data, *target.strides),
-            )
-            tests.append(f"({low} < {own[1]} && {own[0]} < {high} && ({' || '.join(f'{a} != {b}' for a, b in pairs)}))")
+            walks = Walk(target.data, target.strides, target.itemsize), walk_of(code, x, target.shape)
+            words = [f"{walk.data}, {walk.itemsize}, (i64[]){{{', '.join(walk.steps)}}}" for walk in walks]
+            function = "clash" if len(target.shape) == 1 else "clash_apart"
+            tests.append(f"{function}({len(target.shape)}, (i64[]){{{', '.join(target.shape)}}}, {', '.join(words)})")
     return code.variable("b8", " || ".join(tests)) if tests else None
 
 

@@ -96,6 +96,26 @@ INLINE i64 slice_bound(i64 at, i64 length, i64 step) {
   return at >= length ? length - (step < 0) : at;
 }
 
+// Whether two arrays of one shape may share memory, other than element for element.
+INLINE b8 clash(int rank, const i64* shape, address a, i64 a_size, const i64* a_steps,
+                address b, i64 b_size, const i64* b_steps) {
+  b8 differ = a != b || a_size != b_size;
+  i64 least_gap = b - a - a_size, most_gap = b - a + b_size;  // from the end of `a` to `b`, and from `a` to its end
+  for (int axis = 0; axis < rank; axis++) {
+    const i64 a_reach = (shape[axis] - 1) * a_steps[axis], b_reach = (shape[axis] - 1) * b_steps[axis];
+    least_gap += least(b_reach, 0) + least(-a_reach, 0);
+    most_gap -= least(-b_reach, 0) + least(a_reach, 0);
+    differ |= a_steps[axis] != b_steps[axis];
+  }
+  return differ && least_gap < 0 && most_gap > 0;
+}
+
+// For several axes the call costs little, and so many inlined tests would take most of the compiler's time.
+static __attribute__((noinline)) b8 clash_apart(int rank, const i64* shape, address a, i64 a_size, const i64* a_steps,
+                                                address b, i64 b_size, const i64* b_steps) {
+  return clash(rank, shape, a, a_size, a_steps, b, b_size, b_steps);
+}
+
 // Floats. A remainder is exact, so one of floats can be taken in doubles.
 
 #define FLOAT_DIVISION(T, floor, copysign) \
