@@ -4,7 +4,7 @@
 
 Each program in the folder is a module with a `#setup:` comment, whose statements make the arguments, and a `#run:`
 comment, which is one call. Each contender has a fresh process and empty caches. Its *first* call includes compiling,
-but not importing. Its *warm* time is the median of some batches of calls, after the same warm-up for all. A program
+but not importing. Its *warm* time is the median of batches of calls, taken in turns after a warm-up. A program
 that writes its arguments gets fresh copies for each call, made while the clock is stopped. Numba gets `njit` on every
 function of the module. garray's warm results, and what it leaves in the arguments, are compared with NumPy's.
 """
@@ -13,6 +13,8 @@ from __future__ import annotations
 
 import argparse
 import ast
+import collections
+import contextlib
 import copy
 import importlib
 import json
@@ -26,16 +28,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from subprocess import PIPE
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 _CONTENDERS = "numpy", "garray", "numba"
-_BATCH_SECONDS = 0.04
+_BATCH_SECONDS, _TURNS = 0.04, 15
 _TIME_LIMIT = 120
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -96,20 +100,20 @@ def _batch(function: Callable[..., Any], arguments: Arguments, calls: int, write
     return (time.perf_counter() - start) / calls
 
 
-def _warm_seconds(function: Callable[..., Any], arguments: Arguments, writes: bool, warm_up: float) -> float:
+def _warmed(function: Callable[..., Any], arguments: Arguments, writes: bool, warm_up: float) -> int:
+    """How many calls make a batch."""
     end, calls = time.perf_counter() + warm_up, 1
     while True:
         start = time.perf_counter()
         _batch(function, arguments, calls, writes)
-        seconds = (time.perf_counter() - start) / calls
-        calls = min(2 * calls, math.ceil(_BATCH_SECONDS / seconds))
+        calls = min(2 * calls, math.ceil(_BATCH_SECONDS * calls / (time.perf_counter() - start)))
         if time.perf_counter() >= end:
-            batches = 5 if seconds < 0.2 else 3
-            return statistics.median(_batch(function, arguments, calls, writes) for _ in range(batches))
+            return calls
 
 
-def _work(contender: str, path: Path, writes: bool | None, warm_up: float) -> dict[str, Any]:
-    """In a process of its own. NumPy's finds out whether the program writes its arguments, and the others are told."""
+def _work(contender: str, path: Path, writes: bool | None, warm_up: float) -> Iterator[dict[str, Any]]:
+    """In a process of its own: the first call, and then one warm batch after another. NumPy's finds out whether the
+    program writes its arguments, and the others are told."""
     program, start = _loaded(path), time.perf_counter()
     library = importlib.import_module(contender)
     imported = time.perf_counter()
@@ -118,36 +122,77 @@ def _work(contender: str, path: Path, writes: bool | None, warm_up: float) -> di
     first, outcome = _seeded_call(function, program.arguments)
     if writes is None:
         writes = not compared(program.arguments, outcome["arguments"]).same_bits
-    warm = _warm_seconds(function, program.arguments, writes, warm_up)
+    calls = _warmed(function, program.arguments, writes, warm_up)
     if contender == "garray":
         outcome = _seeded_call(function, program.arguments)[1]
-    seconds = {"import": imported - start, "first": decorating + first, "warm": warm}
-    return {"seconds": seconds, "writes": writes, "outcome": None if contender == "numba" else outcome}
+    seconds = {"import": imported - start, "first": decorating + first}
+    yield {"seconds": seconds, "writes": writes, "outcome": None if contender == "numba" else outcome}
+    while True:
+        yield {"warm": _batch(function, program.arguments, calls, writes)}
 
 
 def _serve() -> None:
-    exchange = Path(sys.argv[1])
-    try:
-        answer = _work(*pickle.loads(exchange.read_bytes()))
-    except Exception as error:
-        answer = {"failure": f"{type(error).__name__}: {error}"[:300]}
-    exchange.write_bytes(pickle.dumps(answer))
+    """Leave each answer in a file, say so, and wait to be asked for the next."""
+    exchange, pipe = Path(sys.argv[1]), os.dup(1)
+    os.dup2(2, 1)  # the program may print
+    answers = _work(*pickle.loads(exchange.read_bytes()))
+    for _ in sys.stdin:
+        try:
+            answer = next(answers)
+        except Exception as error:
+            answer = {"failure": f"{type(error).__name__}: {error}"[:300]}
+        exchange.write_bytes(pickle.dumps(answer))
+        os.write(pipe, b"\n")
 
 
-def _in_fresh_process(contender: str, path: Path, writes: bool | None, warm_up: float) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
+@contextlib.contextmanager
+def _fresh_process(*work: Any) -> Iterator[Callable[[], dict[str, Any]]]:
+    """Gives a function that gets its next answer."""
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+", errors="replace") as log:
         exchange = Path(folder, "exchange")
-        exchange.write_bytes(pickle.dumps((contender, path, writes, warm_up)))
+        exchange.write_bytes(pickle.dumps(work))
         environment = {**os.environ, "GARRAY_BACKEND": "cpu", "GARRAY_CACHE_DIR": os.path.join(folder, "cache")}
         # By its path, since importing this package would bring garray into every contender's process.
         command = [sys.executable, "-c", f"import runpy; runpy.run_path({__file__!r})['_serve']()", str(exchange)]
-        try:
-            child = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=_TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            return {"failure": f"took more than {_TIME_LIMIT} s"}
-        if child.returncode:
-            return {"failure": f"ended with {child.returncode}: {child.stderr[-300:]}"}
-        return pickle.loads(exchange.read_bytes())
+        child: Any = subprocess.Popen(command, 0, env=environment, stdin=PIPE, stdout=PIPE, stderr=log)
+
+        def ask() -> dict[str, Any]:
+            limit = threading.Timer(_TIME_LIMIT, child.kill)
+            limit.start()
+            try:
+                child.stdin.write(b"\n")
+                if child.stdout.readline():
+                    return pickle.loads(exchange.read_bytes())
+            finally:
+                limit.cancel()
+            log.seek(0)
+            return {"failure": f"ended with {child.wait()}, or took over {_TIME_LIMIT} s: {log.read()[-300:]}"}
+
+        with child:
+            try:
+                yield ask
+            finally:
+                child.kill()
+
+
+def _in_turns(path: Path, warm_up: float) -> dict[str, dict[str, Any]]:
+    """The contenders take turns, since a shared machine's speed changes from one second to the next."""
+    runs, asks, batches = {}, {}, collections.defaultdict(list)
+    with contextlib.ExitStack() as stack:
+        writes = None
+        for name in _CONTENDERS:
+            asks[name] = stack.enter_context(_fresh_process(name, path, writes, warm_up))
+            runs[name] = asks[name]()
+            if (writes := runs["numpy"].get("writes")) is None:
+                return runs
+        for _ in range(_TURNS if runs["numpy"]["seconds"]["first"] < 5 * _BATCH_SECONDS else 3):
+            for name in [name for name in runs if "failure" not in runs[name]]:
+                runs[name] |= asks[name]()
+                batches[name].append(runs[name].get("warm", 0.0))
+    for name, run in runs.items():
+        if "failure" not in run:
+            run["seconds"]["warm"] = statistics.median(batches[name])
+    return runs
 
 
 class Comparison(NamedTuple):
@@ -200,10 +245,8 @@ def compared(expected: Any, found: Any) -> Comparison:
 
 
 def measured(path: Path, warm_up: float) -> dict[str, Any]:
-    runs = {"numpy": _in_fresh_process("numpy", path, None, warm_up)}
+    runs = _in_turns(path, warm_up)
     writes = runs["numpy"].get("writes")
-    if writes is not None:
-        runs |= {name: _in_fresh_process(name, path, writes, warm_up) for name in _CONTENDERS[1:]}
     failures = {name: run["failure"] for name, run in runs.items() if "failure" in run}
     if failure := failures.get("numpy") or failures.get("garray"):
         comparison = Comparison(failure, False, 0.0)
