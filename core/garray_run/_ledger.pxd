@@ -11,7 +11,7 @@ cdef class Ledger:
     cdef public bint forced, draws_on_device
     cdef public int operations_ahead
     cdef readonly double work, on_cpu, on_gpu, repeats
-    cdef readonly long long operations, engines_own
+    cdef readonly long long operations, offloads, engines_own
     cdef readonly Tier tier
     cdef readonly object engine
     cdef double _cost, _least_on_cpu, _least_on_gpu, _last_saving, _last_bytes

@@ -45,6 +45,8 @@ class Ledger:
         self.draws_on_device = False
         self.work, self.operations = 0.0, 0
         """The elements of all large operations so far, and their number."""
+        self.offloads = 0
+        """How many operations the engine has taken."""
         self.on_cpu = self.on_gpu = 0.0
         """What they would have saved."""
         self.tier: Tier | None = None
@@ -143,6 +145,7 @@ class Ledger:
         saving = (cost if self.tier is tiers.gpu else _SHARE_ON_CPU * cost) - _RECORDING
         self._balance += saving
         self._earned += saving
+        self.offloads += 1
         self._unreviewed += 1
         if self._unreviewed >= _REVIEW and not self.forced:
             self._review()

@@ -28,7 +28,7 @@ cdef class Region:
     cdef bint _was_hooked
     cdef public object on_cold, loop, _turn
     cdef object _functions
-    cdef long long _steps, _entries, _rest, _searches, _patience, _sampled, _unwatched, _wariness
+    cdef long long _steps, _entries, _rest, _searches, _patience, _offloads_at_review, _sampled, _unwatched, _wariness
     cdef double _work_at_review, _promise_at_review, _gap
     cdef public int operators
 

@@ -87,6 +87,7 @@ class Region:
         self._gap = 0.0
         """Between the two sides of a `while` loop's test, when it was last made."""
         self._work_at_review, self._promise_at_review = ledger.work, ledger.promise()
+        self._offloads_at_review = ledger.offloads
         self.loop = heat.loop
         """Its syntax tree, if it is a loop whose turns can be skipped."""
         self._turn: Turn | None = None
@@ -128,13 +129,14 @@ class Region:
         if self._steps < _TRIAL or ledger.forced:
             return True
         promise = ledger.promise()
-        is_hopeful = ledger.engine is not None or promise > self._promise_at_review
+        is_hopeful = ledger.offloads > self._offloads_at_review or promise > self._promise_at_review
         pays = is_hopeful and ledger.work - self._work_at_review >= _ELEMENTS_A_STEP * self._steps
         pays |= self.heat.credit >= _CREDIT_A_STEP * self._steps
         self.heat.credit = 0
         self._patience = 1 if pays else min(2 * self._patience, _LONGEST_REST)
         self._rest = 0 if pays else 8 * self._entries * self._patience
         self._steps, self._entries, self._work_at_review, self._promise_at_review = 0, 0, ledger.work, promise
+        self._offloads_at_review = ledger.offloads
         self.has_been_cold |= not pays
         return pays
 
