@@ -46,6 +46,7 @@ KINDS = {
 CHARTED = "fused", "idioms"
 _NAMES = {"cupy": "CuPy", "numpy": "NumPy"}
 _LOOP_RIVALS = {"numpy": "NumPy", "numba": "Numba"}
+_SETS = "short", "long", "long loops", "further"
 _LEVEL = 1.1
 """Times that are within this factor of each other count as level."""
 _WORST_ROWS = 3
@@ -99,9 +100,9 @@ def script_sets(machine: Json) -> dict[tuple[str, str], list[Json]]:
     sets: dict[tuple[str, str], list[Json]] = {}
     for run in machine["scripts"]:
         for script in run["scripts"]:
-            name = "long" if script["kind"] == "long" else "further" if script.get("extra") else "short"
+            name = script["kind"] if script["kind"] in _SETS else "further" if script.get("extra") else "short"
             sets.setdefault((name, f"--device {run['device']}" if run["device"] else ""), []).append(script)
-    return dict(sorted(sets.items(), key=lambda item: (["short", "long", "further"].index(item[0][0]), item[0][1])))
+    return dict(sorted(sets.items(), key=lambda item: (_SETS.index(item[0][0]), item[0][1])))
 
 
 def gains(scripts: list[Json], run: str) -> list[float]:
