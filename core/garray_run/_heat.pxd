@@ -15,6 +15,13 @@ cdef Ledger ledger
 cdef Policy _policy
 
 @cython.final
+cdef class Stretch:
+    cdef long long turns
+    cdef object unused
+
+    cdef Py_ssize_t done(self) except -1
+
+@cython.final
 cdef class Heat:
     cdef readonly object origin, loop, unit
     cdef public Heat parent
@@ -23,15 +30,15 @@ cdef class Heat:
     cdef public double own, own_large, past, large, credit, turn_cost, entry_cost, past_at_entry, times_left
     cdef public long long entries, trial
     cdef double _due, _least
-    cdef object _unused
-    cdef long long _turns
+    cdef Stretch _stretch
 
     cpdef flush(self)
 
     @cython.locals(heat=Heat)
     cpdef add(self, double cost, double credit, double large)
 
-    cpdef begin_stretch(self, unused, long long turns)
+    @cython.locals(stretch=Stretch)
+    cpdef Stretch begin_stretch(self, long long turns)
 
     @cython.locals(cost=double)
     cpdef end_stretch(self)

@@ -9,6 +9,7 @@ far more than that still to do. This is the hot path, and is compiled.
 from __future__ import annotations
 
 import importlib
+import itertools
 import math
 import sys
 from operator import length_hint
@@ -53,6 +54,16 @@ class Policy:
 policy = _policy = Policy()  # the second name is typed for Cython, and hidden from other modules
 
 
+class Stretch:
+    """So many turns of a loop in its original form, each of which takes an item of `unused`."""
+
+    def __init__(self, turns: int) -> None:
+        self.turns, self.unused = turns, itertools.repeat(True, turns)
+
+    def done(self) -> int:
+        return self.turns - length_hint(self.unused)
+
+
 class Heat:
     """Of one region. `parent` is that of the code around it, or of the code that called it last."""
 
@@ -74,8 +85,7 @@ class Heat:
         """While a loop runs hooked: the turns that it has left for each that it has done."""
         self.trial = 0
         """The number of the last time that it, or something around it, was hooked again after a rest."""
-        self._unused: Any = None
-        self._turns = 0
+        self._stretch: Stretch | None = None
         self.entries, self._due, self._least = 0, _NOTICEABLE, _WORTH_BEGINNING
 
     def flush(self) -> None:
@@ -95,15 +105,15 @@ class Heat:
             heat.credit += credit
             heat = heat.parent
 
-    def begin_stretch(self, unused: Any, turns: int) -> None:
-        """Of so many turns in the original form, each of which takes an item of `unused`."""
+    def begin_stretch(self, turns: int) -> Stretch:
         self.end_stretch()
-        self._unused, self._turns = unused, turns
+        stretch = self._stretch = Stretch(turns)
+        return stretch
 
     def end_stretch(self) -> None:
         """A loop that leaves in the middle of one is not heard from, so that one is counted at the next entry."""
-        if self._unused is not None:
-            cost, self._unused = (self._turns - length_hint(self._unused)) * self.turn_cost, None
+        if self._stretch is not None:
+            cost, self._stretch = self._stretch.done() * self.turn_cost, None
             self.add(cost, cost, 0)
 
     def is_promising(self) -> bool:

@@ -1,4 +1,5 @@
 cpdef id_of(value)
+cpdef instance_of(base, kind)
 cpdef Py_ssize_t references_to(value) noexcept
 cpdef unsigned long thread_id() noexcept
 cpdef long long size_of(array) noexcept

@@ -1,4 +1,4 @@
-"""Facts about objects, and most about an `ndarray`, which the hooks ask for many times an operation.
+"""Facts about objects, and most about an `ndarray`, which the hooks and the engine need at each operation.
 
 Where there is a compiler, `_native.pyx` takes this module's place, and reads them through Python's and NumPy's headers.
 """
@@ -11,6 +11,11 @@ from threading import get_ident
 from typing import Any
 
 id_of, references_to, thread_id = id, getrefcount, get_ident
+
+
+def instance_of(base: Any, kind: type) -> Any:
+    """A bare instance of a subclass, whose own `__new__` is passed over."""
+    return base.__new__(kind)
 
 
 def size_of(array: Any) -> int:

@@ -2,7 +2,7 @@
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_FromVoidPtr
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_REFCNT
 
@@ -31,6 +31,11 @@ cdef extern from *:
 
 cpdef id_of(value):
     return PyLong_FromVoidPtr(<void *>value)
+
+
+cpdef instance_of(base, kind):
+    cdef tuple arguments = ()
+    return (<PyTypeObject *>base).tp_new(<type>kind, <PyObject *>arguments, NULL)
 
 
 cpdef Py_ssize_t references_to(value) noexcept:

@@ -1,6 +1,6 @@
 # cython: binding=False
 """The hooks that rewritten code calls; `_rewriting.py` shows how. They are the methods of a *region*: a loop, or the
-rest of a function. A region counts its hooks' calls, and goes *cold* if there is too little large work to pay for them.
+rest of a function. Each counts itself as a step, for the region's gate.
 
 This is the hot path: it is compiled, and trades elegance for nanoseconds.
 """
@@ -8,7 +8,6 @@ This is the hot path: it is compiled, and trades elegance for nanoseconds.
 from __future__ import annotations
 
 import builtins
-import itertools
 import operator
 import sys
 from collections.abc import Callable
@@ -24,17 +23,16 @@ from garray_run._callees import (
     callee_of,
 )
 from garray_run._calls import called, is_global, method_of, prints_plainly
-from garray_run._clocks import Turn
-from garray_run._conditions import is_traced
-from garray_run._dispatch import Thread, between_turns, current, interrupt, note_loop, reveal, settle, unsteady
+from garray_run._dispatch import Thread, current, interrupt, reveal, settle, unsteady
+from garray_run._gates import Gate
 from garray_run._heat import BROKEN, DECLINED, READY, REFUSED, Heat, users_frame
 from garray_run._ledger import LARGE, ledger
 from garray_run._measures import VIEW, form_of
 from garray_run._native import size_of
 from garray_run._operators import assigned, before_unpacking, indexed, is_plain_item, operated
-from garray_run._steady import Steady, UnsteadyError
 from garray_run._stints import ENDLESS, Stint
 from garray_run._tracebacks import mend_traceback
+from garray_run._turns import Turns
 from garray_run._values import (
     FOREIGN,
     ITERABLES,
@@ -46,53 +44,28 @@ from garray_run._values import (
     walked_by,
 )
 
-_TRIAL, _LONGEST_TRIAL = 2000, 32_000
-"""A region is reviewed after so many calls of its hooks. A loop around others may first come to its end."""
-_ELEMENTS_A_STEP = 3000
-"""It stays hooked if there has been so much large work for each, in it or anywhere else."""
-_LONGEST_REST = 256
-_SHORT, _MANY_TURNS = 1024, 24
-_CALLEES = 2
-"""A function and those that it calls are taken to have so many times its own operators."""
-_SEARCHES, _REMEMBERED = 200, 32
+_SHORT, _LAST_COMPREHENSION = 1024, 8000
+"""A comprehension of up to so many items is hooked, until its region's hooks have had so many calls in one trial."""
+_SEARCHES = 200
 _BUILTINS = SimpleNamespace(iter=iter, globals=builtins.globals, NameError=NameError, **{
     name: getattr(operator, f"__{name}__") for name in OPERATORS if name != "invert" and name.startswith("i")
 })  # fmt: skip
 _CONSUMERS = {name: getattr(builtins, name) for name in CONSUMERS}
-_trials = itertools.count(1)
 _FAR = 1e30
-_HOST_BOUND = 2**16, 2**22
-"""On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
-_RETRY, _WORTH_REPLAYING = 4, 8
-_CREDIT_A_STEP = 500
-"""Or it stays hooked if loops in it that can be compiled have cost so many nanoseconds for each."""
 _ON_NUMBERS, _ON_ELEMENT, _ON_VIEW, _ON_ARRAYS, _OWN_CALL = 40.0, 70.0, 130.0, 700.0, 80.0
 """The nanoseconds that Python takes for an operation."""
 _A_PASS = 0.4
 """What it saves for each element of an array to fuse an operation with the next."""
 
 
-class Region:
+class Region(Gate):
     def __init__(self, functions: Any, heat: Heat) -> None:
         """`functions` is the `Functions` that has the hooked forms of what this calls."""
-        self.builtins, self.endless, self._functions, self.heat = _BUILTINS, ENDLESS, functions, heat
-        self.in_any_thread = self.has_been_cold = self._was_hooked = False
+        Gate.__init__(self, heat)
+        self.builtins, self.endless, self._functions = _BUILTINS, ENDLESS, functions
+        self.in_any_thread = False
         self.on_cold: Callable[[], None] | None = None
-        self._steps = self._entries = self._rest = self._searches = 0
-        self._patience = 1
-        self._sampled = 0
-        """The length that a loop around others had when it was last hooked. It is tried again at twice that."""
-        self.operators = 0
-        """How many a function has, in all its regions."""
-        self._gap = 0.0
-        """Between the two sides of a `while` loop's test, when it was last made."""
-        self._work_at_review, self._promise_at_review = ledger.work, ledger.promise()
-        self._offloads_at_review = ledger.offloads
-        self.loop = heat.loop
-        """Its syntax tree, if it is a loop whose turns can be skipped."""
-        self._turn: Turn | None = None
-        self._unwatched, self._wariness = 0, 1
-        """How many turns are to pass before it is watched again; and how many will after one more failure."""
+        self._searches = 0
 
     @property
     def unused(self) -> None:
@@ -106,39 +79,6 @@ class Region:
         return current().stack.pop()
 
     # Choosing a form
-
-    def admits(self, arguments: tuple[Any, ...]) -> bool:
-        """Whether to run hooked this time. A cold region tries again after ever longer rests, or for a large array."""
-        if kinds.array is None:
-            kinds.find_numpy()
-        heat = self.heat
-        if heat.parent is not None and heat.parent.trial > heat.trial:  # what is around it is being measured anew
-            heat.trial, self._rest = heat.parent.trial, 0
-        if self._rest:
-            self._rest -= 1
-            heat.trial = heat.trial if self._rest else next(_trials)
-            for x in arguments:
-                if type(x) is kinds.array and size_of(x) >= LARGE and self._patience <= _LONGEST_REST // 16:
-                    self._rest = 0
-            return False
-        self._entries += 1
-        ledger.operations_ahead = _CALLEES * self.operators
-        return self._stays() and not is_traced()
-
-    def _stays(self) -> bool:
-        if self._steps < _TRIAL or ledger.forced:
-            return True
-        promise = ledger.promise()
-        is_hopeful = ledger.offloads > self._offloads_at_review or promise > self._promise_at_review
-        pays = is_hopeful and ledger.work - self._work_at_review >= _ELEMENTS_A_STEP * self._steps
-        pays |= self.heat.credit >= _CREDIT_A_STEP * self._steps
-        self.heat.credit = 0
-        self._patience = 1 if pays else min(2 * self._patience, _LONGEST_REST)
-        self._rest = 0 if pays else 8 * self._entries * self._patience
-        self._steps, self._entries, self._work_at_review, self._promise_at_review = 0, 0, ledger.work, promise
-        self._offloads_at_review = ledger.offloads
-        self.has_been_cold |= not pays
-        return pays
 
     def enter(self, *arguments: Any) -> bool:
         """The start of code that anything may call."""
@@ -155,16 +95,6 @@ class Region:
             self.on_cold()
         return False
 
-    def calls_hooked(self, arguments: tuple[Any, ...]) -> bool:
-        """As `admits`, for a function."""
-        heat = self.heat
-        heat.flush()
-        heat.entries += 1
-        if self._was_hooked:
-            heat.entry_cost += (heat.past - heat.past_at_entry - heat.entry_cost) / min(heat.entries - 1, _REMEMBERED)
-        heat.past_at_entry, self._was_hooked = heat.past, self.admits(arguments)
-        return self._was_hooked
-
     def answers(self, namespace: Any, closure: Any, *arguments: Any) -> bool:
         """Whether compiled code has done the call. If so, its result is popped."""
         thread = current()
@@ -179,24 +109,22 @@ class Region:
     def turns(self, pattern: Any, can_leave_early: bool, iterator: Any) -> Any:
         """The items of the turns that are hooked."""
         heat = self.heat
-        self._steps += 1
+        self.steps += 1
         heat.end_stretch()
         heat.entries += 1
         heat.past_at_entry, heat.times_left = heat.past, 0
         if heat.state != READY and self.admits(()):
-            return _Turns(self, pattern, iterator, can_leave_early).items()
+            return Turns(self, pattern, iterator, can_leave_early).items()
         is_counted = heat.state != REFUSED and not can_leave_early and iterator is not ENDLESS
         thread, length = current(), walked_by(iterator, []) if is_counted else -1
-        if 0 < 2 * self._sampled < length:
-            self._sampled = 0
-            self._rest = min(self._rest, 1)
+        self.note_length(length)
         thread.rests[self] = Stint(heat, iterator, length, thread)
         return ()
 
     def stretches(self) -> Any:
         """An item for each stretch of the turns that are left."""
         thread = current()
-        if thread.steady is not None and thread.steady.turn is self._turn:
+        if thread.steady is not None and thread.steady.turn is self.turn:
             unsteady(thread, None)
         self.heat.times_left = 0
         stint = thread.rests.pop(self, None)
@@ -255,7 +183,7 @@ class Region:
         thread = current()
         if thread.steady is None or thread.steady.replay is None:
             return False
-        if thread.steady.turn is self._turn and thread.steady.can_skip(targets):
+        if thread.steady.turn is self.turn and thread.steady.can_skip(targets):
             return True
         unsteady(thread, None)
         return False
@@ -284,9 +212,9 @@ class Region:
     def is_short(self, pattern: Any, iterator: Any) -> bool:
         """Whether to hook a comprehension. Either form pops its items."""
         thread = current()
-        self._steps += 1
-        if (self._steps < 4 * _TRIAL or ledger.forced) and 0 <= walked_by(iterator, []) <= _SHORT:
-            thread.stack.append(_Turns(None, pattern, iterator, True).items())
+        self.steps += 1
+        if (self.steps < _LAST_COMPREHENSION or ledger.forced) and 0 <= walked_by(iterator, []) <= _SHORT:
+            thread.stack.append(Turns(None, pattern, iterator, True).items())
             return True
         interrupt(thread)
         thread.stack.append(iterator)
@@ -302,7 +230,7 @@ class Region:
     # Values that Python is about to use
 
     def unhooked(self) -> None:
-        self._steps += 1
+        self.steps += 1
         interrupt(current())
 
     def __enter__(self) -> None:
@@ -313,17 +241,17 @@ class Region:
 
     @property
     def whole_call(self) -> Any:
-        self._steps += 1
+        self.steps += 1
         return _WHOLE_CALL
 
     def leaving(self, value: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         interrupt(current())
         return value
 
     def plain(self, value: Any) -> Any:
         """Before it is formatted or compared."""
-        self._steps += 1
+        self.steps += 1
         if type(value) not in kinds.scalars and largest(value):
             interrupt(current())
         return value
@@ -333,7 +261,7 @@ class Region:
         return value
 
     def truth(self, value: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         if value is not True and value is not False:
             thread = current()
             if thread.engine is None:
@@ -345,20 +273,20 @@ class Region:
         return value
 
     def iterable(self, value: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         if type(value) not in ITERABLES and type(value) is not kinds.array:
             interrupt(current())
         return value
 
     def unpacked(self, pattern: Any, value: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         thread = current()
         if thread.engine is not None:
             before_unpacking(thread, pattern, value)
         return value
 
     def owner(self, value: Any, name: str) -> Any:
-        self._steps += 1
+        self.steps += 1
         if kinds.array is None:
             kinds.find_numpy()
         thread = current()
@@ -367,7 +295,7 @@ class Region:
         return value
 
     def assignee(self, value: Any, name: str) -> Any:
-        self._steps += 1
+        self.steps += 1
         thread = current()
         if thread.engine is not None and (thread.is_careful or not takes_attribute_inertly(value, name)):
             interrupt(thread)
@@ -387,14 +315,14 @@ class Region:
             self.heat.own_large += work
 
     def unary(self, name: str, kept: bool, a: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         if type(a) in kinds.scalars:
             return a
         answer = operated(current(), name, (a,), kept)
         return a if answer is None else answer
 
     def binary(self, name: str, kept: bool, a: Any, b: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         thread = current()
         answer = None
         if type(a) not in kinds.scalars or type(b) not in kinds.scalars:
@@ -408,11 +336,11 @@ class Region:
 
     def closing(self, name: str, a: Any, b: Any) -> Any:
         is_known = type(a) in kinds.reals and type(b) in kinds.reals and abs(a) < _FAR and abs(b) < _FAR
-        self._gap = abs(float(b) - float(a)) if is_known else 0.0
+        self.gap = abs(float(b) - float(a)) if is_known else 0.0
         return self.binary(name, True, a, b)
 
     def member(self, a: Any, b: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         thread = current()
         is_hashed = type(b) is dict or type(b) is set or type(b) is frozenset
         if thread.engine is not None and (largest(a) or (not is_hashed and largest(b))):
@@ -431,7 +359,7 @@ class Region:
     # Items and attributes
 
     def item(self, kept: bool, container: Any, key: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         thread, work = current(), ledger.work
         answer = None
         if type(container) is kinds.array:
@@ -445,7 +373,7 @@ class Region:
         return container if answer is None else answer
 
     def store(self, value: Any, container: Any, key: Any) -> Any:
-        self._steps += 1
+        self.steps += 1
         thread, work = current(), ledger.work
         if type(container) is kinds.array:
             answer = assigned(thread, container, key, value)
@@ -463,7 +391,7 @@ class Region:
 
     def place(self, container: Any, key: Any) -> Any:
         """One of several targets, whose value is not at hand."""
-        self._steps += 1
+        self.steps += 1
         thread = current()
         if thread.engine is not None:
             if type(container) is kinds.array:
@@ -535,7 +463,7 @@ class Region:
 
     def _callee(self, thread: Thread, function: Any, args: tuple[Any, ...], options: dict[str, Any], kept: bool) -> Any:
         """What the user's frame is to call: the function, its hooked copy, or an `Answer`."""
-        self._steps += 1
+        self.steps += 1
         kind, callee, given = type(function), None, args
         if kind is MethodType or kind is BuiltinFunctionType:
             callee = method_of(function.__self__, function)
@@ -591,114 +519,6 @@ def _note_item(thread: Thread, container: Any, key: Any) -> None:
         thread.steady.note_store(container, operator.setitem, key)
     else:
         unsteady(thread, "it sets an item whose key is no number or string")
-
-
-class _Turns:
-    """Stands before each turn of a hooked loop. Python's own iterators call it, so it is in no traceback."""
-
-    def __init__(self, region: Region | None, pattern: Any, iterator: Any, can_leave_early: bool) -> None:
-        self._region, self._pattern, self._iterator = region, pattern, iterator
-        self._vectors: list[Any] = []
-        left = 0 if iterator is ENDLESS else walked_by(iterator, self._vectors)
-        self._is_foreign, self._is_counted = left == FOREIGN, not can_leave_early
-        self._left, self._done, self._first_gap = left, -1, 0.0
-        self._operations, self._first_work = ledger.operations, ledger.work
-        self._work, self._on_cpu, self._on_gpu = ledger.work, ledger.on_cpu, ledger.on_gpu
-        self._steady: Any = None
-        thread = current()
-        if thread.steady is not None and region is not None:
-            is_partly_used = can_leave_early and type(iterator) in ITERABLES  # it might be kept for the next turn
-            if is_partly_used or thread.steady.turn is region._turn:
-                unsteady(thread, "an inner loop may leave its iterator half way")
-
-    def items(self) -> Any:
-        return map(self._item, iter(self._goes_on, False), self._iterator)
-
-    def _goes_on(self) -> bool:
-        thread, region = current(), self._region
-        self._done += 1
-        if self._steady is not None and self._steady is thread.steady and self._steady.replay is not None:
-            return True
-        if region is not None:
-            region._steps += 1
-            left = self._left - self._done if self._is_counted and self._left > 0 else -1
-            if self._turns_compiled(region.heat, left) or not (self._is_sampled_whole(region, left) or region._stays()):
-                thread.rests[region] = Stint(region.heat, self._iterator, left, thread)
-                return False
-        if region is not None and self._done == 1:
-            self._first_gap = region._gap
-        if region is not None and ledger.work != self._work and self._is_counted and not thread.is_busy:
-            self._work, times = ledger.work, self._times_as_much_left(region)
-            on_cpu, on_gpu = times * (ledger.on_cpu - self._on_cpu), times * (ledger.on_gpu - self._on_gpu)
-            ledger.expect(on_cpu, on_gpu, (ledger.operations - self._operations) / max(1, self._done))
-        if self._is_foreign:
-            interrupt(thread)
-        elif self._vectors and thread.engine is not None:
-            reveal(thread, self._vectors, False)
-        if thread.engine is not None and region is not None:
-            is_long = max(self._left, self._done) >= _MANY_TURNS
-            if region.loop is not None and (is_long or ledger.forced) and not (thread.is_careful or thread.is_busy):
-                self._watch(thread, region)
-            if is_long and self._steady is None and thread.engine is not None:
-                between_turns(thread)
-        return True
-
-    def _is_sampled_whole(self, region: Region, left: int) -> bool:
-        """The first turns say little of the rest if an inner loop grows, as a triangle's does."""
-        if left < 0 or not region.heat.has_inner_loop:
-            return False
-        region._sampled = self._left
-        return region._steps < _LONGEST_TRIAL
-
-    def _turns_compiled(self, heat: Heat, left: int) -> bool:
-        """Reckon up the last turn, and say if compiled code is to take the next."""
-        heat.flush()
-        if self._done:
-            heat.turn_cost, heat.entry_cost = (heat.past - heat.past_at_entry) / self._done, heat.past / heat.entries
-        heat.times_left = max(0, left) / max(1, self._done)
-        return left != 0 and self._steady is None and heat.runs_compiled(heat.turn_cost * max(0, left), self._iterator)
-
-    def _watch(self, thread: Thread, region: Region) -> None:
-        """Watch turns until the loop proves steady. After each failure, more turns pass before the next attempt."""
-        if self._steady is not None and self._steady is not thread.steady:
-            ended, self._steady = self._steady, None
-            paid = ended.replay is not None and ended.replay.done >= _WORTH_REPLAYING
-            region._wariness = 1 if paid else _RETRY * region._wariness
-            region._unwatched = region._wariness // _RETRY
-            if ended.why_not is not None:
-                note_loop(None, 0, f"the loop is not replayed, since {ended.why_not}")
-        if self._steady is None:
-            region._unwatched -= 1
-            if region._unwatched >= 0 or thread.steady is not None or not self._is_host_bound(thread.engine):
-                return
-            region._turn = region._turn or Turn(region.loop)
-            thread.steady = self._steady = Steady(region._turn, thread.engine)
-        thread.is_busy = True
-        try:
-            self._steady.come_round()
-        except UnsteadyError as error:
-            unsteady(thread, str(error))
-        finally:
-            thread.is_busy = False
-        if thread.engine.failure is not None:
-            settle(thread)
-
-    def _is_host_bound(self, engine: Any) -> bool:
-        operations = ledger.operations - self._operations
-        most = operations * _HOST_BOUND[not engine.shares_memory]
-        return ledger.forced or 0 < ledger.work - self._first_work <= most
-
-    def _times_as_much_left(self, region: Region) -> float:
-        if self._left > self._done > 0:
-            return (self._left - self._done) / self._done
-        return region._gap / (self._first_gap - region._gap) if self._first_gap > region._gap else 0
-
-    def _item(self, goes_on: bool, item: Any) -> Any:
-        if self._pattern is not None:
-            thread = current()
-            if thread.engine is not None:
-                before_unpacking(thread, self._pattern, item)
-        return item
 
 
 class _Spread:

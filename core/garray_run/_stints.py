@@ -5,12 +5,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from operator import length_hint
 from typing import Any
 
 from garray_run._conditions import is_unwatched
 from garray_run._dispatch import Thread, current
-from garray_run._heat import DECLINED, ENDED, REFUSED, STRETCH, Heat, policy, users_frame
+from garray_run._heat import DECLINED, ENDED, REFUSED, STRETCH, Heat, Stretch, policy, users_frame
 from garray_run._native import references_to
 
 _MOST_TURNS = 2**30
@@ -26,9 +25,7 @@ class Stint:
         self.is_compiled = self._is_over = self._is_declined = False
         self.outcome: Any = None
         """Of the last stretch that was compiled: `BROKEN`, `ENDED`, or a tuple of what the loop has returned."""
-        self._turns = 0
-        self._unused: Any = None
-        """Counts what is left of the turns of a stretch in the original form."""
+        self._stretch: Stretch | None = None
 
     def holders(self) -> int:
         return references_to(self.iterator)
@@ -39,9 +36,9 @@ class Stint:
 
     def goes_on(self) -> bool:
         heat = self.heat
-        if self._unused is not None:
-            done, self._unused = self._turns - length_hint(self._unused), None
-            self._is_over = done < self._turns
+        if self._stretch is not None:
+            done = self._stretch.done()
+            self._is_over, self._stretch = done < self._stretch.turns, None
             self._left -= done if self._left >= done else 0
             heat.end_stretch()
         if self._is_over:
@@ -59,12 +56,12 @@ class Stint:
             self._is_over = True
             heat.add(cost, cost * (heat.state != REFUSED), 0)
             return self.iterator
-        self._turns = 1 if takes_one else 1 + int(min(STRETCH / (1 + heat.turn_cost), _MOST_TURNS))
-        self._unused, self._is_declined = itertools.repeat(True, self._turns), False
-        heat.begin_stretch(self._unused, self._turns)
+        turns = 1 if takes_one else 1 + int(min(STRETCH / (1 + heat.turn_cost), _MOST_TURNS))
+        stretch = self._stretch = heat.begin_stretch(turns)
+        self._is_declined = False
         if self.iterator is ENDLESS:
-            return self._unused
-        return itertools.compress(itertools.islice(self.iterator, self._turns), self._unused)
+            return stretch.unused
+        return itertools.compress(itertools.islice(self.iterator, turns), stretch.unused)
 
     def run(self, cells: Any, variables: dict[str, Any]) -> None:
         """A stretch in compiled code. `variables` gets the locals that it has assigned, however it ends."""

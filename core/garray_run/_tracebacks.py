@@ -6,7 +6,7 @@ import itertools
 from types import TracebackType
 from typing import Any
 
-_OURS = "garray_run._loops", "garray_run._heat", "garray_run._stints", "garray_run._regions"
+_OURS = "garray_run._loops", "garray_run._heat", "garray_run._stints", "garray_run._regions", "garray_run._turns"
 
 
 def mend_traceback(error: Any, has_the_variables: bool) -> None:

@@ -60,8 +60,9 @@ def test_cpu_passes():
     passes("cpu", "--quick")
 
 
-def test_opencl_passes():
+def test_opencl_passes(monkeypatch):
     """PoCL is slow to compile, and shares the generator with `cpu`, which runs every dtype."""
+    monkeypatch.delenv("POCL_EXTRA_BUILD_FLAGS", raising=False)
     passes("opencl", "--quick", "ops", "-k", f"{SOME_DTYPES} or test_sharing")
     passes("opencl", "--quick", "programs/test_user_kernels.py", *THROUGH_THE_FRONT_END)
 

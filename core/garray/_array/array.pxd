@@ -2,8 +2,9 @@ cimport cython
 
 from garray._record.layout cimport Layout, layout_of
 from garray._run.entries cimport Storage, new_storage
+from garray_run._native cimport instance_of
 
-cdef object _new, _garray
+cdef object _garray, _REALS
 
 cdef class Fields:
     cdef public Storage _raw_storage
@@ -12,7 +13,7 @@ cdef class Fields:
     cdef object __weakref__
 
     @cython.final
-    cdef _settle(self)
+    cdef _settle(self, selected)
 
     @cython.final
     cdef Storage _get_storage(self)

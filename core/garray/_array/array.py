@@ -18,6 +18,7 @@ from garray._record.layout import Layout, layout_of
 from garray._record.tape import Tape
 from garray._run.entries import Storage, new_storage
 from garray._runtime.devices import Device, started
+from garray_run._native import instance_of
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 """The public functions, by name, which `garray._binding` supplies."""
@@ -64,20 +65,20 @@ class Fields:
     _number: Any
     """This belongs to `known.py`: if it is the result of a function of numbers, the scalar that it promotes as."""
 
-    def _settle(self) -> None:
-        selected = self._selected
-        if selected is not None:
-            settled = selected.settle()
-            self._raw_storage, self._raw_layout = settled._raw_storage, settled._raw_layout
-            self._token, self._selected = settled._token, None
+    def _settle(self, selected: Unsettled) -> None:
+        settled = selected.settle()
+        self._raw_storage, self._raw_layout = settled._raw_storage, settled._raw_layout
+        self._token, self._selected = settled._token, None
 
     def _get_storage(self) -> Storage:
         """`_storage` for compiled modules, to which it is a C function. So too `_get_layout`."""
-        self._settle()
+        if self._selected is not None:
+            self._settle(self._selected)
         return self._raw_storage
 
     def _get_layout(self) -> Layout:
-        self._settle()
+        if self._selected is not None:
+            self._settle(self._selected)
         return self._raw_layout
 
     @property
@@ -158,7 +159,7 @@ class Fields:
 
 
 def array_on(storage: Storage, layout: Layout, offset: int, base: garray | None) -> garray:
-    array = _new(_garray)
+    array = instance_of(Fields, _garray)
     array._raw_storage, array._raw_layout, array._offset, array._base = storage, layout, offset, base
     array._token, array._selected, array._predicate, array._number = storage.token, None, None, None
     return array
@@ -196,7 +197,7 @@ def announce(array: garray) -> None:
 
 def _lone(x: Any) -> Any:
     """The array on the host if it has one element; else a stand-in that NumPy refuses in the same way."""
-    if x._get_layout().is_scalar and isinstance(known := x._raw_storage.known, np.floating | np.integer):
+    if x._get_layout().is_scalar and isinstance(known := x._raw_storage.known, _REALS):
         return known
     if x._raw_layout.size != 1:
         return np.empty(min(x.size, 2), x.dtype)
@@ -295,4 +296,4 @@ class garray(Fields, Methods, Protocols):
         return float(_lone(self)).is_integer()
 
 
-_new, _garray = Fields.__new__, garray  # C variables, once compiled
+_garray, _REALS = garray, (np.floating, np.integer)  # C variables, once compiled

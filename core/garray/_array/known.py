@@ -37,7 +37,9 @@ def known_array(host: NDArray[Any], tape: Tape) -> garray:
 
 def also_known(array: garray, contents: Any) -> garray:
     """Tell the host the values of a new array, in C order. Kernels still compute their own, which takes no upload."""
-    if array.size:
+    if type(contents) is array.dtype.type and array._is_scalar:
+        array._storage.known = contents
+    elif array.size:
         array._storage.known = np.array(contents, array.dtype).reshape(-1)
     return array
 

@@ -36,8 +36,8 @@ def get_item(x: garray, key: Any) -> garray:
         return view
     storage = view._get_storage()
     if storage.known is not None and not storage.tape.watchers:  # a kernel gets it as a scalar, with no upload
-        value = host_copy(view)
-        return also_known(filled(storage.tape, new_layout((), value.dtype, None, True), value), value)
+        value = host_copy(view)[()]
+        return also_known(filled(storage.tape, new_layout((), value.dtype, None, True), value.item()), value)
     return copy_as(view, None, "K", True)
 
 

@@ -1,7 +1,7 @@
 cimport cython
 
 from garray._run.backlog cimport Backlog
-from garray._run.entries cimport Entry
+from garray._run.entries cimport Entry, Operation
 from garray._runtime.memory cimport Memory
 
 @cython.final
@@ -15,5 +15,8 @@ cdef class Cuts:
 
     cpdef restart(self, Py_ssize_t bound=*)
 
-@cython.locals(entry=Entry)
+    @cython.locals(entries=list)
+    cpdef due(self)
+
+@cython.locals(entry=Entry, one=Operation, operations=set)
 cdef bint _sizes_drift(list entries) except -1

@@ -5,6 +5,8 @@ This is the hot path, and is compiled.
 
 from __future__ import annotations
 
+from collections import Counter
+
 from garray._run.backlog import Backlog
 from garray._run.entries import Entry
 from garray._runtime.site import user_frame
@@ -55,7 +57,7 @@ class Cuts:
             self._sites.clear()
         self._sites.add(site)
         recent = range(len(entries) - 1, max(0, len(entries) - self.bound // 8), -1)  # the last one's operands live
-        return next((n for n in recent if not entries[n - 1].operation.pattern.blank.whole), len(entries))
+        return max([n for n in recent if not entries[n - 1].operation.pattern.blank.whole], default=len(entries))
 
     def is_still_long(self) -> bool:
         """Whether a cut has left too much pending."""
@@ -73,7 +75,8 @@ class Cuts:
 
 def _sizes_drift(entries: list[Entry]) -> bool:
     """Whether some pattern has come with many different sizes."""
-    sizes: dict[object, set[tuple[int, ...]]] = {}
-    for operation in {entry.operation for entry in entries}:
-        sizes.setdefault(operation.pattern, set()).add(tuple(operation.numbers))
-    return max(map(len, sizes.values())) >= _DRIFTING
+    operations = {entry.operation for entry in entries}
+    if len(operations) < _DRIFTING - 1 + len({one.pattern for one in operations}):
+        return False
+    sized = {(one.pattern, tuple(one.numbers)) for one in operations}
+    return max(Counter([pattern for pattern, _ in sized]).values()) >= _DRIFTING

@@ -1,10 +1,10 @@
 cimport cython
 
 from garray._runtime.memory cimport Allocation
+from garray_run._native cimport references_to
 
 cdef Py_ssize_t _NO_HOLDERS
 cdef int _COMPILED
-cdef object getrefcount
 
 cdef class Operation:
     cdef public object pattern, size

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from sys import getrefcount
 from typing import Any
 
 from garray._plan.pattern import Pattern
 from garray._runtime.memory import Allocation
 from garray.backend import Buffer
+from garray_run._native import references_to
 
 _COMPILED = int(not __file__.endswith(".py"))
 
@@ -75,7 +75,7 @@ class Storage:
         return self._holders() > _NO_HOLDERS
 
     def _holders(self) -> int:
-        return getrefcount(self.token)
+        return references_to(self.token)
 
     def is_lent(self) -> bool:
         return self.loan is not None and self.loan() is not None

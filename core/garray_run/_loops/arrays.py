@@ -94,6 +94,11 @@ def size_of(shape: Sequence[str]) -> str:
     return f"({' * '.join(shape)})" if shape else ONE
 
 
+def require_like_new(code: Code, x: Memory) -> None:
+    """For an operand whose order of axes NumPy gives to a new array. Compiled code makes C's order only."""
+    code.fail_if(f"!({is_contiguous(x)})" if len(x.shape) > 1 else "0")
+
+
 def is_contiguous(x: Memory) -> str:
     """In C's order."""
     steps = [f"{x.itemsize} * {size_of(x.shape[axis + 1 :])}" for axis in range(len(x.shape))]

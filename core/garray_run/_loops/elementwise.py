@@ -115,7 +115,7 @@ def filled(code: Code, element: Type, shape: Sequence[str], x: Value) -> Value:
 
 
 def rolled(code: Code, x: Memory, shift: str, axis: int) -> Memory:
-    code.fail_if(f"!({arrays.is_contiguous(x)})" if len(x.shape) > 1 else "0")
+    arrays.require_like_new(code, x)
     made, length = arrays.fresh(code, x.element, x.shape), x.shape[axis]
     wrapped = code.variable("i64", f"floor_remainder({shift}, {length})")
     others = code.variable("i64", f"{length} - {wrapped}")

@@ -236,7 +236,7 @@ class Library:
         fill = given[0] if name.startswith("full") else literal(1) if name.startswith("ones") else None
         if name.endswith("like") and first.is_a(ARRAY):
             x = arrays.memory_of(code, first)
-            code.fail_if(f"!({arrays.is_contiguous(x)})" if len(x.shape) > 1 else "0")
+            arrays.require_like_new(code, x)
             shape, default = [*x.shape], x.element
         else:
             shape = [] if name.endswith("like") else arrays.integers_in(code, first) or []
