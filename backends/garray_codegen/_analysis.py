@@ -26,13 +26,16 @@ def updates_in_place(kernel: Kernel) -> bool:
     )
 
 
-def varying(kernel: Kernel, strides: Strides, axes: Sequence[int], folds_vary: bool) -> frozenset[int]:
-    """The nodes whose values can differ along any of these axes."""
+def varying(
+    kernel: Kernel, strides: Strides, axes: Sequence[int], folds_vary: bool, fixed: Collection[int] = ()
+) -> frozenset[int]:
+    """The nodes whose values can differ along any of these axes, given that those which are `fixed` do not."""
     found: set[int] = set()
     for number, node in enumerate(kernel.nodes):
         operand = operand_of(node)
         moves = operand is not None and any(strides[operand][axis] for axis in axes)
-        if folds_vary if isinstance(node, Fold) else moves or not found.isdisjoint(node.args):
+        varies = folds_vary if isinstance(node, Fold) else moves or not found.isdisjoint(node.args)
+        if varies and number not in fixed:
             found.add(number)
     return frozenset(found)
 

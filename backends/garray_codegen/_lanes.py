@@ -6,8 +6,9 @@ import math
 from typing import NamedTuple
 
 from garray.backend import SCALAR_OPS, Apply, Fold, Gather, Geometry, Kernel, Load, Scatter, Search, Store
-from garray_codegen._analysis import cost, is_float_product, passes
+from garray_codegen._analysis import cost, is_float_product, passes, varying
 from garray_codegen._dialect import ORDERED_ON_A_GPU
+from garray_codegen._edges import edges_of
 
 TILE_ROWS = 32
 
@@ -162,11 +163,13 @@ def _gpu_width(kernel: Kernel, geometry: Geometry, axis: int) -> int:
 
 
 def _cpu_width(kernel: Kernel, geometry: Geometry, axis: int, finishing: bool) -> int:
-    small = len(kernel.nodes) <= 2 * _SHORT  # each value may take a width of the stack, and all should stay in cache
+    """Each value that varies may take a width of the stack, and all should stay in the cache."""
     if not geometry.reduced:
-        if _tile_axis(geometry, axis) is not None:
+        if _tile_axis(geometry, axis) is not None or axis != len(geometry.shape) - 1:
             return 128
-        return 512 if small and axis == len(geometry.shape) - 1 else 128
+        laned = varying(kernel, geometry.strides, [axis], False, edges_of(kernel, geometry.strides, axis))
+        return 512 if len(laned) <= 2 * _SHORT else 128
+    small = len(kernel.nodes) <= 2 * _SHORT
     if axis >= geometry.kept:
         if finishing:  # a few partial results are not worth the compiling of vector loops
             return 1

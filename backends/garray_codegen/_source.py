@@ -13,6 +13,7 @@ import numpy as np
 from garray.backend import Kernel, Load, Scalar, Scatter
 from garray_codegen._analysis import operand_of
 from garray_codegen._dialect import LOCAL_SUM_BYTES, Dialect
+from garray_codegen._edges import edges_of
 from garray_codegen._indices import quotient, write_indices
 from garray_codegen._lanes import TILE_ROWS
 from garray_codegen._library import type_name, with_helpers
@@ -41,7 +42,8 @@ def assemble(dialect: Dialect, declarations: str, body: str, buffers: int, group
 
 @functools.lru_cache(maxsize=1024)
 def generate(kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: frozenset[int]) -> Source:
-    out = Writer(kernel, shape, dialect, partials)
+    edges = edges_of(kernel, shape.strides, shape.lane_axis) if dialect.group_size == 1 and shape.has_pieces else []
+    out = Writer(kernel, shape, dialect, partials, edges)
     written = {effect.operand for effect in kernel.effects}
     used = written | {operand_of(node) for node in kernel.nodes}
     for number, operand in enumerate(kernel.operands):
@@ -102,8 +104,9 @@ def _write_map(out: Writer) -> list[str]:
         out.checkpoint()
         if transposed:
             _fill_tiles(out, transposed)
-        out.compute((arg for effect in out.kernel.effects for arg in effect.args), out.kind_for(out.kernel.effects))
-        out.perform(out.kernel.effects)
+        with out.each_piece():
+            out.compute((arg for effect in out.kernel.effects for arg in effect.args), out.kind_for(out.kernel.effects))
+            out.perform(out.kernel.effects)
     return []
 
 

@@ -112,6 +112,11 @@ class WorkShape(NamedTuple):
         return self.lane_axis >= self.kept
 
     @property
+    def has_pieces(self) -> bool:
+        """Whether a CPU may take a work item's lanes a piece at a time."""
+        return self.kept == self.rank and self.width > 1 and not self.lane_count and self.tile_axis is None
+
+    @property
     def tile_items(self) -> int:
         return 8 if self.group_size > 1 else 1
 

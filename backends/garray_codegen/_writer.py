@@ -27,7 +27,7 @@ from garray.backend import (
     Store,
 )
 from garray_codegen import _expressions as c
-from garray_codegen._analysis import ancestors, varying
+from garray_codegen._analysis import ancestors, operand_of, varying
 from garray_codegen._dialect import LOCAL_SUM_BYTES, Dialect
 from garray_codegen._library import has_helper, type_name
 from garray_codegen._loops import Kind, kinds, loops
@@ -35,8 +35,10 @@ from garray_codegen._work_shape import VARIES, WorkShape
 
 
 class Writer:
-    def __init__(self, kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: Collection[int]) -> None:
-        """`partials` are the operands that have a place for each split of a row."""
+    def __init__(
+        self, kernel: Kernel, shape: WorkShape, dialect: Dialect, partials: Collection[int], edges: Sequence[int] = ()
+    ) -> None:
+        """`partials` are the operands that have a place for each split of a row. For `edges`, see `_edges.py`."""
         self.kernel, self.shape, self.dialect, self.partials = kernel, shape, dialect, partials
         self.lines: list[str] = []
         self.numbers: dict[str, None] = {}
@@ -46,8 +48,9 @@ class Writer:
         self.declared: dict[int, str] = {}
         """Arrays that already exist for nodes yet to be computed."""
         axes = [shape.lane_axis] if shape.width > 1 else []
-        self.laned = varying(kernel, shape.strides, axes, folds_vary=bool(axes) and not shape.by_rows)
         self.on_cpu = dialect.group_size == 1
+        self._edges = edges
+        self.laned = varying(kernel, shape.strides, axes, bool(axes) and not shape.by_rows, self._edges)
         self.tiles: dict[int, str] = {}
         """The loads that have been copied into an array for the tile in hand, and where this row's are."""
         calls = {number for number in self.laned if self._takes_lanes(kernel.nodes[number])}
@@ -96,6 +99,29 @@ class Writer:
     def each_odd_lane(self) -> contextlib.AbstractContextManager[None]:
         """A loop over lanes that does not pay to vectorise."""
         return self.each_lane("" if self.on_cpu else "UNROLL ")
+
+    @contextlib.contextmanager
+    def each_piece(self) -> Iterator[None]:
+        """If there are edges, a loop in which the lanes are those up to the next."""
+        if not self._edges:
+            yield
+            return
+        first = f"at{self.shape.lane_axis}"
+        with self.block(f"for (idx piece = {first}, end = {first} + lanes; piece < end;)"):
+            self.line(f"const idx {first} = piece;")
+            self.line("int lanes = end - piece;")
+            for number in self._edges:
+                index, bound = self.kernel.nodes[number].args
+                self.compute([bound])
+                operand = operand_of(self.kernel.nodes[index])
+                assert operand is not None
+                start = f"(a.offset{operand} + ({self.position(operand, None)}))"
+                self.line(f"const b8 v{number} = {start} < {self.names[bound]};")
+                self.line(f"const u64 gap{number} = (u64){self.names[bound]} - (u64){start};")
+                self.line(f"if (v{number} && gap{number} < (u64)lanes) lanes = gap{number};")
+                self.names[number] = f"v{number}"
+            self.line("piece += lanes;")
+            yield
 
     def loop(self, kind: Kind) -> contextlib.AbstractContextManager[None]:
         return self.each_lane() if kind == Kind.VECTOR else self.each_odd_lane()

@@ -227,7 +227,8 @@ def _offered(
     if engine is None:
         return _observe(None, tiers.why_not(), is_large)
     if not ledger.forced or (size == 1 and callee.measure == INDEXED):  # to move one element is no work to send
-        if where != FUSES and engine.shares_memory and not _is_fold(thread, callee, args):
+        is_watched = thread.steady is not None and not is_large  # a turn is replayed only if the engine does it all
+        if where != FUSES and engine.shares_memory and not (is_watched or _is_fold(thread, callee, args)):
             return _observe(None, f"{callee.name} is no faster on {engine.name}", is_large)
         if not is_large and (thread.engine is None or not engine.is_awaited(args, target)):
             return None

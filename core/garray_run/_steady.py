@@ -70,6 +70,8 @@ class Steady:
         self._earlier: _Watch | None = None
         self._watch: _Watch | None = None
         self._phases: list[tuple[list[Any], list[tuple[Any, ...]]]] = []
+        self._is_warming = engine.shares_memory
+        """There NumPy does the small work of a turn that is not watched, so the first starts from other arrays."""
         self._turns = self._frame = 0
         self._lone_lists: set[str] = set()
         """The variables that hold a list which nothing else does."""
@@ -110,6 +112,10 @@ class Steady:
         frame = _users_frame()
         if self._watch is None:
             self._frame, self._lone_lists = id(frame), _lone_lists(frame)
+        elif not self._engine.end_recording():
+            raise UnsteadyError("NumPy or Python needs an array's contents at each turn")
+        elif self._is_warming:
+            self._watch, self._is_warming = None, False
         else:
             self._end_watch(self._watch, frame)
         if self._earlier is not None and self._watch is not None:
@@ -120,8 +126,6 @@ class Steady:
     def _end_watch(self, watch: _Watch, frame: FrameType) -> None:
         for identity in [one for one in watch.owners if sys.getrefcount(watch.owners[one]) <= _ALONE]:
             del watch.owners[identity]  # it was the turn's own
-        if not self._engine.end_recording():
-            raise UnsteadyError("NumPy or Python needs an array's contents at each turn")
         watch.after = {key: noted(value, self._engine) for key, value in self._held(watch, frame).items()}
         for key, new in watch.after.items():
             old = watch.before.get(key, _MISSING)

@@ -16,7 +16,7 @@ from garray_run._stints import ENDLESS, Stint
 from garray_run._values import FOREIGN, ITERABLES, walked_by
 
 _MANY_TURNS = 24
-_HOST_BOUND = 2**16, 2**22
+_HOST_BOUND = 2**19, 2**22
 """On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
 _RETRY, _WORTH_REPLAYING = 4, 8
 

@@ -154,9 +154,6 @@ class Fields:
         layout = self._get_layout()
         return viewed(self, layout_of(shape, strides, layout.dtype, writeable and layout.writeable, False), shift)
 
-    def _viewed_as(self, layout: Layout, shift: int = 0) -> garray:
-        return viewed(self, layout, shift)
-
 
 def array_on(storage: Storage, layout: Layout, offset: int, base: garray | None) -> garray:
     array = instance_of(Fields, _garray)

@@ -37,10 +37,8 @@ def known_array(host: NDArray[Any], tape: Tape) -> garray:
 
 def also_known(array: garray, contents: Any) -> garray:
     """Tell the host the values of a new array, in C order. Kernels still compute their own, which takes no upload."""
-    if type(contents) is array.dtype.type and array._is_scalar:
-        array._storage.known = contents
-    elif array.size:
-        array._storage.known = np.array(contents, array.dtype).reshape(-1)
+    if array.size:
+        array._storage.known = np.array(contents, array.dtype).reshape(-1)[0 if array._is_scalar else ...]
     return array
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from garray._array.array import garray
+from garray._array.array import garray, viewed
 from garray._array.coercion import asarray
 from garray._array.dtypes import NotOursError, as_dtype
 from garray._array.flags import Flags
@@ -151,7 +151,7 @@ def view(self: garray, dtype: DTypeLike | None = None, type: Any = None) -> garr
     target = as_dtype(self.dtype if dtype is None or dtype is garray else dtype)
     self._storage.tape.require([target])
     offset, misaligned = divmod(self._offset * self.itemsize, target.itemsize)
-    result = self._viewed_as(_reinterpreted(self._layout, target))
+    result = viewed(self, _reinterpreted(self._layout, target), 0)
     if misaligned and self.size:
         raise ValueError(f"this view does not start at a multiple of {target.itemsize} bytes; view a copy instead")
     result._offset = offset

@@ -19,8 +19,8 @@ _LONGEST_COLUMN = 128
 class Cone:
     """An instruction with all the elementwise instructions that feed it."""
 
-    leaves: dict[tuple[int, int], int]
-    """Bytes read from memory, by storage and view."""
+    leaves: dict[tuple[int, int | None], int]
+    """Bytes read from memory, by storage and view. A gather has no view, since it may read any element."""
     members: dict[int, Form]
     rows: frozenset[int]
     """The sizes of the spaces of the short-rowed reductions that it reads."""
@@ -61,7 +61,7 @@ def find_cones(instructions: Sequence[Instruction], limits: Limits) -> list[Cone
     cones: list[Cone] = []
     writer: dict[int, int] = {}
     for number, (form, storages, views, _) in enumerate(instructions):
-        leaves: dict[tuple[int, int], int] = {}
+        leaves: dict[tuple[int, int | None], int] = {}
         members = {number: form}
         rows: frozenset[int] = frozenset()
         for k in range(form.outputs, form.arrays):
@@ -78,7 +78,7 @@ def find_cones(instructions: Sequence[Instruction], limits: Limits) -> list[Cone
                     continue
                 if made.reduced and fits_on_chip(made, limits):
                     rows |= {made.size}
-            leaf = storages[k], views[k]
+            leaf = storages[k], None if form.accesses[k].scattered else views[k]
             leaves[leaf] = max(leaves.get(leaf, 0), form.bytes_walked(form.accesses[k]))
         cones.append(Cone(leaves, members, rows))
         writer.update(dict.fromkeys(storages[: form.outputs], number))

@@ -1,4 +1,4 @@
-"""All that this package takes from beneath garray's public names."""
+"""The primitives from beneath garray's public names that this package builds on."""
 
 from __future__ import annotations
 

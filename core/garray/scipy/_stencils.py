@@ -1,4 +1,4 @@
-"""Windows that slide over an array: extend it past its ends, then combine shifted views, which fuse into one kernel."""
+"""Windows that slide over an array: they are combinations of shifted views, which fuse into one kernel."""
 
 from __future__ import annotations
 
@@ -12,58 +12,11 @@ from numpy.typing import NDArray
 
 import garray as ga
 from garray.scipy._arguments import along, constant
-from garray.scipy._core import pick
 
 Array = ga.garray
-Widths = Sequence[tuple[int, int]]
 
 MOST_UNROLLED = 29
 """Up to this many taps are written out. More become a reduction, whose kernel is the same for any number."""
-_LONGEST_GATHERED = 2**14
-
-
-def source_of(index: NDArray[Any], n: int, mode: str) -> NDArray[Any]:
-    """The index that stands for each one beyond the ends, in `ndimage`'s terms. For "constant" it is `n`."""
-    if mode == "constant":
-        return np.where((index >= 0) & (index < n), index, n)
-    if mode == "nearest" or n == 1:
-        return index.clip(0, n - 1)
-    if mode == "wrap":
-        return index % n
-    period = 2 * n if mode == "reflect" else 2 * n - 2
-    return np.minimum(index % period, period - (mode == "reflect") - index % period)
-
-
-def extended(x: Array, widths: Widths, mode: str | Sequence[str], cval: complex = 0) -> Array:
-    """`x` with margins before and after each axis. `cval` must be a value of its dtype."""
-    modes = [mode] * x.ndim if isinstance(mode, str) else mode
-    axes = [axis for axis, width in enumerate(widths) if any(width)]
-    if not axes:
-        return x
-    for axis in axes:
-        if (n := x.shape[axis]) > _LONGEST_GATHERED:  # its indices would be as large as the data
-            ends = np.arange(-widths[axis][0], 0), np.arange(n, n + widths[axis][1])
-            before, after = (_gathered(x, [source_of(end, n, modes[axis])], axis, cval) for end in ends)
-            rest = [(0, 0) if other == axis else width for other, width in enumerate(widths)]
-            return extended(ga.concatenate([before, x, after], axis), rest, modes, cval)
-    span = range(axes[0], axes[-1] + 1)
-    sources = [_sources(x.shape[axis], *widths[axis], modes[axis]) for axis in span]
-    return _gathered(x, sources, axes[0], cval)
-
-
-@functools.lru_cache(maxsize=64)
-def _sources(n: int, before: int, after: int, mode: str) -> NDArray[Any]:
-    return source_of(np.arange(-before, n + after), n, mode).astype(np.uint32)
-
-
-def _gathered(x: Array, sources: Sequence[NDArray[Any]], axis: int, cval: complex) -> Array:
-    kind = np.uint32 if max(x.shape) < 2**32 else np.uint64
-    indices = [constant(source.reshape(-1, *[1] * (len(sources) - 1 - k)), kind) for k, source in enumerate(sources)]
-    result = pick(x, *indices, axis=axis)
-    if cval:
-        inside = functools.reduce(ga.logical_and, [index < n for index, n in zip(indices, x.shape[axis:])])
-        result = ga.where(inside[(..., *[None] * (x.ndim - axis - len(sources)))], result, x.dtype.type(cval).item())
-    return result
 
 
 def shifted(x: Array, window: Sequence[int], place: Sequence[int]) -> Array:

@@ -33,7 +33,20 @@ def interleaved_rows(xp, x):
     return terms, terms.sum(0), terms.argmin(0)
 
 
+def rolled_every_way(xp, x):
+    """Edges at a row's ends, at the end of a work item's lanes, together, and nowhere."""
+    return sum(xp.roll(x, (k, shift), (0, 1)) * k for k, shift in enumerate((1, -1, 512, 513, 513, 1031, -600), 1))
+
+
+def rolled_in_place(xp, x):
+    y = x.copy()
+    y += xp.exp2(abs(xp.roll(y, 700))) - xp.roll(y[::-1], -1)
+    return y
+
+
 PROGRAMS = {
+    "pieces between edges": (rolled_every_way, (203, 1031)),
+    "pieces with calls": (rolled_in_place, (400_003,)),
     "tiles that groups share": (lambda xp, x: x + x.T, (1301, 1301)),
     "tiles of what is written": (transposed_in_place, (701, 701)),
     "more transposes than tiles": (lambda xp, x: sum(x.T[k : k - 6] for k in range(6)) + x[6:], (501, 501)),
@@ -52,6 +65,13 @@ def test_program_agrees_with_numpy(name):
     program, shape = PROGRAMS[name]
     with ga.device("cpu"):
         agree(program, np.random.default_rng(0).integers(-3, 4, shape).astype(np.float32))
+
+
+def test_roll_along_a_row_is_a_loop_that_can_be_vectorised():
+    with ga.device("cpu"), ga.profile(quiet=True) as profile:
+        agree(lambda xp, x: x + xp.roll(x, 1, 1), np.arange(6e4, dtype=np.float32).reshape(200, 300))
+    loops = [line for line in profile.kernels[0].source.partition("run_group")[2].splitlines() if "l++" in line]
+    assert ["LANE_LOOP" in line for line in loops] == [True]
 
 
 def test_vector_math_is_all_that_a_plugin_need_set(working_opencl, request):

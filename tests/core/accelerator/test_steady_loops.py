@@ -7,7 +7,13 @@ import time
 import pytest
 
 CASES = "steady"
-CHOSEN = ("new_array_at_each_turn", "two_arrays_change_places", "until_it_converges", "each_row_from_the_last")
+CHOSEN = (
+    "new_array_at_each_turn",
+    "two_arrays_change_places",
+    "until_it_converges",
+    "each_row_from_the_last",
+    "small_work_on_the_edges",
+)
 
 
 def test_loop_prints_the_same(compare, case):

@@ -175,6 +175,14 @@ def test_stencil_costs_one_temporary(s):
     assert writes(s.plan(x)) == [storages(mean), storages(x)]
 
 
+def test_stencil_of_gathers_costs_one_temporary(s):
+    x = s.array(100)
+    left, right = (s.gather(x, s.array(100, dtype=INT64)) for _ in range(2))
+    mean = s.map("multiply", s.map("add", left, right), None)
+    s.map("add", x, mean, out=x)
+    assert writes(s.plan(x)) == [storages(mean), storages(x)]
+
+
 def test_reader_of_another_view_runs_before_the_write(s):
     x = s.array(10, 10)
     before = s.map("exp", x.strided((10, 10), (1, 10)))

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from garray._array import folds
-from garray._array.array import garray
+from garray._array.array import garray, viewed
 from garray._array.coercion import as_arrays, asarray
 from garray._array.copies import assign, copy_as
 from garray._array.dtypes import DType, NotOursError, as_dtype, promote
@@ -325,7 +325,7 @@ def _stacked_product(a: garray, b: garray) -> garray:
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     (m, k), n, count = a.shape[-2:], b.shape[-1], math.prod(batch)
     if math.prod(b.shape[:-2]) == 1 and (rows := reshaped_layout(a._layout, (count * m, k))):
-        product = batched_product(a._viewed_as(rows), reshaped(b, (k, n)))
+        product = batched_product(viewed(a, rows, 0), reshaped(b, (k, n)))
     else:
         a, b = broadcast(a, (*batch, m, k)), broadcast(b, (*batch, k, n))
         product = batched_product(reshaped(a, (count, m, k)), reshaped(b, (count, k, n)))

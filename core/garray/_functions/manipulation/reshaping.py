@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from garray._array.array import garray
+from garray._array.array import garray, viewed
 from garray._array.coercion import as_arrays, asarray
 from garray._array.copies import copy_as
 from garray._array.folds import Axes, axes_of
@@ -101,7 +101,7 @@ def ravel(a: Any, order: str | None = "C") -> garray:
 def transpose(a: Any, axes: Sequence[int] | None = None) -> garray:
     """A view with the axes in another order; by default, reversed."""
     x = asarray(a)
-    return x._viewed_as(transposed_layout(x._layout, None if axes is None else as_integers(axes)))
+    return viewed(x, transposed_layout(x._layout, None if axes is None else as_integers(axes)), 0)
 
 
 permute_dims = transpose

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from garray._array.array import garray
+from garray._array.array import garray, viewed
 from garray._array.coercion import asarray
 from garray._array.copies import filled
 from garray._array.elementwise import Elementwise
@@ -48,7 +48,7 @@ def _part(z: garray, which: int) -> garray:
         return (REAL, IMAG)[which](z)
     strides = tuple(2 * stride for stride in layout.strides)
     halves = layout_of(layout.shape, strides, real_dtype(layout.dtype), layout.writeable, False)
-    return z._viewed_as(halves, z._offset + which)  # offsets now count halves, so this one doubles
+    return viewed(z, halves, z._offset + which)  # offsets now count halves, so this one doubles
 
 
 def real(val: Any) -> garray:

@@ -11,7 +11,7 @@ import garray as ga
 from garray.scipy._arguments import array, floating, integer
 from garray.scipy._core import Elementwise
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import extended
+from garray.scipy._margins import extended
 from garray.scipy.fft._fourier import lengths_and_axes
 
 __all__ = ["dct", "idct", "dst", "idst", "dctn", "idctn", "dstn", "idstn"]

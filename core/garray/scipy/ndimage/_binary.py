@@ -10,7 +10,7 @@ import numpy as np
 import garray as ga
 from garray.scipy._arguments import axes_of, integer, on_host
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import extended
+from garray.scipy._margins import extended
 from garray.scipy.ndimage._conventions import Array, Output, image, mirrored, one_each, placed
 from garray.scipy.ndimage._label import components, is_connectivity, neighbours
 from garray.scipy.ndimage._order import extreme_of

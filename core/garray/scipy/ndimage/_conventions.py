@@ -12,7 +12,8 @@ import garray as ga
 from garray.scipy._arguments import array, held, integer, on_host
 from garray.scipy._core import DType
 from garray.scipy._host import accept
-from garray.scipy._stencils import cast, extended
+from garray.scipy._margins import extended
+from garray.scipy._stencils import cast
 
 Array = ga.garray
 _MODES = {mode: mode for mode in ("reflect", "constant", "nearest", "mirror", "wrap")} | {"grid-mirror": "reflect"}

@@ -11,7 +11,8 @@ import garray as ga
 from garray.scipy._arguments import on_host
 from garray.scipy._core import combine_at, pick
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import extended, shifted
+from garray.scipy._margins import extended
+from garray.scipy._stencils import shifted
 from garray.scipy.ndimage._conventions import Array, Output, image
 
 __all__ = ["label"]

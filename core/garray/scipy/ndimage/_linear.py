@@ -32,7 +32,8 @@ from garray.scipy._arguments import (
 )
 from garray.scipy._core import DType
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import MOST_UNROLLED, cast, extended, fold_runs, on_axis, sum_of_products, weighted_sum
+from garray.scipy._margins import extended
+from garray.scipy._stencils import MOST_UNROLLED, cast, fold_runs, on_axis, sum_of_products, weighted_sum
 from garray.scipy.ndimage._conventions import (
     Array,
     Output,

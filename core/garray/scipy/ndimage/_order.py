@@ -13,7 +13,8 @@ import garray as ga
 from garray.scipy._arguments import axes_of, axis_of, constant, integer, number, on_host
 from garray.scipy._core import Elementwise, Value, orders_of
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import extended, fold_runs, shifted, windows
+from garray.scipy._margins import extended
+from garray.scipy._stencils import fold_runs, shifted, windows
 from garray.scipy.ndimage._conventions import (
     Array,
     Output,

@@ -15,7 +15,8 @@ import garray as ga
 from garray.scipy._arguments import constant, require_finite
 from garray.scipy._core import DType, pick
 from garray.scipy._host import accept
-from garray.scipy._stencils import cast, extended, on_axis, weighted_sum
+from garray.scipy._margins import extended
+from garray.scipy._stencils import cast, on_axis, weighted_sum
 from garray.scipy.ndimage._conventions import holds
 
 Array = ga.garray

@@ -13,7 +13,8 @@ import garray as ga
 from garray.scipy._arguments import DOUBLE, SINGLE, array, axes_of, held, on_host, require_finite, result_dtype
 from garray.scipy._core import DType
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import MOST_UNROLLED, cast, extended, shifted, sum_of_products
+from garray.scipy._margins import extended
+from garray.scipy._stencils import MOST_UNROLLED, cast, shifted, sum_of_products
 
 __all__ = ["convolve", "correlate", "convolve2d", "correlate2d", "fftconvolve"]
 

@@ -10,7 +10,8 @@ import numpy as np
 import garray as ga
 from garray.scipy._arguments import DOUBLE, array, axes_of, axis_of, constant, floating, integer, on_host, result_dtype
 from garray.scipy._host import accept, or_scipy
-from garray.scipy._stencils import cast, extended
+from garray.scipy._margins import extended
+from garray.scipy._stencils import cast
 from garray.scipy.signal._recursion import continued
 from garray.scipy.signal._segments import Segments, axis_values, is_named, named_window, power_of, window_of
 
