@@ -58,6 +58,7 @@ class Callee:
         """The nanoseconds that a call takes, beyond its work."""
         self.has_weights = name.startswith(("scipy.ndimage.", "scipy.signal."))
         self.is_power = name.endswith(("pow", ".power"))
+        self.is_transform = "fft" in name.rpartition(".")[2]
         self.function: Any = None
         """What it names. A method takes its object first."""
         self.ours: Any = None
@@ -135,9 +136,8 @@ _TABLES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("choice/5 permutation/2 poisson/3 binomial/4 gamma/4 beta/4 lognormal/4 multivariate_normal/4 seed/2", {}),
     ],
     "scipy.fft": [
-        ("fft/4 ifft/4 rfft/4 irfft/4 dct/5 idct/5 dctn/5 idctn/5 dst/5 idst/5 dstn/5 idstn/5",
-         {"cost": 12.0, "engine": ON_GPU}),
-        ("fft2/4 ifft2/4 rfft2/4 irfft2/4 fftn/4 ifftn/4 rfftn/4 irfftn/4", {"cost": 6.0, "engine": FUSES}),
+        ("fft/4 ifft/4 rfft/4 irfft/4 fft2/4 ifft2/4 rfft2/4 irfft2/4 fftn/4 ifftn/4 rfftn/4 irfftn/4 "
+         "dct/5 idct/5 dctn/5 idctn/5 dst/5 idst/5 dstn/5 idstn/5", {"cost": 12.0, "engine": ON_GPU}),
     ],
     "scipy.ndimage": [
         ("convolve/2 correlate/2 convolve1d/3 correlate1d/3 gaussian_filter/3 gaussian_filter1d/4 laplace/1 sobel/2 "

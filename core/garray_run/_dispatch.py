@@ -227,8 +227,9 @@ def _offered(
     if engine is None:
         return _observe(None, tiers.why_not(), is_large)
     if not ledger.forced or (size == 1 and callee.measure == INDEXED):  # to move one element is no work to send
-        is_watched = thread.steady is not None and not is_large  # a turn is replayed only if the engine does it all
-        if where != FUSES and engine.shares_memory and not (is_watched or _is_fold(thread, callee, args)):
+        # A turn is replayed only if the engine does it all, so it then takes what it does no slower.
+        follows = thread.steady is not None and (callee.is_transform or not is_large)
+        if where != FUSES and engine.shares_memory and not (follows or _is_fold(thread, callee, args)):
             return _observe(None, f"{callee.name} is no faster on {engine.name}", is_large)
         if not is_large and (thread.engine is None or not engine.is_awaited(args, target)):
             return None

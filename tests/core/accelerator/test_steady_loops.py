@@ -13,6 +13,7 @@ CHOSEN = (
     "until_it_converges",
     "each_row_from_the_last",
     "small_work_on_the_edges",
+    "transform_at_each_turn",
 )
 
 
