@@ -10,7 +10,7 @@ import functools
 import gc
 import sys
 from collections.abc import Iterable
-from types import CellType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +18,15 @@ from garray_run import _ownership
 from garray_run._compiling import has_loop
 
 _MOST_SEARCHED = 200
+_WRAPPERS = functools.partial, functools.wraps, functools.update_wrapper, staticmethod, classmethod, property, setattr
+
+
+def only_keeps(function: Any) -> bool:
+    """Whether it calls none of the functions that it is given. They are found in its result, if that is handed over."""
+    if type(function) is functools.partial:  # as `functools.wraps` returns
+        function = function.func
+    is_of_container = type(function) is BuiltinFunctionType and type(function.__self__) in (dict, set)
+    return is_of_container or any(function is wrapper for wrapper in _WRAPPERS)
 
 
 class Arming:

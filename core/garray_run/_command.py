@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import importlib
 import os
 import sys
 from contextlib import nullcontext
 
 HELP = "run a NumPy script with its large work on garray, unchanged"
+_FORMATTER = functools.partial(argparse.HelpFormatter, width=100)
+"""To ask for the terminal's width would import `shutil` and three compressors at every start."""
 
 
 def main() -> int:
     if sys.argv[1:2] != ["run"]:
         return importlib.import_module("garray._command").main()
-    parser = argparse.ArgumentParser(prog="garray run", description=HELP)
+    parser = argparse.ArgumentParser(prog="garray run", description=HELP, formatter_class=_FORMATTER)
     add_arguments(parser)
     return run(parser.parse_args(sys.argv[2:]))
 

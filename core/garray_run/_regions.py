@@ -16,6 +16,7 @@ from typing import Any
 
 from garray_run import _answers
 from garray_run._answers import Answer
+from garray_run._arming import only_keeps
 from garray_run._blends import blended
 from garray_run._callees import (
     CONSUMERS,
@@ -499,13 +500,12 @@ class Region(Gate):
         return copy if copy is None or plain is function else MethodType(copy, function.__self__)
 
     def _search(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
-        """A library may call back. It gets no look at the user's own functions that are only cold."""
+        """A library may call back. A function of the user's that is only cold has shown that no callback gains."""
+        if self._functions.is_users(function) or only_keeps(function):
+            return
+        self._searches += 1
         found = [x for x in (*args, *options.values()) if callable(x) and not isinstance(x, type)]
-        if not self._functions.is_users(function):
-            found.insert(0, function)
-        if found:
-            self._searches += 1
-            self._functions.arming.search(found)
+        self._functions.arming.search([function, *found])
 
 
 def _cost_of(a: Any, b: Any) -> float:

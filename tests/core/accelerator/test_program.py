@@ -157,3 +157,21 @@ def test_what_cannot_start_gets_one_line(folder, arguments, message):
     code, out, err = folder.garray(*arguments.split(), device=None)
     assert (bool(code), out, err.count("\n")) == (True, "", 1)
     assert re.search(message, err)
+
+
+def test_decorators_and_registries_leave_the_functions_their_own_code(folder):
+    """To arm a function sets an audit hook, which slows the whole process for good."""
+    script = """
+        import functools
+        from garray_run._functions import functions
+        registry, known = {}, set()
+        def registered(f):
+            wrapper = functools.wraps(f)(lambda x: f(x))
+            registry.setdefault(f.__name__, functools.partial(wrapper))
+            known.add(wrapper)
+            return wrapper
+        double = registered(lambda x: 2 * x)
+        print(functions.arming.armed is None, sorted([2, 1], key=double), functions.arming.armed is None)
+    """
+    folder.write("main.py", script)
+    assert folder.output("main.py") == "True [1, 2] False\n"

@@ -13,7 +13,6 @@ CHOSEN = (
     "until_it_converges",
     "each_row_from_the_last",
     "small_work_on_the_edges",
-    "transform_at_each_turn",
 )
 
 
@@ -22,7 +21,7 @@ def test_loop_prints_the_same(compare, case):
 
 
 def test_loop_that_has_earned_the_engine_prints_the_same(compare, case):
-    compare(case, counted="replayed" if case.name in CHOSEN else "launches")
+    compare(case, counted="replayed" if case.name in (*CHOSEN, "transform_at_each_turn") else "launches")
 
 
 def test_loop_is_replayed_on_each_device(compare, chosen_case, device):

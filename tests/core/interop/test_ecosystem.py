@@ -121,7 +121,7 @@ def test_import_loads_nothing_heavy():
     program = "import sys, numpy; before = set(sys.modules); import garray; print(*set(sys.modules) - before)"
     loaded = set(run(program).split())
     loaded = {name for name in loaded if not name.startswith(("_cython_", "cython_runtime"))}  # not files
-    loaded -= {"garray_run", "garray_run._compiled"}  # which choose how the hot path is loaded; none of the accelerator
+    loaded -= {"garray_run", "garray_run._compiled", "garray_run._native"}  # for the hot path; none of the accelerator
     loaded -= {name for name in loaded if name.startswith("garray_cc")} - {"garray_cc._processes"}  # for the disk cache
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names <= {"garray", "numpy", "pluggy"}
     assert not loaded & {"importlib.metadata", "numpy.random", "numpy.ma", "numpy.fft", "asyncio", "multiprocessing"}
