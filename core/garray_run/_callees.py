@@ -58,7 +58,6 @@ class Callee:
         """The nanoseconds that a call takes, beyond its work."""
         self.has_weights = name.startswith(("scipy.ndimage.", "scipy.signal."))
         self.is_power = name.endswith(("pow", ".power"))
-        self.is_transform = "fft" in name.rpartition(".")[2]
         self.function: Any = None
         """What it names. A method takes its object first."""
         self.ours: Any = None

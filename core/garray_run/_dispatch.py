@@ -228,7 +228,7 @@ def _offered(
         return _observe(None, tiers.why_not(), is_large)
     if not ledger.forced or (size == 1 and callee.measure == INDEXED):  # to move one element is no work to send
         # A turn is replayed only if the engine does it all, so it then takes what it does no slower.
-        follows = thread.steady is not None and (callee.is_transform or not is_large)
+        follows = thread.steady is not None and (not is_large or _has_one_library(callee, args))
         if where != FUSES and engine.shares_memory and not (follows or _is_fold(thread, callee, args)):
             return _observe(None, f"{callee.name} is no faster on {engine.name}", is_large)
         if not is_large and (thread.engine is None or not engine.is_awaited(args, target)):
@@ -244,11 +244,21 @@ def _offered(
     return _offload(thread, callee, args, options, target, is_large, cost, kept)
 
 
+def _has_one_library(callee: Callee, args: tuple[Any, ...]) -> bool:
+    """Whether the engine on the host would call what NumPy does: for a transform, or a product of two matrices."""
+    name = callee.name.rpartition(".")[2]
+    return "fft" in name or (name in ("dot", "matmul") and _ranks(args) == [2, 2])
+
+
+def _ranks(args: tuple[Any, ...]) -> list[int]:
+    return [rank_of(x) for x in args if type(x) is kinds.array]
+
+
 def _is_fold(thread: Thread, callee: Callee, args: tuple[Any, ...]) -> bool:
     """Whether it is the product of a vector and a matrix that is pending, which then need not be stored."""
     if callee.measure != PRODUCT or thread.engine is None or len(args) != 2:
         return False
-    if [rank_of(x) for x in args if type(x) is kinds.array] not in _BY_VECTOR:
+    if _ranks(args) not in _BY_VECTOR:
         return False
     twin = thread.engine.twins.find(args[rank_of(args[0]) == 1])
     return twin is not None and twin.is_stale

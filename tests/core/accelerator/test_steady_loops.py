@@ -14,6 +14,7 @@ CHOSEN = (
     "each_row_from_the_last",
     "small_work_on_the_edges",
 )
+WITH_LIBRARIES = "transform_at_each_turn", "product_at_each_turn"
 
 
 def test_loop_prints_the_same(compare, case):
@@ -21,7 +22,7 @@ def test_loop_prints_the_same(compare, case):
 
 
 def test_loop_that_has_earned_the_engine_prints_the_same(compare, case):
-    compare(case, counted="replayed" if case.name in (*CHOSEN, "transform_at_each_turn") else "launches")
+    compare(case, counted="replayed" if case.name in CHOSEN + WITH_LIBRARIES else "launches")
 
 
 def test_loop_is_replayed_on_each_device(compare, chosen_case, device):
