@@ -411,9 +411,9 @@ def pages(docs: Path) -> dict[Path, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("machine", nargs="?", help="a short name, such as h100")
+    parser.add_argument("machine", nargs="?", help="a short name, such as h200")
     parser.add_argument("runs", nargs="*", type=Path)
-    parser.add_argument("--title", help="what follows 'On', such as 'an NVIDIA H100'; a new machine needs it")
+    parser.add_argument("--title", help="what follows 'On', such as 'an NVIDIA H200'; a new machine needs it")
     parser.add_argument("--suite", action="append", default=[], help="the title of a run of loops; one each, in order")
     parser.add_argument("--commit", help="the one that was measured (default: the present one)")
     parser.add_argument("--docs", type=Path, default=DOCS, help="the folder of performance.md")
