@@ -5,6 +5,7 @@ tests that need it are skipped, with the reason. They have `opencl` in their id,
 """
 
 import functools
+import gc
 import os
 import signal
 
@@ -53,6 +54,11 @@ def pytest_runtest_setup(item):
 def pytest_collection_modifyitems(items):
     """The longest come first, so that the workers end together."""
     items.sort(key=lambda item: item.path.name not in ("test_conformance.py", "test_reports.py"))
+
+
+def pytest_collection_finish():
+    """The tests and all that they have imported are there for good, and the collector need not go over them again."""
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

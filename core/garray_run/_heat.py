@@ -25,7 +25,7 @@ COLD, BEGUN, READY, REFUSED = range(4)
 _UNITS = "garray_run._loops.unit"
 _NOTICEABLE, _WORTH_BEGINNING = 3e6, 100e6
 """What it must have cost before it is looked at; and before it is compiled, with what it is known to have left."""
-_WORTH_WAITING, _POSTPONED = 2.5, 4.0
+_WORTH_WAITING, _POSTPONED = 2.5, 8.0
 """It waits for the compiler if it has so many times as much left to do. If it is too long, it must grow so much."""
 _ENTERING, _A_CALL = 3000.0, 1500.0
 """What it costs to enter compiled code for a loop; and the least that a function must cost to be worth compiling."""

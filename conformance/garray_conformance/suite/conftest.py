@@ -1,5 +1,6 @@
 """The suite's pytest settings."""
 
+import gc
 from collections import Counter
 from pathlib import Path
 
@@ -24,6 +25,11 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if not config.getoption("huge", False):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("huge")])
         items[:] = [item for item in items if not item.get_closest_marker("huge")]
+
+
+def pytest_collection_finish() -> None:
+    """The tests and all that they have imported are there for good, and the collector need not go over them again."""
+    gc.freeze()
 
 
 def _thin_out_functions(items: list[pytest.Item]) -> None:
