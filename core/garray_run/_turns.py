@@ -17,7 +17,7 @@ from garray_run._values import FOREIGN, ITERABLES, walked_by
 
 _MANY_TURNS = 24
 _HOST_BOUND = 2**19, 2**22
-"""On the host and elsewhere, the most elements of an average operation whose recording costs as much as its work."""
+"""On the host and elsewhere, the most elements of an average operation whose recording is a clear share of its cost."""
 _RETRY, _WORTH_REPLAYING = 4, 8
 
 
